@@ -1,0 +1,80 @@
+//! The accessors that field paths are written with.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::Generics;
+
+use super::{element, target};
+use crate::ast::{Field, Item, Variant};
+use crate::attr::Storage;
+use crate::generics;
+
+/// The accessor types with their impls, and the two associated types that name them.
+pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream) {
+    let (parameters, _, bounds) = generics.split_for_impl();
+    let own = generics::own_type(item);
+    let implement = |ty: TokenStream, methods: TokenStream| quote!(impl #parameters #ty #bounds { #methods });
+    let mut items = quote!(__m::accessors!(__Fields););
+
+    if !item.is_enum {
+        let variant = &item.variants[0];
+        items.extend(implement(quote!(__Fields<__m::At<#own>>), methods(item, variant, one)));
+        items.extend(implement(quote!(__Fields<__m::Table<#own>>), methods(item, variant, column)));
+        let types = quote! {
+            type DevicePath = __Fields<__m::At<Self>>;
+            type DeviceColumns = __Fields<__m::Table<Self>>;
+        };
+        return (items, types);
+    }
+
+    let mut variants = TokenStream::new();
+    for (index, variant) in item.variants.iter().enumerate().filter(|(_, variant)| !variant.fields.is_empty())
+    {
+        let (ident, name) = (variant.ident, format_ident!("__Variant{index}"));
+        let ty = quote!(#name<__m::At<#own>>);
+        items.extend(quote!(#[doc(hidden)] pub struct #name<P>(P);));
+        items.extend(implement(ty.clone(), methods(item, variant, one)));
+        variants.extend(quote! {
+            pub fn #ident(&self) -> #ty {
+                #name(__m::Path::turn(&self.0, __m::Turn::Variant(#index)))
+            }
+        });
+    }
+    items.extend(implement(quote!(__Fields<__m::At<#own>>), variants));
+    let types = quote! {
+        type DevicePath = __Fields<__m::At<Self>>;
+        type DeviceColumns = __m::At<[Self]>;
+    };
+    (items, types)
+}
+
+/// An accessor is as visible as its field.
+fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<TokenStream>) -> TokenStream {
+    let method = |(index, field): (usize, &Field)| {
+        let (name, path, visibility) = (field.accessor(), path(item, field)?, field.visibility);
+        let visibility = if item.is_enum { quote!(pub) } else { quote!(#visibility) };
+        Some(quote! {
+            #visibility fn #name(&self) -> #path {
+                __m::Path::turn(&self.0, __m::Turn::Member(#index))
+            }
+        })
+    };
+    variant.fields.iter().enumerate().filter_map(method).collect()
+}
+
+/// The path to a field of one value.
+fn one(item: &Item, field: &Field) -> Option<TokenStream> {
+    let (target, own) = (target(item, field), element(&generics::without_self(item, field.ty)));
+    Some(match field.attrs.storage {
+        Storage::Counted(_) | Storage::Raw(_) => quote!(__m::At<[#target]>),
+        Storage::Soa => quote!(<#target as __m::Element>::DeviceColumns),
+        Storage::Plain | Storage::Skipped => quote!(#own::DevicePath),
+    })
+}
+
+/// The path to a field of all records in a table. A field whose storage depends on its attribute
+/// has no Rust type that could stand for it alone; it is reached through one record.
+fn column(item: &Item, field: &Field) -> Option<TokenStream> {
+    let own = element(&generics::without_self(item, field.ty));
+    matches!(field.attrs.storage, Storage::Plain).then(|| quote!(#own::DeviceColumns))
+}

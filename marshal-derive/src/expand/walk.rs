@@ -1,0 +1,172 @@
+//! `pack`, `unpack` and `blank`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident};
+
+use super::element;
+use crate::ast::{Item, Variant};
+use crate::attr::Storage;
+
+pub fn methods(item: &Item) -> TokenStream {
+    let variants = || item.variants.iter().enumerate();
+    let pack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).pack());
+    let unpack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).unpack());
+    let pack_tag = item.is_enum.then(|| quote!(__m::enums::pack_tag(__this, __slot, __sink);));
+    let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
+    let blank = if item.is_enum { quote!(__m::enums::blank(__enums)) } else { blank(&item.variants[0]) };
+    quote! {
+        #[inline]
+        fn pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
+            #pack_tag
+            match __this { #(#pack_arms)* }
+            ::core::result::Result::Ok(())
+        }
+
+        #[inline]
+        fn unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
+            #unpack_tag
+            match __this { #(#unpack_arms)* }
+            ::core::result::Result::Ok(())
+        }
+
+        #[inline]
+        fn blank(__enums: ::core::primitive::u32) -> ::core::option::Option<Self> {
+            #blank
+        }
+    }
+}
+
+pub fn variant_methods(item: &Item) -> TokenStream {
+    let indices: Vec<_> = (0..item.variants.len()).collect();
+    let (paths, blanks) = (item.variants.iter().map(path), item.variants.iter().map(blank));
+    quote! {
+        #[inline]
+        fn variant(__this: &Self) -> ::core::primitive::usize {
+            match __this { #(#paths { .. } => #indices,)* }
+        }
+
+        #[inline]
+        fn blank_variant(__variant: ::core::primitive::usize, __enums: ::core::primitive::u32) -> ::core::option::Option<Self> {
+            match __variant {
+                #(#indices => #blanks,)*
+                _ => ::core::option::Option::None,
+            }
+        }
+    }
+}
+
+fn path(variant: &Variant) -> TokenStream {
+    let ident = variant.ident.iter();
+    quote!(Self #(::#ident)*)
+}
+
+fn blank(variant: &Variant) -> TokenStream {
+    if variant.fields.iter().any(|field| matches!(field.attrs.storage, Storage::Raw(_))) {
+        return quote!(::core::option::Option::None);
+    }
+    let stored = variant.fields.iter().map(|field| {
+        let (member, element) = (&field.member, element(field.ty));
+        quote!(#member: #element::blank(__enums)?)
+    });
+    let skipped = variant.skipped.iter().map(|field| {
+        let (member, ty) = (&field.member, field.ty);
+        quote_spanned!(ty.span()=> #member: <#ty as ::core::default::Default>::default())
+    });
+    let path = path(variant);
+    quote!(::core::option::Option::Some(#path { #(#stored,)* #(#skipped,)* }))
+}
+
+/// The match arm for one variant, in which its fields are `__f0`, `__f1` and so on.
+struct Arm<'a> {
+    variant: &'a Variant<'a>,
+    /// For an enum, the member that holds the variant's fields.
+    body: Option<TokenStream>,
+    /// The description of the struct that the fields are members of.
+    record: TokenStream,
+}
+
+fn binding(index: usize) -> Ident {
+    format_ident!("__f{index}")
+}
+
+impl<'a> Arm<'a> {
+    fn new(item: &Item, index: usize, variant: &'a Variant<'a>) -> Self {
+        let own = quote!(<Self as __m::Element>::DEVICE_TYPE);
+        let body = item.is_enum.then(|| quote!(#own.variants()[#index].body));
+        let record = body.as_ref().map_or(own, |body| quote!(#body.ty));
+        Self { variant, body, record }
+    }
+
+    /// `cursor` is the slot or source, which an enum's arm first moves to the variant's body.
+    fn arm(&self, cursor: TokenStream, statements: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let path = path(self.variant);
+        let members = self.variant.fields.iter().map(|field| &field.member);
+        let bindings = (0..self.variant.fields.len()).map(binding);
+        let body = self.body.iter().filter(|_| !self.variant.fields.is_empty());
+        quote! {
+            #path { #(#members: #bindings,)* .. } => {
+                #(let #cursor = &#cursor.member(const { #body });)*
+                #(#statements)*
+            }
+        }
+    }
+
+    fn member(&self, index: usize) -> TokenStream {
+        let record = &self.record;
+        quote!(member(const { #record.members()[#index] }))
+    }
+
+    /// `len` as a function of the host's fields.
+    fn host_len(&self, len: &Expr) -> TokenStream {
+        let (bindings, names): (Vec<_>, Vec<_>) =
+            self.variant.named_in(len).into_iter().map(|(index, name)| (binding(index), name)).unzip();
+        quote!({ #(let #names = *#bindings;)* #len })
+    }
+
+    fn pack(&self) -> TokenStream {
+        let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
+            let (value, member, element) = (binding(index), self.member(index), element(field.ty));
+            let count = field.len().map(|len| self.host_len(len)).into_iter();
+            let rest = quote!(&__slot.#member, __sink);
+            match field.attrs.storage {
+                Storage::Soa => quote!(__m::soa::pack(#value, #rest)?;),
+                Storage::Counted(_) => quote!(__m::counted::pack(#value, #(#count)*, #rest)?;),
+                // The count is worked out first, so that the user's expression is not in the `unsafe` block.
+                Storage::Raw(_) => {
+                    quote!(let __count = #(#count)*; unsafe { __m::raw::pack(#value, __count, #rest) }?;)
+                }
+                Storage::Plain | Storage::Skipped => quote!(#element::pack(#value, #rest)?;),
+            }
+        });
+        self.arm(quote!(__slot), statements)
+    }
+
+    fn unpack(&self) -> TokenStream {
+        let raw_lens = self.variant.fields.iter().filter_map(|field| match &field.attrs.storage {
+            Storage::Raw(len) => Some(len),
+            _ => None,
+        });
+        // What says how much host memory a raw pointer has must never come from the device.
+        let kept: Vec<usize> =
+            raw_lens.flat_map(|len| self.variant.named_in(len)).map(|(index, _)| index).collect();
+
+        let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
+        let statements = fields.map(|(index, field)| {
+            let (value, member, element, record) = (binding(index), self.member(index), element(field.ty), &self.record);
+            let device_len = quote!(let __len = __m::counted::device_len(__source, const { #record }, #index, __reader)?;);
+            let rest = quote!(&__source.#member, __reader);
+            match &field.attrs.storage {
+                Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
+                Storage::Counted(_) => quote!(#device_len __m::counted::unpack(#value, __len, #rest)?;),
+                Storage::Raw(len) => {
+                    let count = self.host_len(len);
+                    quote!(#device_len let __count = #count; unsafe { __m::raw::unpack(#value, __count, __len, #rest) }?;)
+                }
+                Storage::Plain | Storage::Skipped => quote!(#element::unpack(#value, #rest)?;),
+            }
+        });
+        self.arm(quote!(__source), statements)
+    }
+}

@@ -1,0 +1,54 @@
+//! `#[derive(DeviceDeep)]`. Depend on `marshal-runtime`, which re-exports it.
+//!
+//! The input is parsed (`ast`, `attr`), checked (`check`) and expanded (`expand`). All errors are
+//! gathered in the first two steps, so expansion cannot fail.
+
+mod ast;
+mod attr;
+mod check;
+mod expand;
+mod generics;
+
+use proc_macro::TokenStream;
+
+/// Gives a struct or enum a device layout, so that it can be uploaded and read back.
+///
+/// Fields keep their order and follow C's rules; no `#[repr(C)]` is needed.
+///
+/// | on a field | effect |
+/// |---|---|
+/// | `#[device(skip)]` | Stays on the host: `Default` in `from_device`, untouched by `read_into`. |
+/// | `#[device(soa)]` | A `Vec` of records is stored as one column per scalar. |
+/// | `#[device(len = EXPR)]` | A `Vec` is a bare `T*`. `EXPR` is its length: a constant, or made of other fields. |
+/// | `#[device(unsafe(len = EXPR))]` | A `*mut T` or `*const T` leads to `EXPR` elements on the host. |
+///
+/// | on a type | effect |
+/// |---|---|
+/// | `#[device(cpp = "Name")]` | C++ declares the type itself; the header checks that against Rust's layout. |
+/// | `#[device(include = "file.h")]` | With `cpp`: where that declaration is. |
+///
+/// `#[device(rename = "name")]` sets the C++ name of a type, field or variant.
+///
+/// # Safety
+///
+/// `unsafe(len = EXPR)` is a promise about every value of the type that is uploaded or read into:
+///
+/// - Unless it is null, the pointer leads to `EXPR` initialised elements.
+/// - Nothing else changes them during an upload.
+/// - During `read_into`, the elements behind a `*mut` pointer are writable and nothing else uses
+///   them, not even another pointer in the same value.
+///
+/// Such a type also needs your own `unsafe impl Send` and `Sync`, since threads share the work.
+#[proc_macro_derive(DeviceDeep, attributes(device))]
+pub fn derive_device_deep(input: TokenStream) -> TokenStream {
+    let input = syn::parse_macro_input!(input as syn::DeriveInput);
+    let mut errors = Vec::new();
+    let item = ast::Item::parse(&input, &mut errors);
+    check::check(&input, &item, &mut errors);
+    if errors.is_empty() {
+        return expand::derive(&item).into();
+    }
+    let mut tokens = expand::stand_in(&input);
+    tokens.extend(errors.into_iter().map(syn::Error::into_compile_error));
+    tokens.into()
+}

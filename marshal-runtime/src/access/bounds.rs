@@ -1,0 +1,60 @@
+//! Which types can be roots, and which can come back.
+
+use super::deep::DeviceDeep;
+use crate::crew::Crew;
+use crate::error::{FieldPath, Result};
+use crate::image::{Element, Plan};
+use crate::layout::Form;
+
+/// A type that [`read_into`](crate::OnDevice::read_into) can overwrite: it holds no reference.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` holds a reference, so nothing can be read into it",
+    note = "own the data (`Vec`, `Box`, `String`), or read just the fields you need with `dev.field(..)`"
+)]
+pub trait ReadInto: DeviceDeep<DeviceShape: Sync> + Sized {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element<DeviceShape: Sync>> ReadInto for T {}
+
+/// A type that [`from_device`](DeviceDeep::from_device) can build: it holds no reference and no raw pointer.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` holds a raw pointer or a reference, so a new one cannot be built from the device",
+    note = "for raw pointers, use `dev.read_into(&mut value)`, which copies back through them",
+    note = "or read just the fields you need with `dev.field(..)`"
+)]
+pub trait ReadBack: ReadInto<DeviceShape: Unpin> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element<DeviceShape: Sync + Unpin>> ReadBack for T {}
+
+/// What can be uploaded, and the type that its handle has. It is not a supertrait of `DeviceDeep`,
+/// so that generic code still knows that a sized `T` is stored as a `T`.
+pub trait Root {
+    type Stored;
+
+    fn plan<'v>(this: &'v Self, crew: &Crew) -> Result<Plan<'v>>;
+}
+
+impl<T: Element> Root for T {
+    type Stored = T;
+
+    fn plan<'v>(this: &'v T, crew: &Crew) -> Result<Plan<'v>> {
+        Plan::new(std::slice::from_ref(this), Form::One, &FieldPath::default(), crew)
+    }
+}
+
+impl<T: Element> Root for [T] {
+    type Stored = Vec<T>;
+
+    fn plan<'v>(this: &'v [T], crew: &Crew) -> Result<Plan<'v>> {
+        Plan::of_unsized(this, crew)
+    }
+}
+
+impl Root for str {
+    type Stored = String;
+
+    fn plan<'v>(this: &'v str, crew: &Crew) -> Result<Plan<'v>> {
+        Plan::of_unsized(this, crew)
+    }
+}

@@ -1,0 +1,138 @@
+//! Lends device memory to cudarc.
+//!
+//! marshal's own work is all on one stream, so a handle needs no events. A loan is a `CudaSlice`
+//! with fresh ones: it starts as written by that stream, and when it ends that stream waits for it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::{self, ManuallyDrop};
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{
+    CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, LaunchArgs, PushKernelArg, SyncOnDrop,
+};
+
+use super::place::Place;
+use crate::backend::cuda::failed;
+use crate::error::{Error, Result};
+
+/// Elements on a GPU, as cudarc reads them: pass `&this` to a launch builder's `arg`, or use it as
+/// a [`DevicePtr`].
+///
+/// Any stream of the device's context may use it; cudarc's event tracking orders that against
+/// marshal's work before and after. Its [`num_bytes`](DeviceSlice::num_bytes) are those of the
+/// device layout.
+pub struct CudaRef<'a, T> {
+    /// Never dropped, since that would free the memory.
+    slice: ManuallyDrop<CudaSlice<u8>>,
+    len: usize,
+    borrow: PhantomData<(&'a (), fn() -> T)>,
+}
+
+/// As [`CudaRef`], to write to: pass `&mut this` to `arg`, or use it as a [`DevicePtrMut`].
+pub struct CudaMut<'a, T>(CudaRef<'a, T>);
+
+impl<T> CudaRef<'_, T> {
+    pub(super) fn new(place: &Place) -> Result<Self> {
+        let stream =
+            place.device().stream().ok_or_else(|| Error::NeedsGpu { what: "`as_cuda`".to_owned() })?;
+        let address = place.address()? as CUdeviceptr;
+        // cudarc panics if it cannot make the slice's events, as after a trap. Find that out here.
+        stream.context().new_event(None).map_err(failed("lending memory to cudarc"))?;
+        // SAFETY: these bytes are in the handle's allocation, which callers borrow for as long as
+        // the result lives, and the slice is leaked, not dropped.
+        let slice = unsafe { stream.upgrade_device_ptr(address, place.region.bytes()) };
+        let mut loan = Self { slice: ManuallyDrop::new(slice), len: place.region.len, borrow: PhantomData };
+        drop(loan.slice.device_ptr_mut(stream));
+        Ok(loan)
+    }
+
+    /// A slice has one event for its readers, so a second stream's would replace the first's.
+    /// This has the device's stream wait for the last reader before the next one starts.
+    fn remember_readers(&self) {
+        let stream = self.slice.stream();
+        let (_, guard) = self.slice.device_ptr(stream);
+        if let SyncOnDrop::Record(Some((last_read, _))) = &guard
+            && stream.context().is_managing_stream_synchronization()
+        {
+            stream.context().record_err(stream.wait(last_read));
+        }
+        mem::forget(guard);
+    }
+}
+
+impl<'a, T> CudaMut<'a, T> {
+    pub(super) fn new(loan: CudaRef<'a, T>) -> Self {
+        Self(loan)
+    }
+
+    /// Makes the next write wait for every reader, not only the last.
+    fn settle(&mut self) -> &mut CudaSlice<u8> {
+        let stream = self.0.slice.stream().clone();
+        drop(self.0.slice.device_ptr_mut(&stream));
+        &mut self.0.slice
+    }
+}
+
+impl<T> Drop for CudaRef<'_, T> {
+    fn drop(&mut self) {
+        // SAFETY: the slice is not used again. Leaking makes its stream wait for its events.
+        unsafe { ManuallyDrop::take(&mut self.slice) }.leak();
+    }
+}
+
+macro_rules! readable {
+    ($loan:ident $(, $inner:tt)?) => {
+        impl<T> DeviceSlice<T> for $loan<'_, T> {
+            fn len(&self) -> usize {
+                self$(.$inner)?.len
+            }
+
+            fn num_bytes(&self) -> usize {
+                self$(.$inner)?.slice.len()
+            }
+
+            fn stream(&self) -> &Arc<CudaStream> {
+                self$(.$inner)?.slice.stream()
+            }
+        }
+
+        impl<T> DevicePtr<T> for $loan<'_, T> {
+            fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
+                self$(.$inner)?.remember_readers();
+                self$(.$inner)?.slice.device_ptr(stream)
+            }
+        }
+
+        // SAFETY: the slice's own implementation does the work.
+        unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b $loan<'_, T>> for LaunchArgs<'a> {
+            fn arg(&mut self, loan: &'b $loan<'_, T>) -> &mut Self {
+                loan$(.$inner)?.remember_readers();
+                self.arg(&*loan$(.$inner)?.slice)
+            }
+        }
+
+        impl<T> fmt::Debug for $loan<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.debug_struct(stringify!($loan)).field("len", &self.len()).finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+readable!(CudaRef);
+readable!(CudaMut, 0);
+
+impl<T> DevicePtrMut<T> for CudaMut<'_, T> {
+    fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
+        self.settle().device_ptr_mut(stream)
+    }
+}
+
+// SAFETY: the slice's own implementation does the work.
+unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b mut CudaMut<'_, T>> for LaunchArgs<'a> {
+    fn arg(&mut self, loan: &'b mut CudaMut<'_, T>) -> &mut Self {
+        self.arg(loan.settle())
+    }
+}

@@ -1,0 +1,46 @@
+//! The trait that users import.
+
+use super::bounds::{ReadBack, Root};
+use super::handle::OnDevice;
+use super::store::Store;
+use crate::crew::Crew;
+use crate::device::Device;
+use crate::error::Result;
+use crate::image::Element;
+
+/// A value that can be copied to a device with everything it points to.
+///
+/// [Derive](macro@crate::DeviceDeep) it for your own types. It is there already for numbers,
+/// `bool`, `char`, arrays, tuples, `Vec`, `Box`, `String`, `Option`, slices and references.
+pub trait DeviceDeep: Element {
+    /// Uploads the value into one new allocation. A `[T]` arrives as a `Vec<T>`, a `str` as a `String`.
+    ///
+    /// Returns once the value has been read; later work on the device's stream sees all of it.
+    fn to_device(&self, device: &Device) -> Result<OnDevice<<Self as Root>::Stored>>
+    where
+        Self: Root,
+    {
+        let plan = Root::plan(self, &device.ring.crew)?;
+        Store::new(device, Self::DEVICE_TYPE, &plan).map(OnDevice::new)
+    }
+
+    /// Builds a new value from what the device holds, once earlier work on it is done.
+    ///
+    /// Every pointer, length, tag, `bool`, `char` and string is checked before it is used.
+    fn from_device(dev: &OnDevice<Self>) -> Result<Self>
+    where
+        Self: ReadBack,
+    {
+        dev.root()?.read()
+    }
+
+    /// The bytes that the value takes on a device.
+    fn device_size(&self) -> Result<usize>
+    where
+        Self: Root,
+    {
+        Ok(Root::plan(self, &Crew::new(1))?.size)
+    }
+}
+
+impl<T: Element + ?Sized> DeviceDeep for T {}

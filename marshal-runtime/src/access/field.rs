@@ -1,0 +1,220 @@
+//! A part of a value on a device.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::slice;
+
+use super::bounds::{ReadBack, ReadInto};
+use super::cuda::{CudaMut, CudaRef};
+use super::deep::DeviceDeep;
+use super::place::Place;
+use crate::error::Result;
+use crate::image::route::{Path, Route};
+
+/// A part of a value on a device, from [`OnDevice::field`](crate::OnDevice::field).
+///
+/// `V` is `[T]` for every kind of array, `str` for every kind of string, and otherwise the field's
+/// type. Only its own bytes and those it points to cross the bus.
+pub struct Field<'a, V: ?Sized> {
+    pub(crate) place: Place<'a>,
+    value: PhantomData<fn(&V)>,
+}
+
+/// A [`Field`] that can also be written, from [`OnDevice::field_mut`](crate::OnDevice::field_mut).
+pub struct FieldMut<'a, V: ?Sized>(Field<'a, V>);
+
+impl<'a, V: ?Sized> Field<'a, V> {
+    pub(super) fn new(place: Place<'a>) -> Self {
+        Self { place, value: PhantomData }
+    }
+}
+
+impl<'a, V: ?Sized> FieldMut<'a, V> {
+    pub(super) fn new(field: Field<'a, V>) -> Self {
+        Self(field)
+    }
+}
+
+impl<'a, V: ?Sized> Deref for FieldMut<'a, V> {
+    type Target = Field<'a, V>;
+
+    fn deref(&self) -> &Field<'a, V> {
+        &self.0
+    }
+}
+
+impl<T: DeviceDeep> Field<'_, T> {
+    /// A new copy of it.
+    pub fn read(&self) -> Result<T>
+    where
+        T: ReadBack,
+    {
+        self.place.read()
+    }
+
+    /// Overwrites `value`, reusing the memory that it owns.
+    pub fn read_into(&self, value: &mut T) -> Result<()>
+    where
+        T: ReadInto,
+    {
+        self.place.read_into(slice::from_mut(value))
+    }
+
+    /// For cudarc to read.
+    pub fn as_cuda(&self) -> Result<CudaRef<'_, T>> {
+        CudaRef::new(&self.place)
+    }
+}
+
+impl<T: DeviceDeep> FieldMut<'_, T> {
+    /// Overwrites it. Arrays inside must keep their lengths, and pointers stay present or absent;
+    /// if not, nothing is written. Up to 64 KiB without pointers does not wait for the GPU.
+    pub fn write(&mut self, value: &T) -> Result<()> {
+        self.place.write(slice::from_ref(value))
+    }
+
+    /// For cudarc to write.
+    pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, T>> {
+        self.as_cuda().map(CudaMut::new)
+    }
+}
+
+impl<T: DeviceDeep> Field<'_, [T]> {
+    /// A new copy of the elements.
+    pub fn read(&self) -> Result<Vec<T>>
+    where
+        T: ReadBack,
+    {
+        let mut items = Vec::new();
+        self.read_into(&mut items).map(|()| items)
+    }
+
+    /// Overwrites `items` and gives it the device's length, reusing the memory that it owns.
+    pub fn read_into(&self, items: &mut Vec<T>) -> Result<()>
+    where
+        T: ReadInto,
+    {
+        self.place.read_into_vec(items)
+    }
+
+    /// The elements, for cudarc to read.
+    pub fn as_cuda(&self) -> Result<CudaRef<'_, T>> {
+        CudaRef::new(&self.place)
+    }
+}
+
+impl<T: DeviceDeep> FieldMut<'_, [T]> {
+    /// Overwrites the elements. This array and those inside it must keep their lengths; if not,
+    /// nothing is written.
+    pub fn write(&mut self, items: &[T]) -> Result<()> {
+        self.place.write(items)
+    }
+
+    /// The elements, for cudarc to write.
+    pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, T>> {
+        self.as_cuda().map(CudaMut::new)
+    }
+}
+
+impl Field<'_, str> {
+    /// A new copy of the text.
+    pub fn read(&self) -> Result<String> {
+        let mut text = String::new();
+        self.read_into(&mut text).map(|()| text)
+    }
+
+    /// Overwrites `text`, reusing its memory.
+    pub fn read_into(&self, text: &mut String) -> Result<()> {
+        self.place.read_text(text)
+    }
+
+    /// The bytes, for cudarc to read.
+    pub fn as_cuda(&self) -> Result<CudaRef<'_, u8>> {
+        CudaRef::new(&self.place)
+    }
+}
+
+impl FieldMut<'_, str> {
+    /// Overwrites the text with another of as many bytes.
+    pub fn write(&mut self, text: &str) -> Result<()> {
+        self.place.write(text.as_bytes())
+    }
+
+    /// The bytes, for cudarc to write.
+    pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, u8>> {
+        self.as_cuda().map(CudaMut::new)
+    }
+}
+
+macro_rules! lengths {
+    ($([$($generics:tt)*] $value:ty, |$field:pat_param| $len:expr, $doc:literal;)*) => {$(
+        impl<$($generics)*> Field<'_, $value> {
+            #[doc = $doc]
+            pub fn len(&self) -> usize {
+                let $field = self;
+                $len
+            }
+
+            /// Whether [`len`](Self::len) is zero.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+    )*};
+}
+
+lengths! {
+    [T] [T], |field| field.place.region.len, "The number of elements when the field was looked up.";
+    [] str, |field| field.place.region.len, "The number of bytes when the field was looked up.";
+    [T, const N: usize] [T; N], |_| N, "The number of elements.";
+}
+
+impl<V: ?Sized> fmt::Debug for Field<'_, V> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Field({})", self.place.path)
+    }
+}
+
+impl<V: ?Sized> fmt::Debug for FieldMut<'_, V> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "FieldMut({})", self.place.path)
+    }
+}
+
+/// A tuple of paths.
+#[diagnostic::on_unimplemented(
+    message = "`fields_mut` takes a tuple of 2 to 8 paths",
+    note = "for example `|s| (s.keys(), s.values())`; for one field, use `field_mut`"
+)]
+pub trait Paths {
+    type Fields<'a>;
+
+    fn resolve<'a>(self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>>;
+}
+
+macro_rules! paths {
+    ($last:ident $last_place:ident) => {};
+    ($First:ident $first:ident $(, $P:ident $place:ident)+) => {
+        impl<$First: Path, $($P: Path),+> Paths for ($First, $($P),+) {
+            type Fields<'a> = (FieldMut<'a, $First::Value>, $(FieldMut<'a, $P::Value>),+);
+
+            fn resolve<'a>(self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>> {
+                let ($first, $($place),+) = self;
+                let ($first, $($place),+) = (find(Path::route(&$first))?, $(find(Path::route(&$place))?),+);
+                keep_apart(&[&$first, $(&$place),+])?;
+                Ok((FieldMut(Field::new($first)), $(FieldMut(Field::new($place))),+))
+            }
+        }
+
+        paths!($($P $place),+);
+    };
+}
+
+paths!(A a, B b, C c, D d, E e, F f, G g, H h);
+
+fn keep_apart(places: &[&Place]) -> Result<()> {
+    let mut pairs =
+        places.iter().enumerate().flat_map(|(index, a)| places[..index].iter().map(move |b| (a, b)));
+    pairs.try_for_each(|(a, b)| a.keep_apart(b))
+}

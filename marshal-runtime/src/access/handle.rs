@@ -1,0 +1,114 @@
+//! A value on a device.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::bounds::{ReadInto, Root};
+use super::cuda::{CudaMut, CudaRef};
+use super::deep::DeviceDeep;
+use super::field::{Field, FieldMut, Paths};
+use super::place::Place;
+use super::store::Store;
+use crate::device::Device;
+use crate::error::Result;
+use crate::image::route::Path;
+
+/// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
+///
+/// It owns one allocation. Dropping it does not wait: the memory is freed after the work that uses it.
+pub struct OnDevice<T> {
+    store: Store,
+    value: PhantomData<fn() -> T>,
+}
+
+impl<T> OnDevice<T> {
+    pub(super) fn new(store: Store) -> Self {
+        Self { store, value: PhantomData }
+    }
+
+    pub(crate) fn root(&self) -> Result<Place<'_>> {
+        Place::root(&self.store)
+    }
+
+    /// The root, or what it points to if it is an array or a box.
+    pub(crate) fn contents(&self) -> Result<Place<'_>> {
+        self.root()?.follow(&[])
+    }
+
+    /// The device that it is on.
+    pub fn device(&self) -> &Device {
+        &self.store.device
+    }
+
+    /// The largest [`device_size`](DeviceDeep::device_size) that [`update`](Self::update) can take in place.
+    pub fn capacity(&self) -> usize {
+        self.store.memory.capacity()
+    }
+}
+
+impl<T: DeviceDeep> OnDevice<T> {
+    /// Uploads `value`, a `T` or the slice of one, in place of what is there.
+    ///
+    /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation.
+    /// A failure before the first copy leaves the old value. After a later one, the handle answers
+    /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
+    pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
+        self.store.update(&V::plan(value, &self.store.device.ring.crew)?)
+    }
+
+    /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.
+    ///
+    /// If that takes a new allocation, the value moves there by way of the host, kernels' changes
+    /// included. On failure it stays where it is.
+    pub fn reserve(&mut self, additional: usize) -> Result<()> {
+        self.store.reserve(additional)
+    }
+
+    /// Overwrites `value` with what the device holds, reusing the memory that it owns.
+    ///
+    /// Skipped fields are left alone. After an error `value` is valid, but partly updated.
+    pub fn read_into(&self, value: &mut T) -> Result<()>
+    where
+        T: ReadInto,
+    {
+        self.root()?.read_into(std::slice::from_mut(value))
+    }
+
+    /// One part of the value, such as `|s| s.residues().at(3).atoms()`.
+    ///
+    /// A path has a method for each field and variant, `at(i)` and `range(a..b)` for arrays, and
+    /// `some()` for options; it passes through boxes by itself. Pointers and tags on the way are
+    /// read from the device, which waits for earlier work.
+    pub fn field<P: Path>(&self, path: impl FnOnce(T::DevicePath) -> P) -> Result<Field<'_, P::Value>> {
+        self.root()?.follow(Path::route(&path(Path::new(Vec::new())))).map(Field::new)
+    }
+
+    /// As [`field`](Self::field), to write to.
+    pub fn field_mut<P: Path>(
+        &mut self,
+        path: impl FnOnce(T::DevicePath) -> P,
+    ) -> Result<FieldMut<'_, P::Value>> {
+        self.field(path).map(FieldMut::new)
+    }
+
+    /// Several fields to write to at once, such as `|s| (s.keys(), s.values())`. They must not overlap.
+    pub fn fields_mut<P: Paths>(&mut self, paths: impl FnOnce(T::DevicePath) -> P) -> Result<P::Fields<'_>> {
+        paths(Path::new(Vec::new())).resolve(|route| self.root()?.follow(route))
+    }
+
+    /// The root, for cudarc to read.
+    pub fn as_cuda(&self) -> Result<CudaRef<'_, T>> {
+        CudaRef::new(&self.root()?)
+    }
+
+    /// The root, for cudarc to write anywhere in the value.
+    pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, T>> {
+        self.as_cuda().map(CudaMut::new)
+    }
+}
+
+impl<T> fmt::Debug for OnDevice<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "OnDevice<{}>({} bytes on {})", std::any::type_name::<T>(), self.capacity(), self.device())
+    }
+}

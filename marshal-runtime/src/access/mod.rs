@@ -1,0 +1,17 @@
+//! What users hold of a value on a device: the handle, its fields, and cudarc's view of them.
+
+mod bounds;
+mod cuda;
+mod deep;
+mod field;
+mod handle;
+mod place;
+mod resolve;
+mod store;
+
+pub use bounds::{ReadBack, ReadInto};
+pub use cuda::{CudaMut, CudaRef};
+pub use deep::DeviceDeep;
+pub use field::{Field, FieldMut};
+pub use handle::OnDevice;
+pub use place::Place;

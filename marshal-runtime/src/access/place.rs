@@ -1,0 +1,106 @@
+//! A part of an image that has been found, and what can be done with it whatever its Rust type.
+
+use std::ops::Range;
+
+use super::store::Store;
+use crate::device::Device;
+use crate::error::{Error, FieldPath, Result};
+use crate::image::{Element, Pending, Text, blank, unstaged};
+use crate::layout::{Form, Region};
+use crate::transfer::{self, Scope};
+
+pub struct Place<'a> {
+    pub(super) store: &'a Store,
+    pub(super) region: Region,
+    pub(super) form: Form,
+    pub(super) path: FieldPath,
+    /// The pointers and tags that were read on the way here.
+    pub(super) through: Vec<Range<usize>>,
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn root(store: &'a Store) -> Result<Self> {
+        store.map()?;
+        let region = Region::array(store.root, 0, 1);
+        Ok(Self { store, region, form: Form::One, path: FieldPath::default(), through: Vec::new() })
+    }
+
+    pub fn device(&self) -> &'a Device {
+        &self.store.device
+    }
+
+    pub(super) fn refuse(&self, reason: impl Into<String>) -> Error {
+        Error::field(&self.path, reason)
+    }
+
+    /// Where its first element is; null if it has none.
+    pub fn address(&self) -> Result<usize> {
+        if self.region.is_transposed() {
+            return Err(
+                self.refuse("it is spread over several columns, so it has no one address; name a column")
+            );
+        }
+        Ok(if self.region.len == 0 { 0 } else { self.store.memory.base() + self.region.start() })
+    }
+
+    /// Its own bytes as they are now, without what they point to.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        self.fetch(&self.region)
+    }
+
+    pub(super) fn fetch(&self, region: &Region) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; region.bytes()];
+        self.store.memory.read(&region.spans(0), &mut bytes)?;
+        Ok(unstaged(region, &bytes))
+    }
+
+    pub(super) fn read<T: Element>(&self) -> Result<T> {
+        let mut value =
+            blank::shallowest(T::blank).ok_or_else(|| Error::data(&self.path, blank::IMPOSSIBLE))?;
+        self.read_into(std::slice::from_mut(&mut value))?;
+        Ok(value)
+    }
+
+    pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
+        let threads = self.device().ring.crew.threads();
+        blank::resize(items, self.region.len, threads).map_err(|reason| Error::data(&self.path, reason))?;
+        self.read_into(items)
+    }
+
+    pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
+        self.download(Pending::elements(self.region, items, self.form, self.path.clone()))
+    }
+
+    pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
+        text.assign("");
+        self.download(Pending::text(self.region, text, self.path.clone()))
+    }
+
+    fn download(&self, read: Pending) -> Result<()> {
+        let scope = if self.path == FieldPath::default() { Scope::Value } else { Scope::Field };
+        transfer::download(&self.device().ring, &self.store.memory, self.store.map()?, read, scope)
+    }
+
+    pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {
+        if items.len() != self.region.len {
+            return Err(transfer::other_length(&self.path, items.len(), self.region.len));
+        }
+        let (memory, bounds) = (&self.store.memory, self.store.map()?.bounds);
+        transfer::overwrite(&self.device().ring, memory, bounds, (self.region, self.form, &self.path), items)
+    }
+
+    /// Fails if the two share bytes, or one holds a pointer or tag that leads to the other.
+    pub(super) fn keep_apart(&self, other: &Place) -> Result<()> {
+        let covers = |a: &Place, b: &Place| {
+            let theirs: Vec<_> = b.region.footprint().chain(b.through.iter().cloned()).collect();
+            a.region.footprint().any(|ours| {
+                theirs.iter().any(|theirs| ours.start.max(theirs.start) < ours.end.min(theirs.end))
+            })
+        };
+        if self.path == other.path || covers(self, other) || covers(other, self) {
+            let other = crate::error::subject(&other.path.to_string());
+            return Err(self.refuse(format!("it overlaps {other}; mutable fields must be disjoint")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! The GPU, through the CUDA driver.
+
+mod copy;
+mod function;
+mod lane;
+mod library;
+pub mod nvrtc;
+mod pool;
+
+use std::fmt;
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUresult;
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+
+use super::{Backend, Direction, Function, Lane, Unit};
+use crate::error::{Error, Result};
+use crate::layout::Span;
+use pool::Pool;
+
+pub struct Cuda {
+    /// Cards without stream-ordered allocation have none.
+    pool: Option<Pool>,
+    stream: Arc<CudaStream>,
+    name: String,
+}
+
+pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
+    move |cause| Error::Cuda { action, cause }
+}
+
+impl Cuda {
+    /// Fails with [`Error::Unavailable`] only if there is no driver or no such card.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let no_driver =
+            || Error::unavailable("the CUDA driver (libcuda) was not found; install NVIDIA's GPU driver");
+        if !library::has_driver() {
+            return Err(no_driver());
+        }
+        let cards = match CudaContext::device_count() {
+            Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => return Err(no_driver()),
+            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
+            count => count.map_err(failed("starting the driver"))? as usize,
+        };
+        if ordinal >= cards {
+            return Err(Error::unavailable(format!(
+                "there is no GPU {ordinal}: the CUDA driver sees {cards}"
+            )));
+        }
+        Self::on(CudaContext::new(ordinal).map_err(failed("opening the GPU"))?.default_stream())
+    }
+
+    pub fn on(stream: Arc<CudaStream>) -> Result<Self> {
+        let context = stream.context();
+        if stream.cu_stream() == context.per_thread_stream().cu_stream() {
+            return Err(Error::argument(
+                "the per-thread stream is another stream on every thread, and a transfer uses several; \
+                 use `default_stream()` or `new_stream()`",
+            ));
+        }
+        let name = context.name().map_err(failed("asking the GPU its name"))?;
+        let pool = context.has_async_alloc().then(|| Pool::new(context));
+        let pool = pool.transpose().map_err(failed("creating a memory pool"))?;
+        Ok(Self { pool, stream, name })
+    }
+}
+
+impl fmt::Display for Cuda {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} (cuda:{})", self.name, self.stream.context().ordinal())
+    }
+}
+
+impl Backend for Cuda {
+    fn stream(&self) -> Option<&Arc<CudaStream>> {
+        Some(&self.stream)
+    }
+
+    fn alignment(&self) -> usize {
+        256
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<usize> {
+        let address = self.stream.context().bind_to_thread().and_then(|()| match &self.pool {
+            Some(pool) => pool.allocate(bytes, &self.stream),
+            // SAFETY: the context is current, and the memory is only ever read as bytes.
+            None => unsafe { result::malloc_sync(bytes) },
+        });
+        match address {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Err(Error::OutOfMemory { bytes }),
+            address => Ok(address.map_err(failed("allocating"))? as usize),
+        }
+    }
+
+    unsafe fn free(&self, address: usize, _: usize) {
+        // Freeing fails only in a context that a kernel has killed, which every other call reports.
+        // SAFETY: the caller gives up a live allocation, and the stream orders this after its uses.
+        _ = unsafe {
+            result::ctx::set_current(self.stream.context().cu_ctx()).and_then(|()| match self.pool {
+                Some(_) => result::free_async(address as u64, self.stream.cu_stream()),
+                None => result::stream::synchronize(self.stream.cu_stream())
+                    .and_then(|()| result::free_sync(address as u64)),
+            })
+        };
+    }
+
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, base: usize, spans: &[Span]) -> Result<()> {
+        self.stream.context().bind_to_thread().map_err(failed("copying"))?;
+        // SAFETY: the caller vouches for the spans. The driver stages pageable memory before it
+        // returns from an upload, and a download is waited for below, even if part of it failed.
+        let started = unsafe { copy::start(direction, host, base, spans, self.stream.cu_stream()) };
+        let finished = match direction {
+            Direction::ToDevice => Ok(()),
+            Direction::ToHost => self.stream.synchronize(),
+        };
+        started.and(finished).map_err(failed("copying"))
+    }
+
+    fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
+        Ok(Box::new(lane::CudaLane::new(&self.stream, buffer_bytes).map_err(failed("pinning host memory"))?))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.stream.synchronize().map_err(failed("waiting for the GPU"))
+    }
+
+    fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
+        let capability = self.stream.context().compute_capability();
+        let (major, minor) = capability.map_err(failed("asking the GPU its architecture"))?;
+        let cubin = nvrtc::compile(unit, &format!("sm_{major}{minor}"))?;
+        Ok(Box::new(function::Loaded::new(&self.stream, cubin).map_err(failed("loading a kernel"))?))
+    }
+}

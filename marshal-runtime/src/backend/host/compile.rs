@@ -1,0 +1,54 @@
+//! Builds a kernel into a shared library with `$CXX`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use crate::backend::Unit;
+use crate::error::{Error, Result};
+
+const PRELUDE: &str = include_str!("prelude.hpp");
+/// The prelude makes every use of a GPU-only feature mention this.
+const GPU_ONLY: &str = "marshal_needs_a_gpu";
+
+/// Returns the library, which is in `dir`.
+pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
+    let main = format!("#include \"marshal_host.hpp\"\n{}\nMARSHAL_ENTRY({})\n", unit.main, unit.kernel);
+    let files = unit.files.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+    for (name, text) in files.chain([("marshal_host.hpp", PRELUDE), ("marshal.cu", &main)]) {
+        write(&dir.join(name), text).map_err(Error::system("writing a kernel's source"))?;
+    }
+
+    let compiler = env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty()).unwrap_or("c++".to_owned());
+    // Split as make does, so that `ccache g++` works. No shell sees it.
+    let mut words = compiler.split_whitespace();
+    let library = dir.join(libloading::library_filename("marshal_kernel"));
+    let mut command = Command::new(words.next().expect("it is not blank"));
+    command.args(words).args(["-std=c++17", "-O2", "-fno-strict-aliasing", "-Werror=attributes"]);
+    command.args(["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,now"]);
+    for include in [dir].into_iter().chain(unit.include_dirs.iter().map(PathBuf::as_path)) {
+        command.arg("-I").arg(include);
+    }
+    command.args(["-x", "c++"]).arg(dir.join("marshal.cu")).arg("-o").arg(&library);
+
+    let output = command.output().map_err(|cause| {
+        Error::unavailable(format!(
+            "the host device needs a C++17 compiler, but `{compiler}` did not start ({cause}); \
+             install g++ or clang++, or name one in $CXX"
+        ))
+    })?;
+    if output.status.success() {
+        return Ok(library);
+    }
+    let log = String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", dir.display()), "");
+    if log.contains(GPU_ONLY) {
+        let what = format!("kernel `{}` uses barriers, shared memory or warp operations, so it", unit.kernel);
+        return Err(Error::NeedsGpu { what });
+    }
+    Err(Error::Compile { kernel: unit.kernel.clone(), log })
+}
+
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().expect("it is inside a folder"))?;
+    fs::write(path, text)
+}

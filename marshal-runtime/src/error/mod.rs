@@ -1,0 +1,131 @@
+//! The one error type, and the field path it carries.
+
+mod path;
+
+pub use path::{FieldPath, Step, Trail};
+
+use cudarc::driver::DriverError;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The result of a step through a value. The error is boxed to keep the hot loops' returns in a register.
+pub type Walk<T = ()> = Result<T, Box<Error>>;
+
+/// Everything that can go wrong. Messages name the field and, where there is one, the remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message documents its fields")]
+pub enum Error {
+    /// The driver, a card, NVRTC or a C++ compiler is missing.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Unavailable { reason: String },
+
+    /// A setting, name or launch configuration cannot be used.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument { reason: String },
+
+    /// The host value breaks a rule of one of its `#[device(..)]` attributes.
+    #[error("cannot upload {}: {reason}", subject(path))]
+    #[non_exhaustive]
+    InvalidValue { path: String, reason: String },
+
+    /// The device holds something that the Rust type cannot.
+    #[error("cannot read {} back: {reason}", subject(path))]
+    #[non_exhaustive]
+    InvalidDeviceData { path: String, reason: String },
+
+    /// A field does not exist in the value as it is now, or cannot be used that way.
+    #[error("cannot access {}: {reason}", subject(path))]
+    #[non_exhaustive]
+    InvalidField { path: String, reason: String },
+
+    /// An `update` failed half way, and none has succeeded since.
+    #[error("the last upload into this handle failed half way; `update` it again before using it")]
+    Incomplete,
+
+    /// A handle was given to a kernel of another `Device`.
+    #[error("the value is on another `Device` than the kernel; use clones of one `Device` for both")]
+    WrongDevice,
+
+    /// Two different types would share a name in C++.
+    #[error(
+        "`{first}` and `{second}` would both be `{name}` in C++; \
+         give one of them #[device(rename = \"...\")]"
+    )]
+    #[non_exhaustive]
+    NameClash { name: String, first: String, second: String },
+
+    /// The C++ compiler rejected the source or the kernel's signature.
+    #[error("cannot compile kernel `{kernel}`:\n{log}")]
+    #[non_exhaustive]
+    Compile { kernel: String, log: String },
+
+    /// The host device was asked for something that only a GPU has.
+    #[error("{what} needs a GPU, and this is the host device")]
+    #[non_exhaustive]
+    NeedsGpu { what: String },
+
+    /// A kernel on the host device trapped. On a GPU a trap is an [`Error::Cuda`] from a later call.
+    #[error("kernel `{kernel}` trapped")]
+    #[non_exhaustive]
+    Trap { kernel: String },
+
+    /// The device has no room for the value.
+    #[error("out of device memory: {bytes} bytes were needed")]
+    #[non_exhaustive]
+    OutOfMemory { bytes: usize },
+
+    /// The CUDA driver reported an error, possibly that of an earlier kernel.
+    #[error("CUDA failed while {action}: {cause}")]
+    #[non_exhaustive]
+    Cuda { action: &'static str, cause: DriverError },
+
+    /// The operating system refused a file, process or thread.
+    #[error("failed while {action}: {cause}")]
+    #[non_exhaustive]
+    System { action: &'static str, cause: std::io::Error },
+}
+
+/// A path as a message names it.
+pub fn subject(path: &str) -> String {
+    match path {
+        "" => "the value".to_owned(),
+        path => format!("`{path}`"),
+    }
+}
+
+impl Error {
+    pub(crate) fn unavailable(reason: impl Into<String>) -> Self {
+        Self::Unavailable { reason: reason.into() }
+    }
+
+    pub(crate) fn argument(reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { reason: reason.into() }
+    }
+
+    pub(crate) fn value(path: &FieldPath, reason: impl Into<String>) -> Self {
+        Self::InvalidValue { path: path.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn data(path: &FieldPath, reason: impl Into<String>) -> Self {
+        Self::InvalidDeviceData { path: path.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn field(path: &FieldPath, reason: impl Into<String>) -> Self {
+        Self::InvalidField { path: path.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn system(action: &'static str) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::System { action, cause }
+    }
+}
+
+#[doc(hidden)]
+impl From<Box<Error>> for Error {
+    fn from(boxed: Box<Error>) -> Self {
+        *boxed
+    }
+}

@@ -1,0 +1,69 @@
+//! Where in a value something is, as error messages spell it: `residues[3].atoms`.
+
+use std::fmt;
+
+/// One step from a value to a part of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Name(&'static str),
+    Index(usize),
+    Range(usize, usize),
+    /// Stands for the middle of a very long path.
+    Elided,
+}
+
+/// The steps from the root. Only its ends are kept, so that a long list does not cost a long path per node.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldPath(Vec<Step>);
+
+impl FieldPath {
+    const KEPT_AT_EACH_END: usize = 12;
+
+    pub fn push(&mut self, step: Step) {
+        if self.0.len() > 2 * Self::KEPT_AT_EACH_END {
+            self.0.remove(Self::KEPT_AT_EACH_END);
+            self.0[Self::KEPT_AT_EACH_END] = Step::Elided;
+        }
+        self.0.push(step);
+    }
+
+    /// This path, continued along `trail`.
+    pub fn along(&self, trail: &Trail) -> Self {
+        let mut path = trail.parent.map_or_else(|| self.clone(), |parent| self.along(parent));
+        if let Some(step) = trail.step {
+            path.push(step);
+        }
+        path
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Name(name) if position == 0 => write!(f, "{name}"),
+                Step::Name(name) => write!(f, ".{name}"),
+                Step::Index(index) => write!(f, "[{index}]"),
+                Step::Range(start, end) => write!(f, "[{start}..{end}]"),
+                Step::Elided => write!(f, ".(...)"),
+            }?;
+        }
+        Ok(())
+    }
+}
+
+/// A path as a list on the call stack: it costs a walk no allocation until a [`FieldPath`] is needed.
+#[derive(Clone, Copy)]
+pub struct Trail<'p> {
+    step: Option<Step>,
+    parent: Option<&'p Trail<'p>>,
+}
+
+impl Trail<'_> {
+    pub const START: Trail<'static> = Trail { step: None, parent: None };
+
+    #[inline(always)]
+    pub fn then(&self, step: Option<Step>) -> Trail<'_> {
+        Trail { step, parent: Some(self) }
+    }
+}

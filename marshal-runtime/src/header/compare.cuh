@@ -1,0 +1,89 @@
+// Compares a type that the user wrote with the one that Rust expects.
+
+#ifndef MARSHAL_COMPARE_CUH
+#define MARSHAL_COMPARE_CUH
+
+namespace marshal::compare {
+
+template <bool Value> struct Answer { static constexpr bool value = Value; };
+template <class T> struct Is { using type = T; };
+
+template <class A, class B> struct Same : Answer<false> {};
+template <class A> struct Same<A, A> : Answer<true> {};
+
+template <class T> struct Bare : Is<T> {};
+template <class T> struct Bare<const T> : Bare<T> {};
+template <class T> struct Bare<volatile T> : Bare<T> {};
+template <class T> struct Bare<const volatile T> : Bare<T> {};
+template <class T> struct Bare<T* __restrict__> : Is<T*> {};
+
+// Spellings of one number have one code: its size, negative if signed. Anything else has 0.
+template <class T> constexpr int integer = 0;
+template <> inline constexpr int integer<char> = 1;
+template <> inline constexpr int integer<signed char> = 1;
+template <> inline constexpr int integer<unsigned char> = 1;
+template <> inline constexpr int integer<short> = -2;
+template <> inline constexpr int integer<unsigned short> = 2;
+template <> inline constexpr int integer<int> = -4;
+template <> inline constexpr int integer<unsigned> = 4;
+template <> inline constexpr int integer<char32_t> = 4;
+template <> inline constexpr int integer<long> = -int(sizeof(long));
+template <> inline constexpr int integer<unsigned long> = sizeof(long);
+template <> inline constexpr int integer<long long> = -8;
+template <> inline constexpr int integer<unsigned long long> = 8;
+
+template <class T> constexpr bool is_record = __is_class(T) || __is_union(T);
+template <class T> constexpr bool is_whole = __is_enum(T) || integer<T> != 0;
+
+// `Member` is true for the members of the user's own structs. There a class or enum that Rust
+// knows nothing about may stand for anything of its size.
+template <class Theirs, class Ours, bool Member> struct Alike;
+
+template <class Theirs, class Ours, bool Member>
+constexpr bool alike = Alike<typename Bare<Theirs>::type, typename Bare<Ours>::type, Member>::value;
+
+template <class Theirs, class Ours, bool Member>
+struct Alike : Answer<Same<Theirs, Ours>::value ||
+                      (integer<Theirs> != 0 && integer<Theirs> == integer<Ours>) ||
+                      (Member && sizeof(Theirs) == sizeof(Ours) &&
+                       (is_record<Theirs> || (__is_enum(Theirs) && is_whole<Ours>) ||
+                        (is_whole<Theirs> && __is_enum(Ours))))> {};
+
+template <class Theirs, class Ours, bool Member>
+struct Alike<Theirs*, Ours*, Member> : Answer<alike<Theirs, Ours, Member> && alignof(Theirs) <= alignof(Ours)> {};
+
+template <class Ours> struct Alike<void*, Ours*, true> : Answer<true> {};
+template <class Ours> struct Alike<const void*, Ours*, true> : Answer<true> {};
+
+// A vector type such as float4 stands for an array of its components.
+template <class Theirs, class Element, bool Member, class = void>
+struct Components : Answer<Member && is_record<Theirs>> {};
+template <class Theirs, class Element, bool Member>
+struct Components<Theirs, Element, Member, decltype(void(sizeof(Theirs::x)))>
+    : Answer<alike<decltype(Theirs::x), Element, Member>> {};
+
+template <class Theirs, class Element, Size N, bool Member>
+struct Alike<Theirs, Array<Element, N>, Member>
+    : Answer<Same<Theirs, Array<Element, N>>::value ||
+             (sizeof(Theirs) == N * sizeof(Element) && Components<Theirs, Element, Member>::value)> {};
+
+template <class Theirs, Size M, class Element, Size N, bool Member>
+struct Alike<Theirs[M], Array<Element, N>, Member> : Answer<M == N && alike<Theirs, Element, Member>> {};
+
+// A parameter may add a `const` to what it points to, but not drop one.
+template <class Theirs, class Ours> struct Parameter : Answer<alike<Theirs, Ours, false>> {};
+template <class Theirs, class Ours>
+struct Parameter<Theirs*, const Ours*> : Answer<Same<Theirs, const Theirs>::value && alike<Theirs*, Ours*, false>> {};
+
+template <class Kernel, int Index, class Ours> struct Takes : Answer<true> {};
+template <class First, class... Rest, class Ours>
+struct Takes<void (*)(First, Rest...), 0, Ours> : Parameter<typename Bare<First>::type, Ours> {};
+template <class First, class... Rest, int Index, class Ours>
+struct Takes<void (*)(First, Rest...), Index, Ours> : Takes<void (*)(Rest...), Index - 1, Ours> {};
+
+template <class Kernel> constexpr int parameter_count = -1;
+template <class... All> constexpr int parameter_count<void (*)(All...)> = sizeof...(All);
+
+}  // namespace marshal::compare
+
+#endif

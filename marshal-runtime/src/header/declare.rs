@@ -1,0 +1,105 @@
+//! The C++ declarations of structs and enums.
+
+use super::names::{self, identifier, spell};
+use crate::layout::{Kind, Type};
+
+/// What lets others point to `ty`. An `enum class` is defined here whole.
+pub fn forward(ty: &Type) -> String {
+    match ty.kind {
+        Kind::Enum { has_data: false, .. } => definition(ty),
+        _ => format!("struct {};\n", identifier(ty)),
+    }
+}
+
+pub fn definition(ty: &Type) -> String {
+    let name = identifier(ty);
+    match ty.kind {
+        Kind::Enum { tag, has_data: false, .. } => enum_class(&name, tag, ty),
+        Kind::Enum { tag, .. } => tagged_union(&name, tag, ty),
+        _ => record(&name, ty),
+    }
+}
+
+/// `head { body };`, with the body indented.
+fn braced(head: &str, body: &str) -> String {
+    let body: String = body.lines().map(|line| format!("    {line}\n")).collect();
+    format!("{head} {{\n{body}}};\n")
+}
+
+/// `natural` is the alignment that the members alone would give.
+fn struct_head(name: &str, ty: &Type, natural: Option<usize>) -> String {
+    if ty.align > natural.unwrap_or(1) {
+        format!("struct alignas({}) {name}", ty.align)
+    } else {
+        format!("struct {name}")
+    }
+}
+
+fn record(name: &str, ty: &Type) -> String {
+    let fields: String = names::members(ty).map(|(name, member)| field(name, member.ty)).collect();
+    braced(&struct_head(name, ty, ty.members().iter().map(|member| member.ty.align).max()), &fields)
+}
+
+fn field(declarator: String, ty: &Type) -> String {
+    match ty.kind {
+        Kind::Array(element, len) => field(format!("{declarator}[{len}]"), element),
+        _ => format!("{} {declarator};\n", spell(ty)),
+    }
+}
+
+fn enum_class(name: &str, tag: &Type, ty: &Type) -> String {
+    let enumerators = names::variant_names(ty).into_iter().zip(ty.variants());
+    let enumerators: String =
+        enumerators.map(|(name, variant)| format!("{name} = {},\n", literal(variant.tag))).collect();
+    braced(&format!("enum class {name} : {}", spell(tag)), &enumerators)
+}
+
+pub fn literal(value: i128) -> String {
+    match i64::try_from(value) {
+        // C++ has no negative literals, and this one's magnitude does not fit.
+        Ok(i64::MIN) => format!("{} - 1", i64::MIN + 1),
+        Ok(_) => value.to_string(),
+        Err(_) => format!("{value}ull"),
+    }
+}
+
+fn tagged_union(name: &str, tag: &Type, ty: &Type) -> String {
+    let variant_names = names::variant_names(ty);
+    // A nested type cannot have the name of the struct around it.
+    let tag_type = names::free("Tag".to_owned(), |tag_type| tag_type == name);
+    let mut body = enum_class(&tag_type, tag, ty);
+    let mut alternatives = String::new();
+    for (member, variant) in
+        variant_names.iter().zip(ty.variants()).filter(|(_, variant)| variant.body.ty.size > 0)
+    {
+        // An unnamed union cannot declare types, so the variants' structs come before it.
+        let fields = names::free(format!("{member}Fields"), |fields| {
+            fields == name || variant_names.iter().any(|name| name == fields)
+        });
+        body += &record(&fields, variant.body.ty);
+        alternatives += &format!("{fields} {member};\n");
+    }
+    body += &format!("{tag_type} tag;\n");
+    if !alternatives.is_empty() {
+        body += &braced("union", &alternatives);
+    }
+    let natural = ty.variants().iter().map(|variant| variant.body.ty.align).chain([tag.align]).max();
+    braced(&struct_head(name, ty, natural), &body)
+}
+
+/// The specialisation of `marshal::Soa` for a struct: its members' columns, under their names.
+pub fn columns(ty: &Type) -> String {
+    let names = names::member_names(ty.members(), &["Soa", "marshal_table", "marshal_at"]);
+    let mut columns = "::marshal::Table marshal_table;\n".to_owned();
+    for (name, member) in names.iter().zip(ty.members()).filter(|(_, member)| member.ty.size > 0) {
+        columns += &format!("::marshal::Soa<{}, marshal_at + {}> {name};\n", spell(member.ty), member.offset);
+    }
+    let mut body = braced("union", &columns);
+    if !names.iter().any(|name| name == "size") {
+        body += "MARSHAL_FN ::marshal::Size size() const { return marshal_table.len; }\n";
+    }
+    braced(
+        &format!("template <::marshal::Size marshal_at>\nstruct marshal::Soa<{}, marshal_at>", spell(ty)),
+        &body,
+    )
+}

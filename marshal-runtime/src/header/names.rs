@@ -1,0 +1,118 @@
+//! How types and members are spelled in C++.
+
+use super::reserved;
+use crate::layout::{Argument, Kind, Member, Name, Pointer, Type};
+
+pub fn name_of(ty: &Type) -> Option<&Name> {
+    match &ty.kind {
+        Kind::Struct(name, _) | Kind::Enum { name, .. } => Some(name),
+        _ => None,
+    }
+}
+
+/// A type as one word: the name of a struct or enum, or a part of a generic instance's name.
+pub fn identifier(ty: &Type) -> String {
+    match ty.kind {
+        Kind::Empty => "Empty".to_owned(),
+        // These have one C++ type, so instances that differ only in them are one type too.
+        Kind::Scalar { rust, .. } => rust.replace("size", "64"),
+        Kind::Array(element, len) => format!("Array_{}_{len}", identifier(element)),
+        Kind::Optional(value) => format!("Option_{}", identifier(value)),
+        Kind::Pointer(Pointer::Text, _) => "Str".to_owned(),
+        Kind::Pointer(Pointer::Slice, target) => format!("Slice_{}", identifier(target())),
+        Kind::Pointer(_, target) => format!("Ptr_{}", identifier(target())),
+        Kind::Struct(name, _) | Kind::Enum { name, .. } => match name.foreign {
+            Some(foreign) => foreign.cpp.replace(|c: char| !c.is_alphanumeric(), "_"),
+            None => declared(&name),
+        },
+    }
+}
+
+fn declared(name: &Name) -> String {
+    let mut text = name.rename.map_or_else(|| ascii(name.ident), str::to_owned);
+    for argument in name.arguments {
+        text += "_";
+        text += &match argument {
+            Argument::Type(ty) => identifier(ty()),
+            Argument::Const(value) => value.to_string().replace('-', "minus"),
+        };
+    }
+    if name.rename.is_some() { text } else { free(text, reserved::for_types) }
+}
+
+/// NVRTC takes only ASCII in the names of a kernel's types.
+fn ascii(name: &str) -> String {
+    name.chars()
+        .map(|c| if c.is_ascii() { c.to_string() } else { format!("u{:04x}", u32::from(c)) })
+        .collect()
+}
+
+pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
+    while taken(&name) {
+        name.push('_');
+    }
+    name
+}
+
+/// Always qualified, since a member may be named like its type.
+pub fn spell(ty: &Type) -> String {
+    match ty.kind {
+        Kind::Struct(name, _) | Kind::Enum { name, .. } => {
+            format!("::{}", name.foreign.map_or_else(|| declared(&name), |foreign| foreign.cpp.to_owned()))
+        }
+        _ if ty.size == 0 => "::marshal::Empty".to_owned(),
+        Kind::Empty => unreachable!("it has no size"),
+        Kind::Scalar { cpp, .. } => cpp.to_owned(),
+        Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", spell(element)),
+        Kind::Optional(value) if value.size == 0 => "::marshal::Option<void>".to_owned(),
+        Kind::Optional(value) => format!("::marshal::Option<{}>", spell(value)),
+        Kind::Pointer(pointer, target) => match pointer {
+            Pointer::One { .. } => pointer_to(target(), false),
+            Pointer::Counted { constant, .. } => pointer_to(target(), constant),
+            Pointer::Slice => format!("::marshal::Slice<{}>", spell(target())),
+            Pointer::Text => "::marshal::Str".to_owned(),
+            Pointer::Table => format!("::marshal::Soa<{}>", spell(target())),
+        },
+    }
+}
+
+pub fn pointer_to(target: &Type, constant: bool) -> String {
+    match spell(target) {
+        target if !constant => format!("{target}*"),
+        target if target.ends_with('*') => format!("{target} const*"),
+        target => format!("const {target}*"),
+    }
+}
+
+/// The C++ names of `members`, in order, none of them in `taken`.
+pub fn member_names(members: &[Member], taken: &[&str]) -> Vec<String> {
+    let wanted = |member: &Member| match member.rename {
+        Some(rename) => rename.to_owned(),
+        None if member.name.starts_with(|c: char| c.is_ascii_digit()) => format!("_{}", member.name),
+        None => ascii(member.name),
+    };
+    let mut names: Vec<String> = members.iter().map(wanted).collect();
+    // A member gives way to those that were renamed or need no change, wherever they stand.
+    for (index, member) in members.iter().enumerate().filter(|(_, member)| member.rename.is_none()) {
+        let is_taken = |name: &str| {
+            let by_sibling = names.iter().enumerate().any(|(other, theirs)| other != index && theirs == name);
+            by_sibling || taken.contains(&name) || reserved::for_members(name)
+        };
+        names[index] = free(wanted(member), is_taken);
+    }
+    names
+}
+
+/// The members of a struct that take room, with their names.
+pub fn members(ty: &Type) -> impl Iterator<Item = (String, &'static Member)> + use<> {
+    member_names(ty.members(), &[]).into_iter().zip(ty.members()).filter(|(_, member)| member.ty.size > 0)
+}
+
+/// The names of an enum's variants, as enumerators and as members of its union.
+pub fn variant_names(ty: &Type) -> Vec<String> {
+    let bodies: Vec<Member> = ty.variants().iter().map(|variant| variant.body).collect();
+    match ty.kind {
+        Kind::Enum { has_data: true, .. } => member_names(&bodies, &["tag", "Tag", &identifier(ty)]),
+        _ => member_names(&bodies, &[]),
+    }
+}

@@ -1,0 +1,113 @@
+//! Finds pointers in device bytes from a type's description alone, with no host value to fill.
+
+use super::element::Source;
+use super::map::Bounds;
+use crate::error::{Error, FieldPath, Step, Walk};
+use crate::layout::{Form, Kind, Member, Pointer, Region, Type, Variant};
+
+/// A pointer as some bytes hold it, not yet checked.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub target: &'static Type,
+    pub form: Form,
+    pub address: usize,
+    pub len: usize,
+    stride: Option<usize>,
+}
+
+impl Link {
+    /// Reads a pointer. A counted one looks for its length in `record`, the struct that holds it.
+    pub fn read(
+        pointer: Pointer,
+        target: &'static Type,
+        source: &Source,
+        record: (&[u8], &[Member]),
+    ) -> Result<Self, String> {
+        let address = source.word(0);
+        let (form, len, stride) = match pointer {
+            Pointer::One { nullable } => (Form::One, usize::from(!nullable || address != 0), None),
+            Pointer::Slice => (Form::Array, source.word(1), None),
+            Pointer::Text => (Form::Text, source.word(1), None),
+            Pointer::Table => (Form::Table, source.word(1), Some(source.word(2))),
+            Pointer::Counted { count, .. } => (Form::Array, (count.eval)(record.0, record.1)?, None),
+        };
+        Ok(Self { target, form, address, len, stride })
+    }
+
+    pub fn locate(&self, bounds: &Bounds) -> Result<Region, String> {
+        bounds.locate(self.target, self.address, self.len, self.stride)
+    }
+
+    /// Every pointer in `records`, an array of `ty`, in order: its offset, its path and what it holds.
+    pub fn all(
+        ty: &Type,
+        form: Form,
+        records: &[u8],
+        path: &FieldPath,
+    ) -> Walk<Vec<(usize, FieldPath, Link)>> {
+        let mut search = Search { path, found: Vec::new() };
+        if !ty.flat {
+            let all = Source::new(records);
+            for (row, offset) in (0..records.len()).step_by(ty.size).enumerate() {
+                let step = (form != Form::One).then_some(Step::Index(row));
+                search.visit(ty, offset, &all.part(offset, ty, step), (&[], &[]))?;
+            }
+        }
+        Ok(search.found)
+    }
+}
+
+struct Search<'a> {
+    path: &'a FieldPath,
+    found: Vec<(usize, FieldPath, Link)>,
+}
+
+impl Search<'_> {
+    fn visit(&mut self, ty: &Type, at: usize, source: &Source, record: (&[u8], &[Member])) -> Walk {
+        let refuse = |reason| Error::data(&self.path.along(&source.trail), reason);
+        match ty.kind {
+            _ if ty.flat => {}
+            Kind::Pointer(pointer, target) => {
+                let link = Link::read(pointer, target(), source, record).map_err(refuse)?;
+                self.found.push((at, self.path.along(&source.trail), link));
+            }
+            Kind::Array(element, len) => {
+                for index in 0..len {
+                    let offset = index * element.size;
+                    let source = source.part(offset, element, Some(Step::Index(index)));
+                    self.visit(element, at + offset, &source, record)?;
+                }
+            }
+            Kind::Optional(value) if source.bytes[0] != 0 => {
+                self.visit(value, at + value.align, &source.part(value.align, value, None), record)?;
+            }
+            Kind::Struct(_, members) => {
+                for member in members {
+                    self.visit(
+                        member.ty,
+                        at + member.offset,
+                        &source.member(*member),
+                        (source.bytes, members),
+                    )?;
+                }
+            }
+            Kind::Enum { tag, variants, .. } => {
+                let body = variants[variant_in(variants, &source.bytes[..tag.size]).map_err(refuse)?].body;
+                self.visit(body.ty, at + body.offset, &source.member(body), record)?;
+            }
+            Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+/// The index of the variant whose tag is `tag`.
+#[inline(always)]
+pub fn variant_in(variants: &[Variant], tag: &[u8]) -> Result<usize, String> {
+    let found = variants.iter().position(|variant| variant.tag.to_le_bytes()[..tag.len()] == *tag);
+    found.ok_or_else(|| {
+        let mut wide = [0; size_of::<u128>()];
+        wide[..tag.len()].copy_from_slice(tag);
+        format!("its tag is {}, which no variant has", u128::from_le_bytes(wide))
+    })
+}

@@ -1,0 +1,173 @@
+//! Groups a plan's runs into pieces that each fill one buffer, and packs them.
+
+use std::ops::Range;
+
+use super::measure::{Block, Run};
+use super::pack::Packer;
+use super::plan::Plan;
+use super::transpose::{copy_into, to_columns};
+use crate::error::Walk;
+use crate::layout::{Form, Region, Span, Strips};
+
+/// Flat records are transposed through a scratch buffer of about this size, which stays in cache.
+const SCRATCH_BYTES: usize = 256 << 10;
+
+/// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
+pub struct Piece {
+    parts: Vec<(usize, Range<usize>)>,
+    /// The rows, if they are of a transposed block.
+    table: Option<Region>,
+    /// The rows otherwise, and any padding after them.
+    plain: Range<usize>,
+    heap: Range<usize>,
+}
+
+impl Piece {
+    fn table_bytes(&self) -> usize {
+        self.table.map_or(0, |table| table.bytes())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table_bytes() + self.plain.len() + self.heap.len()
+    }
+
+    pub fn spans(&self) -> Vec<Span> {
+        let mut spans = self.table.map_or_else(Vec::new, |table| table.spans(0));
+        Span::append(&mut spans, self.plain.clone(), self.table_bytes());
+        Span::append(&mut spans, self.heap.clone(), self.table_bytes() + self.plain.len());
+        spans
+    }
+
+    /// Takes `next` in if it continues this piece and both fit in `limit`.
+    fn extend(&mut self, next: &Piece, limit: usize) -> bool {
+        let table = match (self.table, next.table) {
+            _ if self.bytes() + next.bytes() > limit => return false,
+            (None, None) => None,
+            // A table's later rows continue it; its first row starts another.
+            (Some(table), Some(more)) if next.parts[0].1.start > 0 => {
+                self.plain.start = next.plain.start;
+                Some(table.rows(0..table.len + more.len))
+            }
+            _ => return false,
+        };
+        self.parts.extend_from_slice(&next.parts);
+        (self.table, self.plain.end, self.heap.end) = (table, next.plain.end, next.heap.end);
+        true
+    }
+}
+
+impl Plan<'_> {
+    /// Pieces that cover the image exactly. `limit` gives a piece's size from the bytes before it,
+    /// and whether it is of a table. Only a run that cannot be cut makes a larger one.
+    pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<Piece> {
+        let mut pieces: Vec<Piece> = Vec::new();
+        let mut before = 0;
+        for (number, run) in self.runs.iter().enumerate() {
+            let block = &self.blocks[run.block];
+            let divisible = block.ty.size > 0 && (block.ty.flat || run.rows.start >= block.len);
+            let mut rows = run.rows.clone();
+            loop {
+                let limit = limit(before, block.region().is_transposed());
+                let take = if divisible { (limit / block.ty.size).max(1) } else { usize::MAX };
+                let end = rows.start + take.min(rows.len());
+                let piece = self.piece(number, rows.start..end);
+                before += piece.bytes();
+                if !pieces.last_mut().is_some_and(|last| last.extend(&piece, limit)) {
+                    pieces.push(piece);
+                }
+                rows.start = end;
+                if rows.is_empty() {
+                    break;
+                }
+            }
+        }
+        pieces
+    }
+
+    fn piece(&self, number: usize, rows: Range<usize>) -> Piece {
+        let run = &self.runs[number];
+        let block = &self.blocks[run.block];
+        let region = block.region().rows(rows.clone());
+        let rows_end = region.start() + region.bytes();
+        let end = match self.blocks.get(run.block + 1) {
+            _ if rows.end < block.extent.rows => rows_end,
+            Some(next) => next.at,
+            None => self.heaps_at,
+        };
+        let table = region.is_transposed().then_some(region);
+        let plain = if table.is_some() { rows_end } else { region.start() }..end;
+        Piece { parts: vec![(number, rows)], table, plain, heap: run.heap.clone() }
+    }
+
+    /// Overwrites the first `piece.bytes()` of `buffer`, for an image at `base`.
+    pub fn pack(&self, piece: &Piece, base: usize, buffer: &mut [u8]) -> Walk {
+        let heaps_at = piece.table_bytes() + piece.plain.len();
+        let mut written = piece.table_bytes();
+        let mut scratch = Vec::new();
+        for (number, rows) in &piece.parts {
+            let run = &self.runs[*number];
+            let block = &self.blocks[run.block];
+            let heap_at = heaps_at + run.heap.start - piece.heap.start;
+            let start = block.region().rows(rows.clone()).start();
+            let Some(table) = piece.table else {
+                let offset = start - piece.plain.start;
+                buffer[written..offset].fill(0);
+                written = offset + rows.len() * block.ty.size;
+                self.pack_rows(run, rows.clone(), base, buffer, offset, heap_at)?;
+                continue;
+            };
+            let (size, strips) = (block.ty.size, Strips::of(block.ty));
+            let step =
+                if block.ty.flat { (SCRATCH_BYTES / size).max(1).next_power_of_two() } else { rows.len() };
+            for first in rows.clone().step_by(step) {
+                let count = step.min(rows.end - first);
+                scratch.resize(count * size + run.heap.len(), 0);
+                self.pack_rows(run, first..first + count, base, &mut scratch, 0, count * size)?;
+                let (records, heap) = scratch.split_at(count * size);
+                let row = (start - table.start()) / size + first - rows.start;
+                to_columns(&strips, records, size, &mut buffer[..table.bytes()], row);
+                buffer[heap_at..][..heap.len()].copy_from_slice(heap);
+            }
+        }
+        buffer[written..heaps_at].fill(0);
+        Ok(())
+    }
+
+    fn pack_rows(
+        &self,
+        run: &Run,
+        rows: Range<usize>,
+        base: usize,
+        buffer: &mut [u8],
+        offset: usize,
+        heap_at: usize,
+    ) -> Walk {
+        let block = &self.blocks[run.block];
+        let mut packer = Packer::new(buffer, heap_at, run, &self.blocks, base);
+        if rows.start < block.len {
+            block.items.pack(rows, offset, &mut packer)?;
+        } else {
+            // The spare rows of a table.
+            packer.zero(offset..offset + rows.len() * block.ty.size);
+        }
+        packer.finish()
+    }
+
+    /// The whole image in one buffer, for an image at `base`.
+    pub fn to_vec(&self, base: usize) -> Walk<Vec<u8>> {
+        let (mut image, mut buffer) = (vec![0; self.size], Vec::new());
+        for piece in self.pieces(|_, _| SCRATCH_BYTES) {
+            buffer.resize(piece.bytes(), 0);
+            self.pack(&piece, base, &mut buffer)?;
+            copy_into(&mut image, piece.spans(), &buffer);
+        }
+        Ok(image)
+    }
+}
+
+impl Block<'_> {
+    fn region(&self) -> Region {
+        let rows = self.extent.rows;
+        Region::new(self.ty, self.at, rows, (self.form == Form::Table).then_some(rows))
+    }
+}

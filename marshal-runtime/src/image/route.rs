@@ -1,0 +1,98 @@
+//! What a field path's closure builds: a list of turns, typed by what it leads to.
+
+use std::marker::PhantomData;
+use std::ops::Bound;
+
+/// One turn through a type description. Boxes and arrays are entered without one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Turn {
+    Member(usize),
+    Variant(usize),
+    Some,
+    Index(usize),
+    Range(Bound<usize>, Bound<usize>),
+    /// The same index of the array in every record of a table.
+    Column(usize),
+}
+
+pub type Route = Vec<Turn>;
+
+/// A type that carries a [`Route`] and offers the turns that can follow.
+///
+/// Nothing here takes `self`: every method name is left for the user's fields.
+#[diagnostic::on_unimplemented(
+    message = "this closure does not end at a field",
+    note = "return a path such as `s.residues().at(3).atoms()`; after a variant, name one of its fields"
+)]
+pub trait Path: Sized {
+    /// `[T]` for every kind of array and `str` for every kind of string.
+    type Value: ?Sized;
+
+    fn new(route: Route) -> Self;
+
+    fn route(this: &Self) -> &Route;
+
+    fn turn<Next: Path>(this: &Self, turn: Turn) -> Next {
+        Next::new([Self::route(this), &[turn][..]].concat())
+    }
+}
+
+/// A path to a `V`.
+pub struct At<V: ?Sized>(Route, PhantomData<fn(&V)>);
+
+/// A path to records of type `T` that are stored as columns.
+pub struct Table<T>(Route, PhantomData<fn(&T)>);
+
+/// The same for records that are arrays, where an index chooses a column.
+pub struct ArrayTable<T>(Route, PhantomData<fn(&T)>);
+
+macro_rules! path {
+    ([$($generics:tt)*] $path:ty => $value:ty) => {
+        impl<$($generics)*> Path for $path {
+            type Value = $value;
+
+            fn new(route: Route) -> Self {
+                Self(route, PhantomData)
+            }
+
+            fn route(this: &Self) -> &Route {
+                &this.0
+            }
+        }
+    };
+}
+
+path!([V: ?Sized] At<V> => V);
+path!([T] Table<T> => [T]);
+path!([T] ArrayTable<T> => [T]);
+
+/// Declares the type that holds a derived type's accessors, around an [`At`] or a [`Table`].
+/// The inner path's methods come through `Deref`, so a field of the same name wins.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __accessors {
+    ($name:ident) => {
+        #[doc(hidden)]
+        pub struct $name<P>(P);
+
+        impl<P: $crate::__private::Path> $crate::__private::Path for $name<P> {
+            type Value = P::Value;
+
+            fn new(__route: $crate::__private::Route) -> Self {
+                Self(P::new(__route))
+            }
+
+            fn route(__this: &Self) -> &$crate::__private::Route {
+                P::route(&__this.0)
+            }
+        }
+
+        impl<P> ::core::ops::Deref for $name<P> {
+            type Target = P;
+
+            fn deref(&self) -> &P {
+                &self.0
+            }
+        }
+    };
+}

@@ -1,0 +1,36 @@
+//! What may be done with a type, decided from the pointers it holds anywhere inside.
+//!
+//! A bound or a constant that asked each field in turn would be a cycle for a recursive type. Auto
+//! traits may be cyclic, so every type names a shape made of its fields' shapes, and three auto
+//! traits of that shape carry the answers:
+//!
+//! | the shape is | the type holds no |
+//! |---|---|
+//! | `Send` | pointer |
+//! | `Unpin` | reference or raw pointer |
+//! | `Sync` | reference |
+
+use std::cell::Cell;
+use std::marker::{PhantomData, PhantomPinned};
+use std::sync::MutexGuard;
+
+use super::Element;
+
+/// The shape of a `Vec` or `Box`. The guard is there because it is `Sync` but not `Send`.
+pub struct Owned<Target>(PhantomData<(Target, MutexGuard<'static, ()>)>);
+
+/// The shape of a raw pointer.
+pub type Raw<Target> = (Owned<Target>, PhantomPinned);
+
+/// The shape of a reference.
+pub type Borrowed = Raw<Cell<()>>;
+
+/// A type that is passed as its own bytes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` holds pointers, so it cannot be used as a plain value here",
+    note = "to give it to a kernel by value, upload it and pass `dev.by_value()` or `dev.by_value_mut()`"
+)]
+pub trait PointerFree: Element + Sized {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element<DeviceShape: Send>> PointerFree for T {}

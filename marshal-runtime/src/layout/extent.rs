@@ -1,0 +1,58 @@
+//! How much room a pointer's target takes.
+
+use super::Type;
+
+/// The size of an address or a length. Every target starts at a multiple of it.
+pub const WORD: usize = 8;
+
+/// Arrays of this many bytes start on a boundary that suits coalesced and vector loads.
+const LARGE: usize = 4096;
+const LARGE_ALIGN: usize = 256;
+
+/// How a pointer's target is arranged.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    One,
+    Array,
+    /// Bytes, and a NUL after them.
+    Text,
+    /// One column per scalar of the element.
+    Table,
+}
+
+#[derive(Clone, Copy)]
+pub struct Extent {
+    /// The elements there is room for. Only a table has more than it holds.
+    pub rows: usize,
+    pub bytes: usize,
+    pub align: usize,
+}
+
+impl Extent {
+    #[inline(always)]
+    pub fn of(element: &Type, len: usize, form: Form) -> Self {
+        let rows = match form {
+            Form::Table if len * element.widest_column >= LARGE => len.next_multiple_of(LARGE_ALIGN),
+            _ => len,
+        };
+        // A zero-sized target takes a byte, so that its address is not null and lies in the image.
+        let bytes = (rows * element.size + usize::from(form == Form::Text)).max(1);
+        let align = element.align.max(if bytes >= LARGE { LARGE_ALIGN } else { WORD });
+        Self { rows, bytes, align }
+    }
+
+    /// The room it takes wherever it lands. Reserving the worst padding makes sizes a plain sum,
+    /// so threads can measure apart and still agree on every address.
+    #[inline(always)]
+    pub fn reserved(&self) -> usize {
+        self.bytes.next_multiple_of(WORD) + self.align - WORD
+    }
+}
+
+impl Form {
+    /// Whether `len` elements have no address. An empty string has one, that of its NUL.
+    #[inline(always)]
+    pub fn is_null(self, len: usize) -> bool {
+        len == 0 && self != Form::Text
+    }
+}

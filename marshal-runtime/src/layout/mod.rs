@@ -1,0 +1,233 @@
+//! Sizes, offsets and type descriptions, all computed at compile time. No bytes, no I/O.
+
+mod columns;
+mod extent;
+mod name;
+mod region;
+
+pub use columns::Strips;
+pub use extent::{Extent, Form, WORD};
+pub use name::{Argument, Foreign, Name};
+pub use region::{Region, Span};
+
+/// A description that is looked up when needed, which lets a type point to itself.
+pub type Target = fn() -> &'static Type;
+
+/// How a Rust type lies in device memory.
+pub struct Type {
+    pub size: usize,
+    pub align: usize,
+    /// Holds no pointer, so its own bytes are all there is to it.
+    pub flat: bool,
+    /// The widest column that transposing it gives.
+    widest_column: usize,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Empty,
+    Scalar {
+        rust: &'static str,
+        cpp: &'static str,
+    },
+    Array(&'static Type, usize),
+    /// A `bool`, then the value at its own alignment.
+    Optional(&'static Type),
+    Pointer(Pointer, Target),
+    Struct(Name, &'static [Member]),
+    Enum {
+        name: Name,
+        tag: &'static Type,
+        variants: &'static [Variant],
+        has_data: bool,
+    },
+}
+
+/// Every pointer starts with its address. The kinds differ in where the number of targets comes from.
+#[derive(Clone, Copy)]
+pub enum Pointer {
+    One {
+        nullable: bool,
+    },
+    /// Followed by a length.
+    Slice,
+    /// Followed by a length; the target ends in a NUL.
+    Text,
+    /// Followed by a length and the length of a column.
+    Table,
+    Counted {
+        count: Count,
+        constant: bool,
+    },
+}
+
+/// A length that is an expression over the members beside a pointer.
+#[derive(Clone, Copy)]
+pub struct Count {
+    /// Indices of the members that `eval` looks at.
+    pub reads: &'static [usize],
+    /// Takes the enclosing struct's bytes and members.
+    pub eval: fn(&[u8], &[Member]) -> Result<usize, String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub name: &'static str,
+    pub rename: Option<&'static str>,
+    pub offset: usize,
+    pub ty: &'static Type,
+}
+
+#[derive(Clone, Copy)]
+pub struct Variant {
+    pub tag: i128,
+    /// The variant's fields, as a struct.
+    pub body: Member,
+}
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
+
+impl Type {
+    pub const EMPTY: &'static Type = &Type::column(0, 1, true, Kind::Empty);
+    pub const BYTE: &'static Type = &Type::scalar(1, "u8", "unsigned char");
+
+    /// A type that transposing leaves in one piece.
+    const fn column(size: usize, align: usize, flat: bool, kind: Kind) -> Self {
+        Self { size, align, flat, widest_column: size, kind }
+    }
+
+    pub const fn scalar(size: usize, rust: &'static str, cpp: &'static str) -> Self {
+        Self::column(size, size, true, Kind::Scalar { rust, cpp })
+    }
+
+    pub const fn pointer(pointer: Pointer, target: Target) -> Self {
+        let words = match pointer {
+            Pointer::One { .. } | Pointer::Counted { .. } => 1,
+            Pointer::Slice | Pointer::Text => 2,
+            Pointer::Table => 3,
+        };
+        Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target))
+    }
+
+    pub const fn array(element: &'static Type, len: usize) -> Self {
+        match element.size * len {
+            0 => Self::column(0, 1, true, Kind::Array(element, len)),
+            size => Self { size, kind: Kind::Array(element, len), ..*element },
+        }
+    }
+
+    pub const fn option(value: &'static Type) -> Self {
+        match value.kind {
+            Kind::Pointer(Pointer::One { nullable: false }, target) => {
+                Self::pointer(Pointer::One { nullable: true }, target)
+            }
+            _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
+        }
+    }
+
+    /// A struct of members that [`Member::place`] has given offsets.
+    pub const fn record(name: Name, members: &'static [Member], least_align: usize) -> Self {
+        let mut record = Self::column(0, least_align, true, Kind::Struct(name, members));
+        let mut index = 0;
+        while index < members.len() {
+            record.take_in(&members[index]);
+            index += 1;
+        }
+        record.size = record.size.next_multiple_of(record.align);
+        if record.size == 0 {
+            record.align = 1;
+        }
+        record
+    }
+
+    /// An enum of variants that [`Variant::place`] has given offsets.
+    pub const fn choice(
+        name: Name,
+        tag: &'static Type,
+        variants: &'static [Variant],
+        least_align: usize,
+    ) -> Self {
+        let mut whole = Self::column(tag.size, max(tag.align, least_align), true, Kind::Empty);
+        // An `enum class` cannot be aligned, so such an enum is a struct around its tag.
+        let mut has_data = least_align > tag.align;
+        let mut index = 0;
+        while index < variants.len() {
+            let high_bits = variants[index].tag >> (8 * tag.size - 1);
+            assert!(
+                high_bits == 0 || high_bits == if tag.is_signed() { -1 } else { 1 },
+                "a discriminant does not fit a 32-bit tag; give the enum a `#[repr(i64)]` or `#[repr(u32)]`"
+            );
+            whole.take_in(&variants[index].body);
+            has_data |= !variants[index].body.ty.members().is_empty();
+            index += 1;
+        }
+        let kind = Kind::Enum { name, tag, variants, has_data };
+        Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind)
+    }
+
+    const fn take_in(&mut self, member: &Member) {
+        self.size = max(self.size, member.offset + member.ty.size);
+        self.align = max(self.align, member.ty.align);
+        self.flat &= member.ty.flat;
+        self.widest_column = max(self.widest_column, member.ty.widest_column);
+    }
+
+    const fn is_signed(&self) -> bool {
+        matches!(self.kind, Kind::Scalar { rust, .. } if rust.as_bytes()[0] == b'i')
+    }
+
+    pub const fn members(&self) -> &'static [Member] {
+        match self.kind {
+            Kind::Struct(_, members) => members,
+            _ => &[],
+        }
+    }
+
+    pub const fn variants(&self) -> &'static [Variant] {
+        match self.kind {
+            Kind::Enum { variants, .. } => variants,
+            _ => &[],
+        }
+    }
+
+    /// Whether transposing an array of this type leaves it as it is.
+    pub const fn is_one_column(&self) -> bool {
+        self.size == 0 || !matches!(self.kind, Kind::Array(..) | Kind::Struct(..))
+    }
+}
+
+impl Member {
+    pub const fn new(name: &'static str, rename: Option<&'static str>, ty: &'static Type) -> Self {
+        Self { name, rename, offset: 0, ty }
+    }
+
+    /// Lays members out in order, by C's rules.
+    pub const fn place<const N: usize>(mut members: [Member; N]) -> [Member; N] {
+        let (mut index, mut end) = (0, 0usize);
+        while index < N {
+            members[index].offset = end.next_multiple_of(members[index].ty.align);
+            end = members[index].offset + members[index].ty.size;
+            index += 1;
+        }
+        members
+    }
+}
+
+impl Variant {
+    /// Lays the bodies out as a union that follows `tag`.
+    pub const fn place<const N: usize>(tag: &Type, mut variants: [Variant; N]) -> [Variant; N] {
+        let (mut index, mut offset) = (0, tag.size);
+        while index < N {
+            offset = offset.next_multiple_of(variants[index].body.ty.align);
+            index += 1;
+        }
+        while index > 0 {
+            index -= 1;
+            variants[index].body.offset = offset;
+        }
+        variants
+    }
+}

@@ -1,0 +1,34 @@
+//! What a struct or enum is called, and by whom it is declared.
+
+use super::Target;
+
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub ident: &'static str,
+    pub rename: Option<&'static str>,
+    /// The generic arguments that tell one instance from another.
+    pub arguments: &'static [Argument],
+    pub foreign: Option<Foreign>,
+    /// Where the type is defined. With `rust`, this identifies types that have no `TypeId`.
+    pub origin: &'static str,
+    pub rust: fn() -> &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Type(Target),
+    Const(i128),
+}
+
+/// The user's own C++ declaration of a type.
+#[derive(Clone, Copy)]
+pub struct Foreign {
+    pub cpp: &'static str,
+    pub include: Option<&'static str>,
+}
+
+impl Name {
+    /// For a variant's body, which C++ names after the variant.
+    pub const NONE: Name =
+        Name { ident: "", rename: None, arguments: &[], foreign: None, origin: "", rust: || "" };
+}

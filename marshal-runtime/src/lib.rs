@@ -1,0 +1,90 @@
+//! Copies a Rust value, and everything it points to, to a CUDA GPU and back.
+//!
+//! ```
+//! use marshal_runtime::{Device, DeviceDeep, Program};
+//!
+//! #[derive(DeviceDeep)]
+//! struct Row {
+//!     values: Vec<f32>,
+//!     sum: f32,
+//! }
+//!
+//! const SOURCE: &str = r#"
+//!     __global__ void add_up(marshal::Slice<Row>* rows) {
+//!         unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+//!         if (i >= rows->size()) return;
+//!         for (float value : (*rows)[i].values) (*rows)[i].sum += value;
+//!     }"#;
+//!
+//! let rows = vec![Row { values: vec![1.0, 2.0], sum: 0.0 }, Row { values: vec![4.0], sum: 0.0 }];
+//!
+//! let device = Device::auto()?;
+//! let mut dev = rows.to_device(&device)?;
+//! let add_up = Program::new(SOURCE).kernel::<(*mut Vec<Row>,)>(&device, "add_up")?;
+//! // SAFETY: each thread touches only its own row.
+//! unsafe { add_up.launch_n(rows.len(), (&mut dev,)) }?;
+//!
+//! let rows = Vec::from_device(&dev)?;
+//! assert_eq!([rows[0].sum, rows[1].sum], [3.0, 4.0]);
+//! # Ok::<(), marshal_runtime::Error>(())
+//! ```
+//!
+//! A value becomes one allocation, in which every pointer is already a device address. Threads pack
+//! it into pinned buffers while earlier pieces cross the bus.
+//!
+//! | to | see |
+//! |---|---|
+//! | make a type uploadable | [the derive](macro@DeviceDeep) |
+//! | upload and read back | [`DeviceDeep`](trait@DeviceDeep), [`OnDevice`] |
+//! | read or write one part | [`OnDevice::field`], [`Field`] |
+//! | compile and launch kernels | [`Program`], [`Kernel`] |
+//! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
+//! | run without a GPU | [`Device::host`] |
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!("marshal needs a 64-bit little-endian host, as CUDA does");
+
+// Each of these imports only the ones before it.
+mod error;
+
+mod crew;
+#[doc(hidden)]
+mod layout;
+
+mod header;
+#[doc(hidden)]
+mod image;
+
+mod backend;
+#[doc(hidden)]
+mod types;
+
+mod transfer;
+
+mod device;
+
+mod access;
+
+mod program;
+
+pub use access::{CudaMut, CudaRef, DeviceDeep, Field, FieldMut, OnDevice, ReadBack, ReadInto};
+pub use cudarc;
+#[doc(no_inline)]
+pub use cudarc::driver::LaunchConfig;
+pub use device::Device;
+pub use error::{Error, Result};
+pub use marshal_derive::DeviceDeep;
+pub use program::{Arguments, ByValue, Elements, ElementsMut, Header, Kernel, Program, Signature};
+
+/// What derived code calls. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::__accessors as accessors;
+    pub use crate::error::Walk;
+    pub use crate::image::route::{At, Path, Route, Table, Turn};
+    pub use crate::image::shape::{Owned, Raw};
+    pub use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
+    pub use crate::layout::{Argument, Count, Foreign, Member, Name, Type, Variant};
+    pub use crate::types::slice::Sequence;
+    pub use crate::types::{counted, enums, raw, soa};
+}

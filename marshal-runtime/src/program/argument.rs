@@ -1,0 +1,135 @@
+//! What can be passed for each kind of parameter.
+
+use std::marker::PhantomData;
+
+use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::image::pack_flat;
+use crate::image::shape::PointerFree;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a parameter of type `{P}`",
+    note = "`*const T` takes `&dev` or `&field`; `*mut T` takes `&mut dev` or `&mut field`",
+    note = "a `T` that holds pointers takes `dev.by_value()` or `dev.by_value_mut()`"
+)]
+pub trait Argument<P> {
+    /// The parameter's bytes, for a kernel on `device`.
+    fn into_bytes(self, device: &Device) -> Result<Vec<u8>>;
+}
+
+/// A value on a device, to be passed as a kernel's parameter `T`.
+///
+/// The launch reads the value's own bytes, though not what they point to, from the device. They
+/// are therefore never stale, but the launch waits for earlier work.
+#[derive(Debug)]
+pub struct ByValue<'a, T>(Holder<'a, T>);
+
+#[derive(Debug)]
+enum Holder<'a, T> {
+    Handle(&'a OnDevice<T>),
+    Field(&'a Field<'a, T>),
+}
+
+/// The elements of a `Vec<T>` on a device, to be passed as `*const T`.
+///
+/// The launch reads the pointer from the device, so it waits for earlier work.
+#[derive(Debug)]
+pub struct Elements<'a, T>(&'a OnDevice<Vec<T>>);
+
+/// As [`Elements`], to be passed as `*mut T`.
+#[derive(Debug)]
+pub struct ElementsMut<'a, T>(&'a OnDevice<Vec<T>>, PhantomData<&'a mut ()>);
+
+impl<T: DeviceDeep> OnDevice<T> {
+    /// For a kernel that takes a `T` and only reads through its pointers.
+    pub fn by_value(&self) -> ByValue<'_, T> {
+        ByValue(Holder::Handle(self))
+    }
+
+    /// For a kernel that takes a `T` and writes through its pointers.
+    pub fn by_value_mut(&mut self) -> ByValue<'_, T> {
+        self.by_value()
+    }
+}
+
+impl<T: DeviceDeep> OnDevice<Vec<T>> {
+    /// For a kernel that takes a pointer to the first element.
+    pub fn elements(&self) -> Elements<'_, T> {
+        Elements(self)
+    }
+
+    /// For a kernel that takes a pointer to the first element and writes.
+    pub fn elements_mut(&mut self) -> ElementsMut<'_, T> {
+        ElementsMut(self, PhantomData)
+    }
+}
+
+impl<T: DeviceDeep> Field<'_, T> {
+    /// For a kernel that takes a `T` and only reads through its pointers.
+    pub fn by_value(&self) -> ByValue<'_, T> {
+        ByValue(Holder::Field(self))
+    }
+}
+
+impl<T: DeviceDeep> FieldMut<'_, T> {
+    /// For a kernel that takes a `T` and writes through its pointers.
+    pub fn by_value_mut(&mut self) -> ByValue<'_, T> {
+        self.by_value()
+    }
+}
+
+fn on<'p, 'a>(device: &Device, place: &'p Place<'a>) -> Result<&'p Place<'a>> {
+    if place.device().is(device) { Ok(place) } else { Err(Error::WrongDevice) }
+}
+
+/// C++ gives even an empty struct one byte.
+fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.resize(bytes.len().max(1), 0);
+    bytes
+}
+
+impl<T: PointerFree> Argument<T> for T {
+    fn into_bytes(self, _: &Device) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; T::DEVICE_TYPE.size];
+        pack_flat(&[self], &mut bytes);
+        Ok(at_least_one(bytes))
+    }
+}
+
+impl<T> Argument<T> for ByValue<'_, T> {
+    fn into_bytes(self, device: &Device) -> Result<Vec<u8>> {
+        let bytes = match self.0 {
+            Holder::Handle(handle) => on(device, &handle.root()?)?.bytes(),
+            Holder::Field(field) => on(device, &field.place)?.bytes(),
+        };
+        bytes.map(at_least_one)
+    }
+}
+
+macro_rules! pointers {
+    ($($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
+        impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {
+            fn into_bytes(self, device: &Device) -> Result<Vec<u8>> {
+                let $this = self;
+                Ok(on(device, &$place)?.address()?.to_le_bytes().to_vec())
+            }
+        }
+    )*};
+}
+
+pointers! {
+    *const T: &OnDevice<T> => |handle| handle.root()?;
+    *mut T: &mut OnDevice<T> => |handle| handle.root()?;
+    *const T: Elements<'_, T> => |elements| elements.0.contents()?;
+    *mut T: ElementsMut<'_, T> => |elements| elements.0.contents()?;
+    *const T: &Field<'_, T> => |field| field.place;
+    *const T: &Field<'_, [T]> => |field| field.place;
+    *const T, const N: &Field<'_, [T; N]> => |field| field.place;
+    *const T: &FieldMut<'_, T> => |field| field.place;
+    *const T: &FieldMut<'_, [T]> => |field| field.place;
+    *const T, const N: &FieldMut<'_, [T; N]> => |field| field.place;
+    *mut T: &mut FieldMut<'_, T> => |field| field.place;
+    *mut T: &mut FieldMut<'_, [T]> => |field| field.place;
+    *mut T, const N: &mut FieldMut<'_, [T; N]> => |field| field.place;
+}

@@ -1,0 +1,92 @@
+//! A compiled kernel.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use cudarc::driver::LaunchConfig;
+
+use super::signature::{Arguments, Signature};
+use crate::backend::Function;
+use crate::device::Device;
+use crate::error::{Error, Result};
+
+/// The block size of `launch_n`: enough to fill a multiprocessor with few blocks, on any card.
+const BLOCK_THREADS: u32 = 256;
+/// CUDA's limits on every card, which the host device keeps too.
+const MAX_GRID: (u32, u32, u32) = (i32::MAX as u32, 65_535, 65_535);
+const MAX_BLOCK_DEPTH: u32 = 64;
+
+/// A kernel whose parameters are known to be `S`, from [`Program::kernel`](crate::Program::kernel).
+///
+/// | parameter | argument |
+/// |---|---|
+/// | `*const T` | `&dev`, `&field`, or `dev.elements()` of a `Vec<T>` |
+/// | `*mut T` | `&mut dev`, `&mut field`, or `dev.elements_mut()` |
+/// | `T` without pointers | the value |
+/// | any `T` | `dev.by_value()` or `dev.by_value_mut()`, also of a field |
+///
+/// A field that is an array is passed as a pointer to its first element.
+pub struct Kernel<S> {
+    function: Box<dyn Function>,
+    device: Device,
+    name: String,
+    signature: PhantomData<fn(S)>,
+}
+
+impl<S: Signature> Kernel<S> {
+    pub(super) fn new(device: &Device, name: &str, function: Box<dyn Function>) -> Self {
+        Self { function, device: device.clone(), name: name.to_owned(), signature: PhantomData }
+    }
+
+    /// Queues the kernel on the device's stream. An empty grid does nothing.
+    ///
+    /// # Safety
+    ///
+    /// The kernel must stay within the values it is given, be free of data races, and keep no
+    /// pointer to them. `const` is shallow in C++, so the compiler does not check the last rule: a
+    /// kernel that writes anywhere in a value must be given that value mutably.
+    pub unsafe fn launch(&self, config: LaunchConfig, arguments: impl Arguments<S>) -> Result<()> {
+        let LaunchConfig { grid_dim: grid, block_dim: block, .. } = config;
+        if grid.0 == 0 || grid.1 == 0 || grid.2 == 0 {
+            return Ok(());
+        }
+        let (threads, most) =
+            (block.0.saturating_mul(block.1).saturating_mul(block.2), self.function.max_block_threads());
+        if !(1..=most).contains(&threads) || block.2 > MAX_BLOCK_DEPTH {
+            return Err(self.refuse(format!(
+                "a block of {block:?}; it takes 1 to {most} threads, at most {MAX_BLOCK_DEPTH} deep"
+            )));
+        }
+        if grid.0 > MAX_GRID.0 || grid.1 > MAX_GRID.1 || grid.2 > MAX_GRID.2 {
+            return Err(self.refuse(format!("a grid of {grid:?}; the largest is {MAX_GRID:?}")));
+        }
+        let bytes = arguments.into_bytes(&self.device)?;
+        // SAFETY: the compiler checked the parameters against `S`, and the caller vouches for the kernel.
+        unsafe { self.function.launch(config, &bytes) }
+    }
+
+    /// Launches at least `n` threads along `x`, in blocks of a size that suits the kernel.
+    /// `n == 0` does nothing.
+    ///
+    /// # Safety
+    ///
+    /// As [`launch`](Self::launch). The last block is a whole one, so the kernel must check its index.
+    pub unsafe fn launch_n(&self, n: usize, arguments: impl Arguments<S>) -> Result<()> {
+        let block = BLOCK_THREADS.min(self.function.max_block_threads());
+        let blocks = u32::try_from(n.div_ceil(block as usize))
+            .map_err(|_| self.refuse(format!("{n} threads; no grid is that large")))?;
+        let config = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (block, 1, 1), shared_mem_bytes: 0 };
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.launch(config, arguments) }
+    }
+
+    fn refuse(&self, what: String) -> Error {
+        Error::argument(format!("cannot launch `{}` with {what}", self.name))
+    }
+}
+
+impl<S> fmt::Debug for Kernel<S> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Kernel({} on {})", self.name, self.device)
+    }
+}

@@ -1,0 +1,13 @@
+//! Kernels: their header, their source and their launch.
+
+mod argument;
+mod header;
+mod kernel;
+mod signature;
+mod source;
+
+pub use argument::{ByValue, Elements, ElementsMut};
+pub use header::Header;
+pub use kernel::Kernel;
+pub use signature::{Arguments, Signature};
+pub use source::Program;

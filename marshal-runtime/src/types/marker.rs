@@ -1,0 +1,34 @@
+//! Types with nothing to copy.
+
+use std::marker::PhantomData;
+
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::{Element, Sink, Slot};
+use crate::layout::Type;
+
+macro_rules! marker {
+    ([$($generics:tt)*] $marker:ty) => {
+        // SAFETY: the type has no bytes and one value.
+        unsafe impl<$($generics)*> Element for $marker where Self: Send + Sync {
+            const DEVICE_TYPE: &'static Type = Type::EMPTY;
+            const PACKS_AS_IS: bool = true;
+            const ZERO_IS_VALID: bool = true;
+
+            type DeviceShape = ();
+            type DevicePath = At<Self>;
+            type DeviceColumns = At<[Self]>;
+
+            fn pack<'v, S: Sink<'v>>(_: &Self, _: &Slot, _: &mut S) -> Walk {
+                Ok(())
+            }
+
+            fn blank(_: u32) -> Option<Self> {
+                Some(Default::default())
+            }
+        }
+    };
+}
+
+marker!([]());
+marker!([T: ?Sized] PhantomData<T>);

@@ -1,0 +1,66 @@
+//! `Option<T>`: a pointer that may be null if `T` is one that may not, else a flag and a value.
+
+use crate::error::Walk;
+use crate::image::route::{At, Path, Turn};
+use crate::image::{Element, Reader, Sink, Slot, Source};
+use crate::layout::{Kind, Type};
+
+const fn has_flag<T: Element>() -> bool {
+    matches!(Option::<T>::DEVICE_TYPE.kind, Kind::Optional(_))
+}
+
+const fn value_offset<T: Element>() -> usize {
+    if has_flag::<T>() { T::DEVICE_TYPE.align } else { 0 }
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl<T: Element> Element for Option<T> {
+    const DEVICE_TYPE: &'static Type = &Type::option(T::DEVICE_TYPE);
+
+    type DeviceShape = T::DeviceShape;
+    type DevicePath = At<Self>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline(always)]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        let Some(value) = this else { return Ok(()) };
+        if const { has_flag::<T>() } {
+            bool::pack(&true, slot, sink)?;
+        }
+        T::pack(value, &slot.part(const { value_offset::<T>() }, None), sink)
+    }
+
+    #[inline(always)]
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let present = match source.bytes[0] {
+            _ if const { !has_flag::<T>() } => source.word(0) != 0,
+            flag @ 0..=1 => flag == 1,
+            flag => {
+                return Err(
+                    reader.refuse(source, format!("its `has_value` is {flag}, which is not a valid `bool`"))
+                );
+            }
+        };
+        if !present {
+            *this = None;
+            return Ok(());
+        }
+        let value = match this {
+            Some(value) => value,
+            None => this.insert(reader.create(source, T::blank)?),
+        };
+        T::unpack(value, &source.part(const { value_offset::<T>() }, T::DEVICE_TYPE, None), reader)
+    }
+
+    #[inline(always)]
+    fn blank(_: u32) -> Option<Self> {
+        Some(None)
+    }
+}
+
+impl<T: Element> At<Option<T>> {
+    /// The value, which must be there.
+    pub fn some(&self) -> T::DevicePath {
+        Path::turn(self, Turn::Some)
+    }
+}

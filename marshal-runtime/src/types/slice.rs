@@ -1,0 +1,117 @@
+//! `Vec<T>`, `Box<[T]>` and `&[T]`: a pointer and a length.
+
+use std::ops::RangeBounds;
+
+use crate::error::Walk;
+use crate::image::route::{At, Path, Turn};
+use crate::image::shape::{Borrowed, Owned};
+use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
+use crate::layout::{Form, Pointer, Type, WORD};
+
+/// An owned array, whose length read-back can change.
+#[diagnostic::on_unimplemented(
+    message = "`len` and `soa` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
+    note = "a raw pointer takes `#[device(unsafe(len = ...))]`"
+)]
+pub trait Sequence {
+    type Item: Element;
+
+    fn items(&self) -> &[Self::Item];
+
+    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [Self::Item]>;
+
+    /// Reads what the pointer in `source` leads to: a table if it has a `stride`, else an array.
+    #[inline(always)]
+    fn follow<'v>(
+        &'v mut self,
+        source: &Source,
+        len: usize,
+        stride: Option<usize>,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk {
+        let region = reader.locate(source, Self::Item::DEVICE_TYPE, len, stride)?;
+        let items = self.resized(len, source, reader)?;
+        reader.follow(source, region, items, Form::Array)
+    }
+}
+
+impl<T: Element> Sequence for Vec<T> {
+    type Item = T;
+
+    fn items(&self) -> &[T] {
+        self
+    }
+
+    #[inline(always)]
+    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [T]> {
+        reader.resize(source, self, len)?;
+        Ok(self)
+    }
+}
+
+impl<T: Element> Sequence for Box<[T]> {
+    type Item = T;
+
+    fn items(&self) -> &[T] {
+        self
+    }
+
+    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [T]> {
+        let mut items = std::mem::take(self).into_vec();
+        let outcome = reader.resize(source, &mut items, len);
+        *self = items.into_boxed_slice();
+        outcome.map(|()| &mut **self)
+    }
+}
+
+macro_rules! slice {
+    ($slice:ty, $shape:ty $(, $owned:ident)?) => {
+        // SAFETY: it claims neither constant.
+        unsafe impl<T: Element> Element for $slice {
+            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>);
+
+            type DeviceShape = $shape;
+            type DevicePath = At<[T]>;
+            type DeviceColumns = At<[Vec<T>]>;
+
+            #[inline(always)]
+            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                sink.put_word(slot.offset + WORD, this.len());
+                sink.point(slot, this, Form::Array)
+            }
+
+            $(
+                #[inline(always)]
+                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    this.follow(source, source.word(1), None, reader)
+                }
+
+                #[inline(always)]
+                fn blank(_: u32) -> Option<Self> {
+                    Some($owned::default())
+                }
+            )?
+        }
+    };
+}
+
+slice!(Vec<T>, Owned<T::DeviceShape>, Vec);
+slice!(Box<[T]>, Owned<T::DeviceShape>, Box);
+slice!(&[T], Borrowed);
+slice!([T], Borrowed);
+
+impl<T: Element> At<[T]> {
+    /// One element.
+    pub fn at(&self, index: usize) -> T::DevicePath {
+        Path::turn(self, Turn::Index(index))
+    }
+
+    /// Some consecutive elements.
+    pub fn range(&self, range: impl RangeBounds<usize>) -> Self {
+        Path::turn(self, range_turn(range))
+    }
+}
+
+pub fn range_turn(range: impl RangeBounds<usize>) -> Turn {
+    Turn::Range(range.start_bound().cloned(), range.end_bound().cloned())
+}

@@ -1,0 +1,58 @@
+//! `String`, `Box<str>` and `&str`: a pointer and a length, with a NUL after the last byte.
+
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::shape::{Borrowed, Owned};
+use crate::image::{Element, Reader, Sink, Slot, Source, Text};
+use crate::layout::{Form, Pointer, Type, WORD};
+
+impl Text for String {
+    #[inline]
+    fn assign(&mut self, text: &str) {
+        text.clone_into(self);
+    }
+}
+
+impl Text for Box<str> {
+    fn assign(&mut self, text: &str) {
+        if **self != *text {
+            *self = text.into();
+        }
+    }
+}
+
+macro_rules! string {
+    ($string:ty, $shape:ty $(, $owned:ident)?) => {
+        // SAFETY: it claims neither constant.
+        unsafe impl Element for $string {
+            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Text, || Type::BYTE);
+
+            type DeviceShape = $shape;
+            type DevicePath = At<str>;
+            type DeviceColumns = At<[String]>;
+
+            #[inline(always)]
+            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                sink.put_word(slot.offset + WORD, this.len());
+                sink.point(slot, this.as_bytes(), Form::Text)
+            }
+
+            $(
+                #[inline(always)]
+                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    reader.follow_text(source, this)
+                }
+
+                #[inline(always)]
+                fn blank(_: u32) -> Option<Self> {
+                    Some($owned::default())
+                }
+            )?
+        }
+    };
+}
+
+string!(String, Owned<()>, String);
+string!(Box<str>, Owned<()>, Box);
+string!(&str, Borrowed);
+string!(str, Borrowed);
