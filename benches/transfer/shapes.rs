@@ -1,0 +1,189 @@
+//! The values that are timed: seeded contents, every `Vec` and `Box` its own heap block.
+
+use std::ops::RangeInclusive;
+
+use fastrand::Rng;
+use marshal_runtime::DeviceDeep;
+use rayon::prelude::*;
+use rkyv::{Archive, Deserialize, Serialize};
+
+#[derive(DeviceDeep, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Atom {
+    serial: i32,
+    name: [u8; 5],
+    coord: [f32; 4],
+    occupancy: f32,
+    temp_factor: f32,
+    charge: f32,
+}
+
+#[derive(DeviceDeep, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Residue {
+    pub name: [u8; 4],
+    pub chain: [u8; 2],
+    pub number: [u8; 6],
+    pub code: [u8; 2],
+    pub nc: i32,
+    pub atoms: Vec<Atom>,
+}
+
+#[derive(DeviceDeep, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Tiny {
+    pub a: Vec<f32>,
+    pub b: Vec<u32>,
+    pub c: Vec<u8>,
+}
+
+#[derive(DeviceDeep, Clone, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Overflow {
+    pub counters: Vec<u32>,
+    pub part_no: i32,
+}
+
+#[derive(DeviceDeep, Clone, Copy, PartialEq, Archive, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Record {
+    i: i32,
+    l: [f32; 1000],
+}
+
+#[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Columns {
+    #[device(soa)]
+    pub records: Vec<Record>,
+}
+
+#[derive(DeviceDeep, Clone, PartialEq, Archive, Serialize, Deserialize)]
+#[rkyv(serialize_bounds(__S: rkyv::ser::Writer + rkyv::ser::Allocator))]
+#[rkyv(deserialize_bounds(__D::Error: rkyv::rancor::Source))]
+#[rkyv(bytecheck(bounds(__C: rkyv::validation::ArchiveContext, __C::Error: rkyv::rancor::Source)))]
+pub struct Node {
+    pub bounds: [f32; 6],
+    #[rkyv(omit_bounds)]
+    pub left: Option<Box<Node>>,
+    #[rkyv(omit_bounds)]
+    pub right: Option<Box<Node>>,
+}
+
+#[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Skewed {
+    pub groups: Vec<Vec<Vec<u8>>>,
+}
+
+fn bytes(random: &mut Rng, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    random.fill(&mut bytes);
+    bytes
+}
+
+pub fn tiny() -> Tiny {
+    let mut random = Rng::with_seed(1);
+    Tiny {
+        a: (0..100).map(|_| random.f32()).collect(),
+        b: (0..100).map(|_| random.u32(..)).collect(),
+        c: bytes(&mut random, 176),
+    }
+}
+
+pub fn protein(residues: i32, atoms: RangeInclusive<usize>) -> Vec<Residue> {
+    let mut random = Rng::with_seed(2);
+    let residue = |nc| {
+        let atoms = (0..random.usize(atoms.clone())).map(|_| Atom {
+            serial: random.i32(..),
+            name: *b"CA\0\0\0",
+            coord: [random.f32(), random.f32(), random.f32(), 1.0],
+            occupancy: 1.0,
+            temp_factor: random.f32(),
+            charge: 0.0,
+        });
+        Residue {
+            name: *b"GLY\0",
+            chain: *b"A\0",
+            number: *b"1234A\0",
+            code: *b"G\0",
+            nc,
+            atoms: atoms.collect(),
+        }
+    };
+    (0..residues).map(residue).collect()
+}
+
+pub fn overflow() -> Vec<Overflow> {
+    let mut random = Rng::with_seed(3);
+    (0..100)
+        .map(|part_no| Overflow { counters: (0..25_000).map(|_| random.u32(..)).collect(), part_no })
+        .collect()
+}
+
+pub fn flat() -> Vec<Record> {
+    let mut random = Rng::with_seed(4);
+    (0..100_000).map(|i| Record { i, l: std::array::from_fn(|_| random.f32()) }).collect()
+}
+
+pub fn strings() -> Vec<String> {
+    let mut random = Rng::with_seed(5);
+    (0..4_000_000).map(|_| (0..random.usize(4..=40)).map(|_| random.alphanumeric()).collect()).collect()
+}
+
+pub fn tree() -> Node {
+    fn grow(random: &mut Rng, levels: u32) -> Node {
+        let bounds = std::array::from_fn(|_| random.f32());
+        let mut child = || (levels > 1).then(|| Box::new(grow(random, levels - 1)));
+        Node { bounds, left: child(), right: child() }
+    }
+    grow(&mut Rng::with_seed(6), 22)
+}
+
+pub fn skewed() -> Skewed {
+    let mut random = Rng::with_seed(7);
+    let uneven =
+        (0..1001).map(|row| bytes(&mut random, if row == 500 { 200_000_000 } else { 100 })).collect();
+    let even = (0..1_000_000).map(|_| bytes(&mut random, 100)).collect();
+    Skewed { groups: vec![uneven, even, Vec::new()] }
+}
+
+/// Cloning on all cores: the floor for building a fresh value.
+pub trait ParallelClone {
+    fn parallel_clone(&self) -> Self;
+}
+
+impl<T: Clone + Send + Sync> ParallelClone for Vec<T> {
+    fn parallel_clone(&self) -> Self {
+        self.par_iter().cloned().collect()
+    }
+}
+
+impl ParallelClone for Tiny {
+    fn parallel_clone(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl ParallelClone for Columns {
+    fn parallel_clone(&self) -> Self {
+        Self { records: self.records.parallel_clone() }
+    }
+}
+
+impl ParallelClone for Node {
+    fn parallel_clone(&self) -> Self {
+        fn split(node: &Node, levels: u32) -> Node {
+            if levels == 0 {
+                return node.clone();
+            }
+            let clone =
+                |child: &Option<Box<Node>>| child.as_ref().map(|child| Box::new(split(child, levels - 1)));
+            let (left, right) = rayon::join(|| clone(&node.left), || clone(&node.right));
+            Node { bounds: node.bounds, left, right }
+        }
+        split(self, 8)
+    }
+}
+
+impl ParallelClone for Skewed {
+    fn parallel_clone(&self) -> Self {
+        let row = |row: &Vec<u8>| if row.len() > 1 << 20 { row.parallel_clone() } else { row.clone() };
+        Self { groups: self.groups.par_iter().map(|rows| rows.par_iter().map(row).collect()).collect() }
+    }
+}
