@@ -31,7 +31,8 @@ pub unsafe trait Element: Send + Sync {
     /// The accessors of a transposed array of them.
     type DeviceColumns: Path;
 
-    /// Gives `sink` every scalar and pointer. The slot's bytes are zero.
+    /// Gives `sink` every scalar and pointer; scalars alone come in the order of their offsets.
+    /// What it does not write is zero.
     fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk;
 
     /// Makes `this` what `source` holds. `reader` may keep a pointer's target to fill it later.

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::element::{Element, Sink, Slot, as_bytes};
 use super::pack::Packer;
+use super::prefetch;
 use crate::error::{Error, FieldPath, Step, Walk};
 use crate::layout::{Extent, Form, Type};
 
@@ -191,6 +192,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let before = Tally { heap: self.heap, pointers: self.pointers, holes: self.holes.len() };
         let mut uncut = rows.start;
         for (index, item) in rows.clone().zip(&items[rows.clone()]) {
+            prefetch::value(item);
             T::pack(item, &slot.part(0, (form != Form::One).then_some(Step::Index(index))), self)?;
 
             let next = index + 1;

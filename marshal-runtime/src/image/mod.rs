@@ -11,6 +11,7 @@ mod pack;
 mod pending;
 mod piece;
 mod plan;
+mod prefetch;
 pub mod route;
 pub mod shape;
 mod transpose;

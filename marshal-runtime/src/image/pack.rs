@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::element::{Element, Sink, Slot, as_bytes};
 use super::measure::{Block, Hole, Run};
+use super::prefetch;
 use super::transpose::to_columns;
 use crate::error::{Error, FieldPath, Walk};
 use crate::layout::{Extent, Form, Strips, Type, WORD};
@@ -52,6 +53,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         }
         bytes.fill(0);
         for (index, item) in items.iter().enumerate() {
+            prefetch::value(item);
             T::pack(item, &Slot::at(offset + index * size), self)?;
         }
         Ok(())
@@ -110,6 +112,8 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
             self.put_word(slot.offset, self.base + block.at);
             return Ok(());
         }
+        items.first().inspect(|first| prefetch::value(*first));
+        prefetch::buffer(&self.buffer[self.heap.start..]);
         let extent = Extent::of(ty, items.len(), form);
         let start = self.take(extent, items.len() * ty.size)?;
         self.put_word(slot.offset, start.wrapping_add(self.to_address));
@@ -140,21 +144,30 @@ pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) {
         bytes.copy_from_slice(image);
     } else if T::DEVICE_TYPE.size > 0 {
         for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::DEVICE_TYPE.size)) {
-            bytes.fill(0);
-            T::pack(item, &Slot::at(0), &mut Flat(bytes)).expect("only pointers can fail to pack");
+            prefetch::value(item);
+            prefetch::buffer(bytes);
+            let mut flat = Flat { bytes, written: 0 };
+            T::pack(item, &Slot::at(0), &mut flat).expect("only pointers can fail to pack");
+            flat.put(T::DEVICE_TYPE.size, &[]);
         }
     }
 }
 
-/// A sink for one pointer-free element. Its length is a constant, so no bounds check survives.
-struct Flat<'a>(&'a mut [u8]);
+/// A sink for one pointer-free element, which zeroes only what is skipped over. All offsets are
+/// constants, so what survives inlining is one store per field.
+struct Flat<'a> {
+    bytes: &'a mut [u8],
+    written: usize,
+}
 
 impl<'v> Sink<'v> for Flat<'_> {
     const WRITES: bool = true;
 
     #[inline(always)]
     fn put(&mut self, offset: usize, bytes: &[u8]) {
-        self.0[offset..][..bytes.len()].copy_from_slice(bytes);
+        self.bytes[self.written..offset].fill(0);
+        self.written = offset + bytes.len();
+        self.bytes[offset..self.written].copy_from_slice(bytes);
     }
 
     fn point<T: Element>(&mut self, _: &Slot, _: &'v [T], _: Form) -> Walk {

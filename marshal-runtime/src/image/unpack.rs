@@ -13,6 +13,7 @@ use super::blank;
 use super::element::{Element, Source, as_bytes_mut};
 use super::map::Bounds;
 use super::pending::Pending;
+use super::prefetch;
 use super::transpose::unstaged;
 use crate::error::{Error, FieldPath, Step, Walk};
 use crate::layout::{Form, Region, Type};
@@ -232,6 +233,8 @@ impl<'v, 'w> Reader<'v, 'w> {
             Ok(memory) => memory.copy_from_slice(bytes),
             Err(items) => {
                 for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
+                    prefetch::value(item);
+                    prefetch::buffer(bytes);
                     let trail = pointer.trail.then(index.map(|first| Step::Index(first + row)));
                     T::unpack(item, &Source { bytes, trail }, self)?;
                 }

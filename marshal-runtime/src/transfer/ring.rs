@@ -47,7 +47,7 @@ impl Ring {
     /// The size for a load that has `before` bytes ahead of it. The first are small, so that the
     /// bus starts early and a value of a few megabytes still spreads over the threads.
     pub fn load_size(before: usize) -> usize {
-        (before / 16).clamp(SMALLEST_LOAD, BUFFER_BYTES)
+        (before / 4).clamp(SMALLEST_LOAD, BUFFER_BYTES)
     }
 
     /// Copies each load to the device once `fill` has written all its bytes. The copies may still

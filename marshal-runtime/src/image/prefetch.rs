@@ -1,0 +1,31 @@
+//! Hints for loops that go through memory field by field.
+//!
+//! Such a loop has too few loads in flight to hide the memory's latency, and the hardware's own
+//! prefetcher stops at every page. Looking past the end of a small array pays too, since the next
+//! one was usually allocated right after it.
+
+/// How far ahead to look in the user's memory, and in a ring buffer.
+const VALUE_AHEAD: usize = 4096;
+const BUFFER_AHEAD: usize = 1024;
+
+#[inline(always)]
+pub fn value<T>(item: &T) {
+    hint::<false>(std::ptr::from_ref(item).cast::<i8>().wrapping_add(VALUE_AHEAD));
+}
+
+#[inline(always)]
+pub fn buffer(bytes: &[u8]) {
+    hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(BUFFER_AHEAD));
+}
+
+#[inline(always)]
+#[cfg(target_arch = "x86_64")]
+fn hint<const SOON: bool>(address: *const i8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+    // SAFETY: a prefetch never faults, whatever the address.
+    unsafe { if SOON { _mm_prefetch::<_MM_HINT_T0>(address) } else { _mm_prefetch::<_MM_HINT_T1>(address) } }
+}
+
+#[inline(always)]
+#[cfg(not(target_arch = "x86_64"))]
+fn hint<const SOON: bool>(_: *const i8) {}
