@@ -46,7 +46,12 @@ impl Attrs {
             (_, "rename") => return text(meta, &mut self.rename, is_identifier, "a C++ identifier in ASCII"),
             (Site::Type, "cpp") => return text(meta, &mut self.cpp, is_type_name, "the name of a C++ type"),
             (Site::Type, "include") => {
-                return text(meta, &mut self.include, is_path, "a file's path, without quotes or backslashes");
+                return text(
+                    meta,
+                    &mut self.include,
+                    is_path,
+                    "a file's path, without quotes or backslashes",
+                );
             }
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
@@ -55,7 +60,9 @@ impl Attrs {
             (Site::Type, _) => return Err(meta.error("a type takes `rename`, `cpp` and `include`")),
             (Site::Variant, _) => return Err(meta.error("a variant takes only `rename`")),
             (Site::Field, _) => {
-                return Err(meta.error("a field takes `rename`, `skip`, `soa`, `len` and `unsafe(len = ...)`"));
+                return Err(
+                    meta.error("a field takes `rename`, `skip`, `soa`, `len` and `unsafe(len = ...)`")
+                );
             }
         };
         match std::mem::replace(&mut self.storage, storage) {

@@ -43,6 +43,20 @@ pub fn uses(item: &Item, parameter: &Ident) -> Vec<Type> {
     uses.1
 }
 
+fn phantoms(item: &Item) -> Vec<Type> {
+    struct Phantoms(Vec<Type>);
+
+    impl Visit<'_> for Phantoms {
+        fn visit_type(&mut self, ty: &Type) {
+            if is_phantom(ty) { self.0.push(ty.clone()) } else { visit::visit_type(self, ty) }
+        }
+    }
+
+    let mut phantoms = Phantoms(Vec::new());
+    item.fields().for_each(|field| phantoms.visit_type(field.ty));
+    phantoms.0
+}
+
 /// The item's generics with the bounds that its impls need, and `Self` spelled out.
 pub fn bounded(item: &Item) -> Generics {
     let mut generics = item.generics.clone();
@@ -55,6 +69,9 @@ pub fn bounded(item: &Item) -> Generics {
                     predicates.push(parse_quote!(#ty: ::marshal_runtime::__private::Element));
                 }
             }
+        }
+        for ty in phantoms(item) {
+            predicates.push(parse_quote!(#ty: ::core::marker::Send + ::core::marker::Sync));
         }
         for ty in item.variants.iter().flat_map(|variant| &variant.skipped).map(|field| field.ty) {
             predicates.push(parse_quote!(#ty: ::core::default::Default));

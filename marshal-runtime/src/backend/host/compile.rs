@@ -25,7 +25,11 @@ pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
     let library = dir.join(libloading::library_filename("marshal_kernel"));
     let mut command = Command::new(words.next().expect("it is not blank"));
     command.args(words).args(["-std=c++17", "-O2", "-fno-strict-aliasing", "-Werror=attributes"]);
-    command.args(["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,now"]);
+    command.args(["-shared", "-fPIC", "-fvisibility=hidden"]);
+    if cfg!(target_os = "linux") {
+        // An undefined function fails the load, rather than aborting the process when it is called.
+        command.arg("-Wl,-z,now");
+    }
     for include in [dir].into_iter().chain(unit.include_dirs.iter().map(PathBuf::as_path)) {
         command.arg("-I").arg(include);
     }
@@ -41,11 +45,22 @@ pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
         return Ok(library);
     }
     let log = String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", dir.display()), "");
-    if log.contains(GPU_ONLY) {
-        let what = format!("kernel `{}` uses barriers, shared memory or warp operations, so it", unit.kernel);
-        return Err(Error::NeedsGpu { what });
+    Err(failure(unit, log))
+}
+
+/// The error for what the compiler or the loader said.
+pub fn failure(unit: &Unit, log: String) -> Error {
+    // The compiler takes an `extern __shared__` array for an ordinary one, which the loader then misses.
+    let misses = |declaration: &str| {
+        let name = declaration.split('[').next().and_then(|head| head.split_whitespace().last());
+        name.is_some_and(|name| log.trim_end().ends_with(&format!("undefined symbol: {name}")))
+    };
+    let mut shared = unit.files.iter().flat_map(|(_, text)| text.split("__shared__").skip(1));
+    if !log.contains(GPU_ONLY) && !shared.any(misses) {
+        return Error::Compile { kernel: unit.kernel.clone(), log };
     }
-    Err(Error::Compile { kernel: unit.kernel.clone(), log })
+    let what = format!("kernel `{}` uses barriers, shared memory or warp operations, so it", unit.kernel);
+    Error::NeedsGpu { what }
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {

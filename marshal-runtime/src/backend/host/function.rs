@@ -24,7 +24,7 @@ impl Loaded {
         // Like a GPU's linker, the loader finds functions that were declared but never defined.
         let failure = |error: libloading::Error| {
             let log = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-            Error::Compile { kernel: unit.kernel.clone(), log }
+            compile::failure(unit, log)
         };
         // SAFETY: the library is the user's kernel source, whose globals CUDA requires to be
         // constants, and the prelude, which defines the symbol with this signature.

@@ -1,0 +1,204 @@
+//! What only a card can show: cudarc and cuBLAS, streams, and faults.
+
+use std::ffi::c_void;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use marshal_runtime::cudarc::cublas::{CudaBlas, Gemv, GemvConfig, sys::cublasOperation_t};
+use marshal_runtime::cudarc::driver::{
+    CudaContext, CudaFunction, CudaStream, DeviceSlice, PushKernelArg, result,
+};
+use marshal_runtime::cudarc::nvrtc::compile_ptx;
+use marshal_runtime::{Device, DeviceDeep, Error, Header, LaunchConfig, Program};
+
+use crate::support::zoo::*;
+use crate::support::*;
+
+const STREAMS: &str = include_str!("../../kernels/tests/streams.cu");
+const ONE_THREAD: LaunchConfig =
+    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+/// Large enough to go through several lanes.
+const LEN: usize = 4 << 20;
+
+fn gpu() -> Result<(Device, Arc<CudaStream>)> {
+    let device = Device::auto()?;
+    let stream = device.stream().context("this is not a GPU")?.clone();
+    Ok((device, stream))
+}
+
+/// Built with cudarc alone, as in a program that has no use for `Program`.
+fn function(stream: &CudaStream, name: &str) -> Result<CudaFunction> {
+    let source = Header::new().with::<Structure>().render()? + STREAMS;
+    Ok(stream.context().load_module(compile_ptx(source)?)?.load_function(name)?)
+}
+
+pub fn cudarcs_launch_builder_takes_handles_and_fields() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let (input, mut output) = (structure(5, 9).to_device(&device)?, structure(5, 9).to_device(&device)?);
+    let count_atoms = function(&stream, "count_atoms")?;
+    let mut atoms = output.field_mut(|s| s.residues().at(2).atoms())?;
+    // SAFETY: these are the kernel's parameters, and it writes one atom.
+    unsafe {
+        stream
+            .launch_builder(&count_atoms)
+            .arg(&input.as_cuda()?)
+            .arg(&mut atoms.as_cuda_mut()?)
+            .launch(ONE_THREAD)
+    }?;
+    ensure!(atoms.read()?[1].serial == 4);
+    ensure!((atoms.as_cuda()?.len(), atoms.as_cuda()?.num_bytes()) == (2, 56));
+    Ok(())
+}
+
+pub fn cublas_works_on_inner_arrays() -> Result<()> {
+    #[derive(DeviceDeep)]
+    struct Layer {
+        weights: Vec<f32>,
+        input: Vec<f32>,
+        output: Vec<f32>,
+    }
+    let (device, stream) = gpu()?;
+    let layers =
+        vec![Layer { weights: vec![1.0, 2.0, 3.0, 4.0], input: vec![10.0, 100.0], output: vec![0.0; 2] }];
+    let mut dev = layers.to_device(&device)?;
+    let (weights, input, mut output) =
+        dev.fields_mut(|all| (all.at(0).weights(), all.at(0).input(), all.at(0).output()))?;
+    let config = GemvConfig {
+        trans: cublasOperation_t::CUBLAS_OP_N,
+        m: 2,
+        n: 2,
+        alpha: 1.0,
+        lda: 2,
+        incx: 1,
+        beta: 0.0,
+        incy: 1,
+    };
+    let blas = CudaBlas::new(stream.context().new_stream()?)?;
+    // SAFETY: the sizes are the arrays'.
+    unsafe { blas.gemv(config, &weights.as_cuda()?, &input.as_cuda()?, &mut output.as_cuda_mut()?) }?;
+    ensure!(Vec::from_device(&dev)?[0].output == [310.0, 420.0]);
+    Ok(())
+}
+
+pub fn a_read_waits_for_a_kernel_on_another_stream() -> Result<()> {
+    let context = gpu()?.1.context().clone();
+    let (ours, theirs) = (context.new_stream()?, context.new_stream()?);
+    let (slowly_set, device) = (function(&theirs, "slowly_set")?, Device::from_stream(ours)?);
+    let mut dev = vec![1u32; LEN].to_device(&device)?;
+    // SAFETY: these are the kernel's parameters, and it writes one element.
+    unsafe {
+        theirs
+            .launch_builder(&slowly_set)
+            .arg(&mut dev.as_cuda_mut()?)
+            .arg(&7u32)
+            .arg(&300)
+            .launch(ONE_THREAD)
+    }?;
+    ensure!(Vec::from_device(&dev)?[LEN - 2..] == [1, 7]);
+    Ok(())
+}
+
+pub fn a_drop_waits_for_every_stream_that_reads() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let (slow, quick) = (stream.context().new_stream()?, stream.context().new_stream()?);
+    let slowly_get = function(&stream, "slowly_get")?;
+    let mut seen = [slow.alloc_zeros::<u32>(1)?, quick.alloc_zeros::<u32>(1)?];
+    let (dev, other) = (vec![5u32; LEN].to_device(&device)?, vec![6u32; LEN]);
+    let loan = dev.as_cuda()?;
+    for ((stream, milliseconds), seen) in [(&slow, 300), (&quick, 0)].into_iter().zip(&mut seen) {
+        // SAFETY: these are the kernel's parameters, and it writes only `seen`.
+        unsafe {
+            stream.launch_builder(&slowly_get).arg(&loan).arg(seen).arg(&milliseconds).launch(ONE_THREAD)
+        }?;
+    }
+    drop(loan);
+    drop(dev);
+    // This takes the freed memory's place.
+    let _other = other.to_device(&device)?;
+    ensure!(slow.clone_dtoh(&seen[0])? == [5] && quick.clone_dtoh(&seen[1])? == [5]);
+    Ok(())
+}
+
+pub fn transfers_are_ordered_with_event_tracking_off() -> Result<()> {
+    let context = CudaContext::new(gpu()?.1.context().ordinal())?;
+    // SAFETY: everything here is on one stream.
+    unsafe { context.disable_event_tracking() };
+    let device = Device::from_stream(context.new_stream()?)?;
+    let program = Program::new(STREAMS).with::<Structure>();
+    let slowly_set = program.kernel::<(*mut Vec<u32>, u32, i32)>(&device, "slowly_set")?;
+    let mut dev = vec![1u32; LEN].to_device(&device)?;
+    // Far more than the ring holds, so that buffers are reused while the stream is held up.
+    let next: Vec<u32> = (0..16 * LEN as u32).collect();
+    dev.reserve(next.device_size()?)?;
+    // SAFETY: one thread writes one element.
+    unsafe { slowly_set.launch(ONE_THREAD, (&mut dev, 7, 300)) }?;
+    dev.update(&next)?;
+    // SAFETY: as above.
+    unsafe { slowly_set.launch(ONE_THREAD, (&mut dev, 8, 300)) }?;
+    let back = Vec::from_device(&dev)?;
+    ensure!(back[..next.len() - 1] == next[..next.len() - 1] && back.last() == Some(&8));
+    Ok(())
+}
+
+pub fn writing_an_inline_field_does_not_wait() -> Result<()> {
+    /// Holds the stream until told, and answers whether it was told in time.
+    unsafe extern "C" fn gate(channels: *mut c_void) {
+        // SAFETY: it is the box made below, and the driver calls this once.
+        let (opened, answer) =
+            *unsafe { Box::from_raw(channels.cast::<(mpsc::Receiver<()>, mpsc::Sender<bool>)>()) };
+        _ = answer.send(opened.recv_timeout(Duration::from_secs(10)).is_ok());
+    }
+    let (device, stream) = gpu()?;
+    let mut dev = (structure(5, 9), [0u32; 16 << 10]).to_device(&device)?;
+    let ((open, opened), (answer, answered)) = (mpsc::channel::<()>(), mpsc::channel::<bool>());
+    // SAFETY: the stream is live, and `gate` makes no CUDA call.
+    unsafe {
+        result::stream::launch_host_function(
+            stream.cu_stream(),
+            gate,
+            Box::into_raw(Box::new((opened, answer))).cast(),
+        )
+    }?;
+    for step in 0..20 {
+        dev.field_mut(|root| root._0().step())?.write(&step)?;
+    }
+    dev.field_mut(|root| root._1())?.write(&[3; 16 << 10])?;
+    _ = open.send(());
+    ensure!(answered.recv()?, "a write waited for the stream");
+    ensure!(
+        dev.field(|root| root._0().step())?.read()? == 19
+            && dev.field(|root| root._1())?.read()? == [3; 16 << 10]
+    );
+    Ok(())
+}
+
+pub fn the_per_thread_stream_is_refused() -> Result<()> {
+    fails(Device::from_stream(gpu()?.1.context().per_thread_stream()), &["per-thread stream"]);
+    Ok(())
+}
+
+pub fn lengths_past_four_gibibytes_do_not_wrap() -> Result<()> {
+    let mut value = (vec![0u8; (1 << 32) + 5], vec![1usize << 40]);
+    value.0[(1 << 32) + 4] = 9;
+    let mut dev = value.to_device(&gpu()?.0)?;
+    run(
+        &mut dev,
+        "Tuple_Slice_u8_Slice_u64",
+        "v._1[0] += v._0.len + v._0[v._0.len - 1]; v._0[1ull << 32] = 8;",
+    );
+    dev.read_into(&mut value)?;
+    ensure!(value.0[1 << 32..] == [8, 0, 0, 0, 9] && value.1 == [(1 << 40) + (1 << 32) + 5 + 9]);
+    Ok(())
+}
+
+pub fn a_kernel_fault_is_an_error_then_a_quiet_drop() -> Result<()> {
+    let device = gpu()?.0;
+    let mut dev = vec![1u32; LEN].to_device(&device)?;
+    let program = Program::new("__global__ void trap(marshal::Slice<unsigned>*) { __trap(); }");
+    // SAFETY: it touches no memory.
+    unsafe { program.kernel::<(*mut Vec<u32>,)>(&device, "trap")?.launch(ONE_THREAD, (&mut dev,)) }?;
+    ensure!(matches!(Vec::from_device(&dev), Err(Error::Cuda { .. })));
+    ensure!(dev.as_cuda().is_err() && dev.update(&vec![2; LEN]).is_err());
+    Ok(())
+}

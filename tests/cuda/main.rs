@@ -1,0 +1,56 @@
+//! The tests that need NVIDIA's compilers or a card.
+//!
+//! What cannot run here is reported as ignored, never as passed. With `MARSHAL_DEVICE=cuda` nothing
+//! is left out, and with `MARSHAL_TEST_TOOLKIT=1` no compiler test is: they fail instead.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod gpu;
+mod toolkit;
+
+use std::env;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use marshal_runtime::Device;
+
+/// Trials of `$test`s, which are left out unless `$runs`.
+macro_rules! trials {
+    ($runs:expr, $needs:literal: $($test:path),+ $(,)?) => {{
+        let runs = $runs;
+        let trials = vec![$(Trial::test(stringify!($test), || Ok($test()?)).with_ignored_flag(!runs)),+];
+        if !runs {
+            eprintln!("left out for want of {}: {} test(s)", $needs, trials.len());
+        }
+        trials
+    }};
+}
+
+fn main() -> ExitCode {
+    let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
+    let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
+    let trials = [
+        trials!(wants_toolkit || toolkit::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort),
+        trials!(
+            wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
+            toolkit::nvrtc_compiles_the_header_and_kernels,
+            toolkit::nvrtc_checks_signatures_and_declarations,
+        ),
+        trials!(
+            wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu()), "a GPU":
+            gpu::cudarcs_launch_builder_takes_handles_and_fields,
+            gpu::cublas_works_on_inner_arrays,
+            gpu::a_read_waits_for_a_kernel_on_another_stream,
+            gpu::a_drop_waits_for_every_stream_that_reads,
+            gpu::transfers_are_ordered_with_event_tracking_off,
+            gpu::writing_an_inline_field_does_not_wait,
+            gpu::the_per_thread_stream_is_refused,
+            gpu::lengths_past_four_gibibytes_do_not_wrap,
+            // Last, and the reason for one thread: it kills the process's CUDA context.
+            gpu::a_kernel_fault_is_an_error_then_a_quiet_drop,
+        ),
+    ];
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, trials.into_iter().flatten().collect()).exit_code()
+}

@@ -1,0 +1,83 @@
+//! NVIDIA's compilers accept what marshal generates. None of this needs a card.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use marshal_runtime::{DeviceDeep, Error, Header, Program};
+
+use crate::support::fails;
+use crate::support::zoo::*;
+
+const ARCHITECTURE: &str = "sm_80";
+const ZOO: &str = include_str!("../../kernels/tests/zoo.cu");
+const EXISTING: &str = include_str!("../../kernels/tests/existing.cu");
+const EXISTING_H: &str = include_str!("../../kernels/tests/existing.h");
+
+#[derive(DeviceDeep)]
+#[device(cpp = "overflow", include = "existing.h")]
+struct Overflow<Counter> {
+    #[device(len = 25_000, rename = "OF")]
+    of: Vec<Counter>,
+    part_no: i32,
+}
+
+pub fn has_nvcc() -> bool {
+    Command::new("nvcc").arg("--version").output().is_ok()
+}
+
+pub fn has_nvrtc() -> bool {
+    !matches!(Program::new("").cubin::<()>(ARCHITECTURE, "k"), Err(Error::Unavailable { .. }))
+}
+
+/// Compiles `source`, with `header` as `name` beside it.
+fn nvcc(name: &str, header: Header, source: &str) -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    fs::write(dir.path().join(name), header.render()?)?;
+    fs::write(dir.path().join("existing.h"), format!("#pragma once\n{EXISTING_H}"))?;
+    fs::write(dir.path().join("main.cu"), format!("#include \"{name}\"\n{source}"))?;
+    let flags = ["-c", "main.cu", "-arch", ARCHITECTURE, "-Werror", "all-warnings"];
+    let output = Command::new("nvcc").args(flags).current_dir(&dir).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
+}
+
+pub fn nvcc_compiles_the_header_and_kernels() -> Result<()> {
+    nvcc("zoo.cuh", Header::new().with::<Zoo>(), ZOO)?;
+    nvcc("checks.cuh", Header::new().with::<Overflow<u32>>(), EXISTING)?;
+    let mismatch = nvcc("checks.cuh", Header::new().with::<Overflow<f32>>(), EXISTING);
+    ensure!(mismatch.is_err_and(|error| error.to_string().contains("overflow::OF is float* in Rust")));
+    Ok(())
+}
+
+pub fn nvcc_compiles_the_thrust_sort() -> Result<()> {
+    nvcc("md.cuh", Header::new().with::<Atom>(), include_str!("../../kernels/md_sort.cu"))
+}
+
+fn existing() -> Program {
+    Program::new(EXISTING).include_file("existing.h", EXISTING_H)
+}
+
+pub fn nvrtc_compiles_the_header_and_kernels() -> Result<()> {
+    let zoo = Program::new(ZOO).cubin::<(*const Zoo, *mut i32)>(ARCHITECTURE, "inspect")?;
+    let count = existing().cubin::<(*mut Overflow<u32>, i32)>(ARCHITECTURE, "count")?;
+    ensure!(zoo.starts_with(b"\x7fELF") && count.starts_with(b"\x7fELF"));
+    Ok(())
+}
+
+pub fn nvrtc_checks_signatures_and_declarations() -> Result<()> {
+    fails(
+        existing().cubin::<(*mut Overflow<u32>, u32)>(ARCHITECTURE, "count"),
+        &["parameter 2 of count is unsigned int in Rust"],
+    );
+    fails(
+        existing().cubin::<(*mut Overflow<i32>, i32)>(ARCHITECTURE, "count"),
+        &["overflow::OF is int* in Rust"],
+    );
+    let source = "\n__global__ void k(const long* __restrict__ a, char) { missing(); }";
+    fails(
+        Program::new(source).cubin::<(*const i64, u8)>(ARCHITECTURE, "k"),
+        &["kernel.cu(2)", "missing", "1 error"],
+    );
+    Ok(())
+}

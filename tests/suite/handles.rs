@@ -1,0 +1,162 @@
+//! Time steps: `update`, `reserve` and `read_into`, and the life of a handle.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use marshal_runtime::{Device, DeviceDeep, Error, Field, FieldMut, Kernel, OnDevice};
+
+use crate::support::zoo::*;
+use crate::support::*;
+
+fn root_address(dev: &mut OnDevice<Structure>) -> u64 {
+    run(dev, "Structure", "v.step = (unsigned long long)&v;");
+    dev.field(|s| s.step()).unwrap().read().unwrap()
+}
+
+#[test]
+fn an_unchanged_shape_allocates_nothing_on_either_side() {
+    let (device, mut value) = (device(), structure(30_000, 9));
+    let mut dev = value.to_device(&device).unwrap();
+    let buffers = |value: &Structure| {
+        let atoms: Vec<_> = value.residues.iter().map(|residue| residue.atoms.as_ptr()).collect();
+        (value.ident.as_ptr(), value.residues.as_ptr(), atoms)
+    };
+    let before = buffers(&value);
+    for step in 1..=3 {
+        value.residues[29_999].atoms[0].serial = step;
+        dev.update(&value).unwrap();
+        value.residues[29_999].atoms[0].serial = 0;
+        dev.read_into(&mut value).unwrap();
+        assert_eq!(value.residues[29_999].atoms[0].serial, step);
+    }
+    assert!(buffers(&value) == before);
+    assert_eq!(device.counters().allocations, 1);
+}
+
+#[test]
+fn update_keeps_the_root_while_the_value_fits_and_reallocates_after() {
+    let mut dev = structure(100, 9).to_device(&device()).unwrap();
+    let address = root_address(&mut dev);
+    let mut back = structure(500, 3);
+    for (residues, moves) in [(10, false), (100, false), (2000, true)] {
+        dev.update(&structure(residues, 9)).unwrap();
+        dev.read_into(&mut back).unwrap();
+        assert!(back == structure(residues, 9));
+        assert_eq!(root_address(&mut dev) != address, moves);
+    }
+}
+
+#[test]
+fn reserve_keeps_the_value_and_makes_room() {
+    let (small, large) = (structure(10, 9), structure(5000, 9));
+    let mut dev = small.to_device(&device()).unwrap();
+    dev.reserve(large.device_size().unwrap() - small.device_size().unwrap()).unwrap();
+    assert_eq!(Structure::from_device(&dev).unwrap(), small);
+    let address = root_address(&mut dev);
+    dev.update(&large).unwrap();
+    assert_eq!(root_address(&mut dev), address);
+
+    let mut dev = zoo().to_device(&device()).unwrap();
+    dev.reserve(1).unwrap();
+    assert_eq!(Zoo::from_device(&dev).unwrap(), zoo());
+}
+
+#[test]
+fn a_memory_fault_in_reserve_loses_nothing() {
+    let mut dev = zoo().to_device(&device()).unwrap();
+    for bytes in [1 << 50, usize::MAX] {
+        assert!(matches!(dev.reserve(bytes), Err(Error::OutOfMemory { .. })));
+    }
+    assert_eq!(Zoo::from_device(&dev).unwrap(), zoo());
+}
+
+#[test]
+fn an_update_that_fails_half_way_is_reported_until_one_succeeds() {
+    /// A length of 2 for this many more calls, and of 1 after.
+    static HONEST_CALLS: AtomicUsize = AtomicUsize::new(usize::MAX);
+    fn fickle() -> usize {
+        1 + usize::from(
+            HONEST_CALLS
+                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |calls| calls.checked_sub(1))
+                .is_ok(),
+        )
+    }
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct Fickle(#[device(len = fickle())] Vec<u64>);
+
+    let mut dev = Fickle(vec![1, 2]).to_device(&device()).unwrap();
+    fails(dev.update(&Fickle(vec![3])), &["its count is 2"]);
+    assert_eq!(
+        Fickle::from_device(&dev).unwrap().0,
+        [1, 2],
+        "a refusal before the first copy keeps the old value"
+    );
+
+    HONEST_CALLS.store(1, Ordering::SeqCst);
+    fails(dev.update(&Fickle(vec![3, 4])), &["changed between being measured and being packed"]);
+    assert!(matches!(Fickle::from_device(&dev), Err(Error::Incomplete)));
+    assert!(matches!(dev.field(|root| root._0()), Err(Error::Incomplete)));
+
+    dev.update(&Fickle(vec![5])).unwrap();
+    assert_eq!(Fickle::from_device(&dev).unwrap().0, [5]);
+}
+
+#[test]
+fn a_skipped_field_is_default_in_from_device_and_untouched_by_read_into() {
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct Cached {
+        #[device(skip)]
+        note: String,
+        value: u64,
+    }
+    let mut value = vec![Cached { note: "mine".into(), value: 1 }];
+    let mut dev = value.to_device(&device()).unwrap();
+    run(&mut dev, "marshal::Slice<Cached>", "CHECK(sizeof(Cached) == 8); v[0].value = 2;");
+    assert_eq!(Vec::from_device(&dev).unwrap(), [Cached { note: String::new(), value: 2 }]);
+    dev.read_into(&mut value).unwrap();
+    assert_eq!(value, [Cached { note: "mine".into(), value: 2 }]);
+}
+
+#[test]
+fn a_thousand_uploads_leak_nothing() {
+    let (device, value) = (device(), structure(400, 20));
+    (0..1000).for_each(|_| drop(value.to_device(&device).unwrap()));
+    let counters = device.counters();
+    assert_eq!((counters.allocations, counters.frees, counters.pinned_bytes), (1000, 1000, 4 << 20));
+}
+
+#[test]
+fn a_small_value_pins_nothing() {
+    let device = device();
+    assert_eq!(Zoo::from_device(&zoo().to_device(&device).unwrap()).unwrap(), zoo());
+    assert_eq!(device.counters().pinned_bytes, 0);
+}
+
+#[test]
+fn upload_read_and_drop_can_be_on_three_threads() {
+    let dev = thread::spawn(|| structure(30_000, 9).to_device(&device()).unwrap()).join().unwrap();
+    let (dev, back) = thread::spawn(|| (Structure::from_device(&dev).unwrap(), dev))
+        .join()
+        .map(|(back, dev)| (dev, back))
+        .unwrap();
+    thread::spawn(|| drop(dev)).join().unwrap();
+    assert!(back == structure(30_000, 9));
+}
+
+#[test]
+fn transfers_from_many_rayon_tasks_share_one_device() {
+    use rayon::prelude::*;
+    let device = device();
+    let tasks = rayon::ThreadPoolBuilder::new().num_threads(6).build().unwrap();
+    tasks.install(|| {
+        (0..24).into_par_iter().for_each(|task| {
+            let value = structure(8000 + 500 * task, 9);
+            assert!(Structure::from_device(&value.to_device(&device).unwrap()).unwrap() == value);
+        });
+    });
+}
+
+const _: () = {
+    const fn is_send_and_sync<T: Send + Sync>() {}
+    is_send_and_sync::<(Device, Error, OnDevice<Zoo>, Kernel<(*mut Zoo,)>, Field<[u8]>, FieldMut<str>)>();
+};

@@ -1,0 +1,109 @@
+//! The text of the generated header. tests/cuda compiles it with NVIDIA's compilers.
+
+use marshal_runtime::{DeviceDeep, Header};
+
+use crate::support::zoo::*;
+use crate::support::*;
+
+fn header<T: DeviceDeep>() -> String {
+    Header::new().with::<T>().render().unwrap()
+}
+
+#[track_caller]
+fn declares<T: DeviceDeep>(declaration: &str) {
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words(&header::<T>()).contains(&words(declaration)), "{}", header::<T>());
+}
+
+#[test]
+fn declarations_read_as_written_by_hand() {
+    declares::<Structure>("struct Residue { unsigned short id; ::marshal::Slice<::Atom> atoms; };");
+    declares::<Structure>("struct Atom { int serial; unsigned char name[5]; float coord[4]; };");
+    declares::<Level>("enum class Level : signed char { Low = -2, Middle = -1, High = 100, };");
+    declares::<Bvh>("Tag tag; union { SplitFields Split; LeafFields Leaf; };");
+    declares::<Aligned>("struct alignas(16) Aligned { float _0[4]; };");
+    assert_eq!(header::<Zoo>(), header::<Zoo>());
+}
+
+#[test]
+fn it_stands_alone_under_a_plain_compiler_and_its_asserts_can_fail() {
+    let dir = tempfile::tempdir().unwrap();
+    let compile = |header: String| {
+        std::fs::write(dir.path().join("zoo.h"), header).unwrap();
+        std::fs::write(dir.path().join("use.cpp"), "#include \"zoo.h\"\n#include \"zoo.h\"\nZoo zoo;\n")
+            .unwrap();
+        let flags = ["-std=c++17", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "use.cpp"];
+        let output = std::process::Command::new("c++").args(flags).current_dir(&dir).output().unwrap();
+        (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned())
+    };
+    assert_eq!(compile(header::<Zoo>()), (true, String::new()));
+    let (compiled, log) = compile(header::<Zoo>().replace("int serial;", "long serial;"));
+    assert!(!compiled && log.contains("Atom::name is at offset 4 in Rust"), "{log}");
+}
+
+#[test]
+fn two_types_with_one_name_are_an_error_until_one_is_renamed() {
+    mod mesh {
+        #[derive(marshal_runtime::DeviceDeep)]
+        pub struct Node(pub u8);
+    }
+    mod tree {
+        #[derive(marshal_runtime::DeviceDeep)]
+        pub struct Node(pub u8);
+    }
+    mod renamed {
+        #[derive(marshal_runtime::DeviceDeep)]
+        #[device(rename = "TreeNode")]
+        pub struct Node(pub u8);
+    }
+    let clash = Header::new().with::<mesh::Node>().with::<Vec<tree::Node>>().render();
+    fails(clash, &["mesh::Node", "tree::Node", "rename"]);
+    declares::<(mesh::Node, renamed::Node)>("::Node _0; ::TreeNode _1;");
+}
+
+#[test]
+#[allow(non_camel_case_types, non_snake_case, clippy::upper_case_acronyms)]
+fn awkward_names_give_valid_cpp() {
+    #[derive(DeviceDeep)]
+    enum Tag {
+        Tag(u8),
+        tag {
+            r#struct: u8,
+        },
+        NULL,
+        A(u8),
+        AFields(u8),
+        #[device(rename = "Renamed")]
+        B(u8),
+    }
+    #[derive(DeviceDeep)]
+    #[repr(i64)]
+    enum Extreme {
+        Least = i64::MIN,
+        Most = i64::MAX,
+    }
+    #[derive(DeviceDeep)]
+    #[repr(u64, align(16))]
+    enum Huge {
+        Most = u64::MAX,
+    }
+    #[derive(DeviceDeep)]
+    struct float4 {
+        threadIdx: u8,
+        errno: u8,
+        Tag: Tag,
+        marshal: (Extreme, Extreme, Huge),
+    }
+    let value = float4 {
+        threadIdx: 1,
+        errno: 2,
+        Tag: Tag::B(3),
+        marshal: (Extreme::Least, Extreme::Most, Huge::Most),
+    };
+    let body = "CHECK(v.threadIdx_ == 1 && v.errno_ == 2 && v.Tag.tag == Tag::Tag_::Renamed && v.Tag.Renamed._0 == 3);
+                CHECK(v.marshal._0 == Extreme::Least && v.marshal._2.tag == Huge::Tag::Most && v.Tag.tag_.struct_ == 3);";
+    assert!(matches!(
+        after(&value, "float4_", body).unwrap().marshal,
+        (Extreme::Least, Extreme::Most, Huge::Most)
+    ));
+}

@@ -1,0 +1,20 @@
+//! The tests that run on whichever device `MARSHAL_DEVICE` names. They are one binary, so that a
+//! bundle for a GPU machine stays small.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod corrupt;
+mod examples;
+mod existing_structs;
+mod fields;
+mod generics;
+mod handles;
+mod header;
+mod host_device;
+mod kernels;
+mod layout;
+mod lengths;
+mod moved;
+mod shapes;
+mod soa;

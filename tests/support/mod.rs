@@ -1,0 +1,67 @@
+//! What both test binaries use.
+
+#![allow(dead_code, reason = "each binary uses a part")]
+
+pub mod zoo;
+
+use std::fmt::Debug;
+
+use marshal_runtime::{Device, DeviceDeep, OnDevice, Program, ReadBack, Result};
+
+/// A device of its own for each test, so that its counters are that test's.
+pub fn device() -> Device {
+    Device::auto().unwrap().with_threads(4)
+}
+
+/// Runs `body` on one thread, with `v` the root, whose C++ type is `cpp`. It may use `CHECK(condition)`.
+#[track_caller]
+pub fn run<T: DeviceDeep>(dev: &mut OnDevice<T>, cpp: &str, body: &str) {
+    let source = format!(
+        "#define CHECK(...) if (!(__VA_ARGS__)) {{ *failed_line = __LINE__; return; }}
+        __global__ void test({cpp}* root, int* failed_line) {{ if (threadIdx.x) return; auto& v = *root; {body}\n*failed_line = 0; }}"
+    );
+    let kernel = Program::new(&source).kernel::<(*mut T, *mut i32)>(dev.device(), "test");
+    let kernel = kernel.unwrap_or_else(|error| panic!("{error}"));
+    let mut failed_line = (-1).to_device(dev.device()).unwrap();
+    // SAFETY: one thread runs, and the tests' bodies write only inside the value.
+    unsafe { kernel.launch_n(1, (dev, &mut failed_line)) }.unwrap();
+    let line = i32::from_device(&failed_line).unwrap();
+    assert_eq!(line, 0, "in the kernel: {:?}", source.lines().nth(line as usize - 1).map(str::trim));
+}
+
+/// What comes back after `body` has run on `value`.
+#[track_caller]
+pub fn after<T: ReadBack>(value: &T, cpp: &str, body: &str) -> Result<T> {
+    let mut dev = value.to_device(&device()).unwrap();
+    run(&mut dev, cpp, body);
+    T::from_device(&dev)
+}
+
+/// Checks that `value` takes one allocation of its `device_size`, and comes back equal.
+#[track_caller]
+pub fn round_trip<T: ReadBack + PartialEq>(value: &T) {
+    let device = device();
+    let dev = value.to_device(&device).unwrap();
+    let (counters, size) = (device.counters(), value.device_size().unwrap());
+    assert_eq!((counters.allocations, counters.uploaded_bytes, dev.capacity()), (1, size, size));
+    let mut back = T::from_device(&dev).unwrap();
+    assert!(back == *value, "from_device gave another value");
+    dev.read_into(&mut back).unwrap();
+    assert!(back == *value, "read_into gave another value");
+}
+
+/// Checks that `outcome` is an error whose message has all of `parts`.
+#[track_caller]
+pub fn fails<T>(outcome: Result<T>, parts: &[impl AsRef<str> + Debug]) {
+    let Err(error) = outcome else { panic!("it succeeded, but should have failed with {parts:?}") };
+    let message = error.to_string();
+    assert!(parts.iter().all(|part| message.contains(part.as_ref())), "expected {parts:?} in: {message}");
+}
+
+/// Bytes up and down while `work` runs.
+pub fn traffic(device: &Device, work: impl FnOnce()) -> (usize, usize) {
+    let before = device.counters();
+    work();
+    let after = device.counters();
+    (after.uploaded_bytes - before.uploaded_bytes, after.downloaded_bytes - before.downloaded_bytes)
+}

@@ -1,0 +1,22 @@
+use marshal_runtime::DeviceDeep;
+
+#[derive(DeviceDeep)]
+#[device(include = "a.h")]
+struct Misused {
+    #[device(flatten)]
+    a: u8,
+    #[device(skip, soa)]
+    b: Vec<u8>,
+    #[device(len = self.a)]
+    c: Vec<u8>,
+    #[device(len = hidden)]
+    d: Vec<u8>,
+    #[device(skip)]
+    hidden: usize,
+    #[device(rename = "x")]
+    e: u8,
+    #[device(rename = "x")]
+    f: u8,
+}
+
+fn main() {}
