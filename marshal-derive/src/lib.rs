@@ -38,6 +38,9 @@ use proc_macro::TokenStream;
 /// - During `read_into`, the elements behind a `*mut` pointer are writable and nothing else uses
 ///   them, not even another pointer in the same value.
 ///
+/// `read_into` leaves the fields that `EXPR` names as they are, whole, and overwrites all others.
+/// Mark one that your own unsafe code relies on, such as a capacity, `#[device(skip)]`.
+///
 /// Such a type also needs your own `unsafe impl Send` and `Sync`, since threads share the work.
 #[proc_macro_derive(DeviceDeep, attributes(device))]
 pub fn derive_device_deep(input: TokenStream) -> TokenStream {

@@ -99,6 +99,19 @@ pub fn a_read_waits_for_a_kernel_on_another_stream() -> Result<()> {
     Ok(())
 }
 
+pub fn a_read_waits_for_a_stream_that_is_already_dropped() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let slowly_set = function(&stream, "slowly_set")?;
+    let mut dev = vec![1u32; 2].to_device(&device)?;
+    let (mut loan, theirs) = (dev.as_cuda_mut()?, stream.context().new_stream()?);
+    // SAFETY: these are the kernel's parameters, and it writes one element.
+    unsafe { theirs.launch_builder(&slowly_set).arg(&mut loan).arg(&7u32).arg(&300).launch(ONE_THREAD) }?;
+    drop(theirs);
+    drop(loan);
+    ensure!(Vec::from_device(&dev)? == [1, 7]);
+    Ok(())
+}
+
 pub fn a_drop_waits_for_every_stream_that_reads() -> Result<()> {
     let (device, stream) = gpu()?;
     let (slow, quick) = (stream.context().new_stream()?, stream.context().new_stream()?);

@@ -42,6 +42,7 @@ fn main() -> ExitCode {
             gpu::cudarcs_launch_builder_takes_handles_and_fields,
             gpu::cublas_works_on_inner_arrays,
             gpu::a_read_waits_for_a_kernel_on_another_stream,
+            gpu::a_read_waits_for_a_stream_that_is_already_dropped,
             gpu::a_drop_waits_for_every_stream_that_reads,
             gpu::transfers_are_ordered_with_event_tracking_off,
             gpu::writing_an_inline_field_does_not_wait,

@@ -81,24 +81,32 @@ fn an_update_that_fails_half_way_is_reported_until_one_succeeds() {
                 .is_ok(),
         )
     }
-    #[derive(DeviceDeep, Debug, PartialEq)]
+    #[derive(DeviceDeep)]
     struct Fickle(#[device(len = fickle())] Vec<u64>);
 
-    let mut dev = Fickle(vec![1, 2]).to_device(&device()).unwrap();
-    fails(dev.update(&Fickle(vec![3])), &["its count is 2"]);
-    assert_eq!(
-        Fickle::from_device(&dev).unwrap().0,
-        [1, 2],
-        "a refusal before the first copy keeps the old value"
-    );
-
+    // The padding is packed, and sent, before the fickle part.
+    let value = |padding: usize, items: &[u64]| {
+        let mut parts: Vec<_> = (0..padding).map(|_| None).collect();
+        parts.push(Some(Fickle(items.to_vec())));
+        parts
+    };
+    let held =
+        |dev: &OnDevice<_>| Vec::<Option<Fickle>>::from_device(dev).map(|mut back| back.remove(0).unwrap().0);
+    let mut dev = value(0, &[1, 2]).to_device(&device().with_threads(1)).unwrap();
+    fails(dev.update(&value(0, &[3])), &["its count is 2"]);
     HONEST_CALLS.store(1, Ordering::SeqCst);
-    fails(dev.update(&Fickle(vec![3, 4])), &["changed between being measured and being packed"]);
-    assert!(matches!(Fickle::from_device(&dev), Err(Error::Incomplete)));
-    assert!(matches!(dev.field(|root| root._0()), Err(Error::Incomplete)));
+    fails(dev.update(&value(0, &[3, 4])), &["changed between being measured and being packed"]);
+    HONEST_CALLS.store(usize::MAX, Ordering::SeqCst);
+    assert_eq!(held(&dev).unwrap(), [1, 2], "a failure before the first copy keeps the old value");
 
-    dev.update(&Fickle(vec![5])).unwrap();
-    assert_eq!(Fickle::from_device(&dev).unwrap().0, [5]);
+    dev.reserve(4 << 20).unwrap();
+    HONEST_CALLS.store(1, Ordering::SeqCst);
+    fails(dev.update(&value(100_000, &[3, 4])), &["changed between being measured and being packed"]);
+    assert!(matches!(held(&dev), Err(Error::Incomplete)));
+    assert!(matches!(dev.field(|root| root.at(0)), Err(Error::Incomplete)));
+
+    dev.update(&value(0, &[5])).unwrap();
+    assert_eq!(held(&dev).unwrap(), [5]);
 }
 
 #[test]

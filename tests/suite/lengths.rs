@@ -67,6 +67,13 @@ fn a_length_can_be_any_expression_over_plain_fields() {
 }
 
 #[test]
+fn a_length_that_panics_on_the_devices_values_is_an_error() {
+    #[derive(DeviceDeep)]
+    struct Shares(u32, #[device(len = 4 / _0)] Vec<u8>);
+    fails(after(&Shares(2, vec![1, 2]), "Shares", "v._0 = 0;"), &["`1`", "`len` expression panicked"]);
+}
+
+#[test]
 fn counted_arrays_are_fields() {
     let mut dev = vec![Counted { values: vec![1, 2, 3], size: 3 }].to_device(&device()).unwrap();
     dev.field_mut(|all| all.at(0).values().range(1..)).unwrap().write(&[5, 6]).unwrap();

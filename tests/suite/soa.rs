@@ -131,6 +131,9 @@ fn records_with_pointers_can_be_shortened_written_and_moved() -> Result<()> {
     value.records[9].atoms.truncate(1);
     value.records.iter_mut().flat_map(|residue| &mut residue.atoms).for_each(|atom| atom.serial += 1);
     dev.field_mut(|v| v)?.write(&value)?;
+    value.records.iter_mut().for_each(|residue| residue.id += 1);
+    dev.field_mut(|v| v.records().range(..7))?.write(&value.records[..7])?;
+    dev.field_mut(|v| v.records().range(7..))?.write(&value.records[7..])?;
     dev.reserve(1)?;
     assert!(Columns::from_device(&dev)? == value);
     assert_eq!(dev.field(|v| v.records().atoms().at(8))?.read()?, value.records[8].atoms);

@@ -21,7 +21,8 @@ use crate::error::{Error, Result};
 /// a [`DevicePtr`].
 ///
 /// Any stream of the device's context may use it; cudarc's event tracking orders that against
-/// marshal's work before and after. Its [`num_bytes`](DeviceSlice::num_bytes) are those of the
+/// marshal's work before and after, provided it is dropped. Streams that use it at the same moment,
+/// from several threads or through several live guards, need one each. Its [`num_bytes`](DeviceSlice::num_bytes) are those of the
 /// device layout.
 pub struct CudaRef<'a, T> {
     /// Never dropped, since that would free the memory.
@@ -51,15 +52,17 @@ impl<T> CudaRef<'_, T> {
     /// A slice has one event for its readers, so a second stream's would replace the first's.
     /// This has the device's stream wait for the last reader before the next one starts.
     fn remember_readers(&self) {
-        let stream = self.slice.stream();
-        let (_, guard) = self.slice.device_ptr(stream);
-        if let SyncOnDrop::Record(Some((last_read, _))) = &guard
-            && stream.context().is_managing_stream_synchronization()
-        {
-            stream.context().record_err(stream.wait(last_read));
-        }
-        mem::forget(guard);
+        await_event(self.slice.device_ptr(self.slice.stream()).1);
     }
+}
+
+/// Makes a guard's stream wait for the event that the guard would record. cudarc itself waits only
+/// while the context has a second stream, and dropping a stream does not end its work.
+fn await_event(guard: SyncOnDrop) {
+    if let SyncOnDrop::Record(Some((event, stream))) = &guard {
+        stream.context().record_err(stream.wait(event));
+    }
+    mem::forget(guard);
 }
 
 impl<'a, T> CudaMut<'a, T> {
@@ -77,16 +80,33 @@ impl<'a, T> CudaMut<'a, T> {
 
 impl<T> Drop for CudaRef<'_, T> {
     fn drop(&mut self) {
-        // SAFETY: the slice is not used again. Leaking makes its stream wait for its events.
+        let stream = self.slice.stream().clone();
+        self.remember_readers();
+        await_event(self.slice.device_ptr_mut(&stream).1);
+        // SAFETY: the slice is not used again.
         unsafe { ManuallyDrop::take(&mut self.slice) }.leak();
     }
 }
 
 macro_rules! readable {
     ($loan:ident $(, $inner:tt)?) => {
-        impl<T> DeviceSlice<T> for $loan<'_, T> {
-            fn len(&self) -> usize {
+        impl<T> $loan<'_, T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
                 self$(.$inner)?.len
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+
+        impl<T> DeviceSlice<T> for $loan<'_, T> {
+            /// cudarc copies this many Rust `T`s, so it is fewer than the elements if a `T` is
+            /// smaller on the device.
+            fn len(&self) -> usize {
+                self.num_bytes().checked_div(size_of::<T>()).unwrap_or(usize::MAX).min(self$(.$inner)?.len)
             }
 
             fn num_bytes(&self) -> usize {

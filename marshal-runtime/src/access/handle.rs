@@ -59,7 +59,8 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.
     ///
     /// If that takes a new allocation, the value moves there by way of the host, kernels' changes
-    /// included. On failure it stays where it is.
+    /// included; records beyond a length that a kernel has shortened are not part of it, and their
+    /// pointers go stale. On failure it stays where it is.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
         self.store.reserve(additional)
     }

@@ -97,7 +97,8 @@ impl<'a> Place<'a> {
                 theirs.iter().any(|theirs| ours.start.max(theirs.start) < ours.end.min(theirs.end))
             })
         };
-        if self.path == other.path || covers(self, other) || covers(other, self) {
+        if (self.region.bytes() == 0 && self.path == other.path) || covers(self, other) || covers(other, self)
+        {
             let other = crate::error::subject(&other.path.to_string());
             return Err(self.refuse(format!("it overlaps {other}; mutable fields must be disjoint")));
         }

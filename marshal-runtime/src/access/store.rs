@@ -17,10 +17,13 @@ pub struct Store {
 
 impl Store {
     pub fn new(device: &Device, root: &'static Type, plan: &Plan) -> Result<Self> {
-        let memory = Allocation::new(&device.ring.port, plan.size, plan.align)?;
-        let mut store = Self { memory, device: device.clone(), root, map: None };
-        store.update(plan)?;
-        Ok(store)
+        Self::with_capacity(device, root, plan, plan.size)
+    }
+
+    fn with_capacity(device: &Device, root: &'static Type, plan: &Plan, capacity: usize) -> Result<Self> {
+        let memory = Allocation::new(&device.ring.port, capacity, plan.align)?;
+        transfer::upload(&device.ring, &memory, plan)?;
+        Ok(Self { map: Some(plan.map(memory.base())), memory, device: device.clone(), root })
     }
 
     pub fn map(&self) -> Result<&Map> {
@@ -28,14 +31,20 @@ impl Store {
     }
 
     pub fn update(&mut self, plan: &Plan) -> Result<()> {
-        let ring = &self.device.ring;
-        if plan.size > self.memory.capacity() || !self.memory.base().is_multiple_of(plan.align) {
-            self.memory = Allocation::new(&ring.port, plan.size.max(self.memory.capacity()), plan.align)?;
+        let capacity = self.memory.capacity();
+        if plan.size > capacity || !self.memory.base().is_multiple_of(plan.align) {
+            *self = Self::with_capacity(&self.device, self.root, plan, plan.size.max(capacity))?;
+            return Ok(());
         }
-        self.map = None;
-        transfer::upload(ring, &self.memory, plan)?;
-        self.map = Some(plan.map(self.memory.base()));
-        Ok(())
+        // Taken out first, so that a panic in the user's code leaves the handle incomplete too.
+        let old = self.map.take();
+        self.memory.take_written();
+        let outcome = transfer::upload(&self.device.ring, &self.memory, plan);
+        self.map = match outcome {
+            Ok(()) => Some(plan.map(self.memory.base())),
+            Err(_) => old.filter(|_| !self.memory.take_written()),
+        };
+        outcome
     }
 
     pub fn reserve(&mut self, additional: usize) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Device memory behind a safe, bounds-checked interface.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -33,6 +34,7 @@ pub struct Allocation {
     raw: (usize, usize),
     base: usize,
     capacity: usize,
+    written: AtomicBool,
 }
 
 impl Allocation {
@@ -49,6 +51,7 @@ impl Allocation {
             raw: (address, bytes),
             base: address.next_multiple_of(align),
             capacity,
+            written: AtomicBool::new(false),
         })
     }
 
@@ -58,6 +61,11 @@ impl Allocation {
 
     pub fn capacity(&self) -> usize {
         self.capacity
+    }
+
+    /// Whether a copy into it has started since the last call.
+    pub fn take_written(&mut self) -> bool {
+        std::mem::take(self.written.get_mut())
     }
 
     pub fn write(&self, spans: &[Span], host: &[u8]) -> Result<()> {
@@ -91,6 +99,7 @@ impl Allocation {
                 "a copy is out of bounds"
             );
         }
+        self.written.fetch_or(direction == Direction::ToDevice, Ordering::Relaxed);
         let bytes: usize = spans.iter().map(Span::bytes).sum();
         match direction {
             Direction::ToDevice => self.port.counters.lock().uploaded_bytes += bytes,

@@ -29,7 +29,7 @@ impl Link {
             Pointer::Slice => (Form::Array, source.word(1), None),
             Pointer::Text => (Form::Text, source.word(1), None),
             Pointer::Table => (Form::Table, source.word(1), Some(source.word(2))),
-            Pointer::Counted { count, .. } => (Form::Array, (count.eval)(record.0, record.1)?, None),
+            Pointer::Counted { count, .. } => (Form::Array, count.of(record.0, record.1)?, None),
         };
         Ok(Self { target, form, address, len, stride })
     }

@@ -71,6 +71,15 @@ pub struct Count {
     pub eval: fn(&[u8], &[Member]) -> Result<usize, String>,
 }
 
+impl Count {
+    /// The expression is the user's, and a kernel may have left it a zero to divide by.
+    #[inline(always)]
+    pub fn of(&self, record: &[u8], members: &[Member]) -> Result<usize, String> {
+        std::panic::catch_unwind(|| (self.eval)(record, members))
+            .unwrap_or_else(|_| Err("its `len` expression panicked on the device's values".to_owned()))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Member {
     pub name: &'static str,

@@ -23,7 +23,8 @@ pub fn overwrite<T: Element>(
     if T::DEVICE_TYPE.flat {
         return send_flat(ring, memory, region, items);
     }
-    let plan = Plan::new(items, form, path, &ring.crew)?;
+    // The draft holds the field's own records as an array, even if the device has them as columns.
+    let plan = Plan::new(items, if form == Form::Table { Form::Array } else { form }, path, &ring.crew)?;
     let draft =
         Draft { bounds: Bounds { base: plan.align, size: plan.size }, image: plan.to_vec(plan.align)? };
     let mut wave = vec![Pair {

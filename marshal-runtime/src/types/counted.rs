@@ -65,7 +65,7 @@ pub fn device_len(record: &Source, ty: &Type, index: usize, reader: &Reader) -> 
     let Kind::Pointer(Pointer::Counted { count, .. }, _) = member.ty.kind else {
         unreachable!("the derive asks only for counted members")
     };
-    (count.eval)(record.bytes, ty.members()).map_err(|reason| reader.refuse(&record.member(member), reason))
+    count.of(record.bytes, ty.members()).map_err(|reason| reader.refuse(&record.member(member), reason))
 }
 
 #[inline(always)]

@@ -26,8 +26,8 @@ impl Loaded {
             let log = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
             compile::failure(unit, log)
         };
-        // SAFETY: the library is the user's kernel source, whose globals CUDA requires to be
-        // constants, and the prelude, which defines the symbol with this signature.
+        // SAFETY: the prelude defines the symbol with this signature. Loading runs no code of the
+        // user's unless a global has a dynamic initialiser, which is not valid device code.
         let (entry, library) = unsafe {
             let library = Library::new(&path).map_err(failure)?;
             (*library.get::<Entry>(b"marshal_entry").map_err(failure)?, library)
