@@ -16,15 +16,18 @@ pub fn methods(item: &Item) -> TokenStream {
     let pack_tag = item.is_enum.then(|| quote!(__m::enums::pack_tag(__this, __slot, __sink);));
     let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
     let blank = if item.is_enum { quote!(__m::enums::blank(__enums)) } else { blank(&item.variants[0]) };
+    // Offsets become constants only inside the loop over the elements; a call there halves the speed.
+    // Debug builds would pay for that with large frames in a recursion.
+    let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
-        #[inline]
+        #inline
         fn pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
             #pack_tag
             match __this { #(#pack_arms)* }
             ::core::result::Result::Ok(())
         }
 
-        #[inline]
+        #inline
         fn unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
             #unpack_tag
             match __this { #(#unpack_arms)* }
