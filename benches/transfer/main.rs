@@ -15,7 +15,7 @@ use timing::{Bench, Row};
 
 type Case = (&'static str, fn(&Bench) -> Result<Row>);
 
-const SHAPES: [Case; 10] = [
+const SHAPES: [Case; 11] = [
     ("tiny", |bench| bench.time(shapes::tiny())),
     ("protein-small", |bench| bench.time(shapes::protein(100, 1000..=1000))),
     ("overflow", |bench| bench.time(shapes::overflow())),
@@ -23,6 +23,7 @@ const SHAPES: [Case; 10] = [
     ("flat", |bench| bench.time(shapes::flat())),
     ("flat, as soa", |bench| bench.time(shapes::Columns { records: shapes::flat() })),
     ("residues", |bench| bench.time(shapes::protein(1_000_000, 4..=14))),
+    ("residues, raw", |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
     ("strings", |bench| bench.time(shapes::strings())),
     ("tree", |bench| bench.time(shapes::tree())),
     ("skewed", |bench| bench.time(shapes::skewed())),

@@ -48,11 +48,11 @@ pub fn print(rows: &[(&str, Row)]) {
         vec![
             figure(Some(row.read_into)),
             figure(row.link_down),
-            figure(Some(row.from_device)),
+            figure(row.from_device),
             figure(row.parallel_clone),
             figure(row.rkyv_down),
             ratio(Some(row.read_into), row.link_down),
-            ratio(Some(row.from_device), row.parallel_clone),
+            ratio(row.from_device, row.parallel_clone),
         ]
     });
 }

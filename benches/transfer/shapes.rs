@@ -28,6 +28,26 @@ pub struct Residue {
     pub atoms: Vec<Atom>,
 }
 
+#[derive(DeviceDeep)]
+pub struct RawResidue {
+    names: [u8; 14],
+    nc: i32,
+    size: i32,
+    #[device(unsafe(len = size))]
+    atoms: *mut Atom,
+}
+
+// SAFETY: the benchmark leaves the atoms alone while it holds their `RawResidue`.
+unsafe impl Send for RawResidue {}
+// SAFETY: as above.
+unsafe impl Sync for RawResidue {}
+
+impl RawResidue {
+    pub fn new(Residue { nc, atoms, .. }: &mut Residue) -> Self {
+        Self { names: [b'A'; 14], nc: *nc, size: atoms.len() as i32, atoms: atoms.as_mut_ptr() }
+    }
+}
+
 #[derive(DeviceDeep, Clone, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Tiny {
     pub a: Vec<f32>,

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use marshal_runtime::cudarc::driver::{CudaStream, DevicePtr};
-use marshal_runtime::{Device, ReadBack};
+use marshal_runtime::{Device, DeviceDeep, ReadBack};
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
 use rkyv::rancor::Error as RkyvError;
@@ -13,7 +13,7 @@ use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
 use crate::by_hand::{ByHand, Byte, Pool};
-use crate::shapes::ParallelClone;
+use crate::shapes::{ParallelClone, RawResidue, Residue};
 
 /// A copy per pointer is too slow to time beyond this many.
 pub const MOST_POINTERS: usize = 100_000;
@@ -32,7 +32,7 @@ pub trait Shape:
 }
 
 impl Shape for crate::shapes::Tiny {}
-impl Shape for Vec<crate::shapes::Residue> {}
+impl Shape for Vec<Residue> {}
 impl Shape for Vec<crate::shapes::Overflow> {}
 impl Shape for Vec<crate::shapes::Record> {}
 impl Shape for crate::shapes::Columns {}
@@ -46,7 +46,7 @@ pub struct Row {
     pub bytes: usize,
     pub upload: f64,
     pub read_into: f64,
-    pub from_device: f64,
+    pub from_device: Option<f64>,
     pub link_up: Option<f64>,
     pub link_down: Option<f64>,
     pub per_pointer: Option<f64>,
@@ -74,7 +74,7 @@ impl Bench {
         row.read_into = self.median(|| Ok(dev.read_into(&mut back)?))?;
         ensure!(back == value, "read_into gave another value");
         drop(back);
-        row.from_device = self.median(|| Ok(T::from_device(&dev)?))?;
+        row.from_device = Some(self.median(|| Ok(T::from_device(&dev)?))?);
 
         if self.yardsticks {
             row.parallel_clone = Some(self.median(|| Ok(value.parallel_clone()))?);
@@ -85,6 +85,21 @@ impl Bench {
                 self.by_hand(stream, &value, &mut row)?;
                 self.rkyv(stream, &value, &mut row)?;
             }
+        }
+        Ok(row)
+    }
+
+    /// The same residues behind raw pointers, which have no `from_device` and no yardsticks of their own.
+    pub fn time_raw(&self, mut residues: Vec<Residue>) -> Result<Row> {
+        let expected = residues.clone();
+        let mut raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
+        let mut row = Row { bytes: raw.device_size()?, ..Row::default() };
+        row.upload = self.median(|| Ok(raw.to_device(&self.device)?))?;
+        let dev = raw.to_device(&self.device)?;
+        row.read_into = self.median(|| Ok(dev.read_into(&mut raw)?))?;
+        ensure!(residues == expected, "read_into gave another value");
+        if let Some(stream) = self.device.stream() {
+            self.link(stream, &mut row)?;
         }
         Ok(row)
     }

@@ -14,7 +14,8 @@ use crate::transfer::Ring;
 /// A GPU, or the host standing in for one.
 ///
 /// It owns the threads and pinned buffers that make transfers fast, so open one and clone it.
-/// Handles and kernels work together only if they come from clones of the same `Device`.
+/// Handles and kernels work together only if they come from clones of the same `Device`. They keep
+/// it open; dropping the last of them all waits for the device's stream.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,

@@ -27,7 +27,12 @@ pub fn has_nvcc() -> bool {
 }
 
 pub fn has_nvrtc() -> bool {
-    !matches!(Program::new("").cubin::<()>(ARCHITECTURE, "k"), Err(Error::Unavailable { .. }))
+    let outcome = Program::new("").cubin::<()>(ARCHITECTURE, "k");
+    let is_missing = matches!(outcome, Err(Error::Unavailable { .. }));
+    if is_missing {
+        fails(outcome, &["NVRTC", "install the CUDA toolkit"]);
+    }
+    !is_missing
 }
 
 /// Compiles `source`, with `header` as `name` beside it.

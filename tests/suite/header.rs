@@ -62,7 +62,7 @@ fn two_types_with_one_name_are_an_error_until_one_is_renamed() {
 }
 
 #[test]
-#[allow(non_camel_case_types, non_snake_case, clippy::upper_case_acronyms)]
+#[allow(non_camel_case_types, non_snake_case, clippy::upper_case_acronyms, clippy::enum_variant_names)]
 fn awkward_names_give_valid_cpp() {
     #[derive(DeviceDeep)]
     enum Tag {

@@ -28,7 +28,7 @@ pub struct CudaRef<'a, T> {
     /// Never dropped, since that would free the memory.
     slice: ManuallyDrop<CudaSlice<u8>>,
     len: usize,
-    borrow: PhantomData<(&'a (), fn() -> T)>,
+    borrow: PhantomData<&'a fn() -> T>,
 }
 
 /// As [`CudaRef`], to write to: pass `&mut this` to `arg`, or use it as a [`DevicePtrMut`].

@@ -59,7 +59,7 @@ impl Cuda {
             ));
         }
         let name = context.name().map_err(failed("asking the GPU its name"))?;
-        let pool = context.has_async_alloc().then(|| Pool::new(context));
+        let pool = context.has_async_alloc().then(|| Pool::new(&stream));
         let pool = pool.transpose().map_err(failed("creating a memory pool"))?;
         Ok(Self { pool, stream, name })
     }
@@ -82,7 +82,7 @@ impl Backend for Cuda {
 
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let address = self.stream.context().bind_to_thread().and_then(|()| match &self.pool {
-            Some(pool) => pool.allocate(bytes, &self.stream),
+            Some(pool) => pool.allocate(bytes),
             // SAFETY: the context is current, and the memory is only ever read as bytes.
             None => unsafe { result::malloc_sync(bytes) },
         });

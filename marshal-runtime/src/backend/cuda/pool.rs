@@ -5,14 +5,15 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use cudarc::driver::result::mem_pool;
-use cudarc::driver::{CudaContext, CudaStream, DriverError, sys};
+use cudarc::driver::{CudaStream, DriverError, sys};
 
 /// The pool keeps freed memory up to this fraction of the card's.
 const KEPT_FRACTION: usize = 16;
 
 pub struct Pool {
     handle: sys::CUmemoryPool,
-    _context: Arc<CudaContext>,
+    /// Where its memory is allocated and freed.
+    stream: Arc<CudaStream>,
 }
 
 // SAFETY: the handle only names a driver object, and the driver's calls are thread-safe.
@@ -21,7 +22,8 @@ unsafe impl Send for Pool {}
 unsafe impl Sync for Pool {}
 
 impl Pool {
-    pub fn new(context: &Arc<CudaContext>) -> Result<Self, DriverError> {
+    pub fn new(stream: &Arc<CudaStream>) -> Result<Self, DriverError> {
+        let context = stream.context();
         context.bind_to_thread()?;
         let mut kept = (context.total_mem()? / KEPT_FRACTION) as u64;
         let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
@@ -35,22 +37,25 @@ impl Pool {
             (&raw mut (*properties).location).cast::<[i32; 2]>().write(location);
             mem_pool::create(properties)?
         };
-        let pool = Self { handle, _context: context.clone() };
+        let pool = Self { handle, stream: stream.clone() };
         let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         // SAFETY: the pool is live, and this attribute is a `u64`.
         unsafe { mem_pool::set_attribute(handle, threshold, (&raw mut kept).cast()) }?;
         Ok(pool)
     }
 
-    pub fn allocate(&self, bytes: usize, stream: &CudaStream) -> Result<u64, DriverError> {
+    pub fn allocate(&self, bytes: usize) -> Result<u64, DriverError> {
         // SAFETY: the pool and the stream are live.
-        unsafe { mem_pool::alloc_async(self.handle, bytes, stream.cu_stream()) }
+        unsafe { mem_pool::alloc_async(self.handle, bytes, self.stream.cu_stream()) }
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // SAFETY: the pool is live; the driver keeps it until frees that are still queued are done.
+        // The driver allows destroying a pool whose frees are still queued, but then deadlocks or
+        // crashes if other threads are using it (seen with 580.159).
+        _ = self.stream.synchronize();
+        // SAFETY: the pool is live, and every allocation from it has been freed.
         _ = unsafe { mem_pool::destroy(self.handle) };
     }
 }

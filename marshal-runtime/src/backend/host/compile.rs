@@ -56,7 +56,9 @@ pub fn failure(unit: &Unit, log: String) -> Error {
         name.is_some_and(|name| log.trim_end().ends_with(&format!("undefined symbol: {name}")))
     };
     let mut shared = unit.files.iter().flat_map(|(_, text)| text.split("__shared__").skip(1));
-    if !log.contains(GPU_ONLY) && !shared.any(misses) {
+    // Outside a function, the attribute that `__shared__` stands for is itself the error.
+    let is_global_shared = log.contains("cleanup") && log.contains("__shared__");
+    if !log.contains(GPU_ONLY) && !is_global_shared && !shared.any(misses) {
         return Error::Compile { kernel: unit.kernel.clone(), log };
     }
     let what = format!("kernel `{}` uses barriers, shared memory or warp operations, so it", unit.kernel);
