@@ -43,13 +43,15 @@ pub fn give_up(error: &anyhow::Error) -> ! {
 fn parse(bytes: &[u8]) -> Result<PDB> {
     // The format is ASCII in fixed columns, and pdbtbx panics on a wider character.
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let text: Vec<u8> = bytes.iter().map(|&byte| if byte.is_ascii() { byte } else { b'?' }).collect();
+    let text: String =
+        bytes.iter().map(|&byte| if byte.is_ascii() { char::from(byte) } else { '?' }).collect();
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let parsed = ReadOptions::new()
         .set_format(Format::Pdb)
         .set_level(StrictnessLevel::Loose)
         .set_only_atomic_coords(true)
         .set_only_first_model(true)
-        .read_raw(BufReader::new(text.as_slice()));
+        .read_raw(BufReader::new(text.as_bytes()));
     let (pdb, _warnings) = parsed.map_err(|errors| {
         let fatal = errors.iter().find(|error| error.fails(StrictnessLevel::Loose));
         match fatal.map(|error| (error.short_description(), error.context())) {

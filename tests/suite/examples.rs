@@ -85,9 +85,12 @@ fn protein_on(dir: &Path, contents: impl AsRef<[u8]>) -> Command {
 fn protein_reads_the_first_model_however_the_file_was_saved() {
     let dir = tempfile::tempdir().unwrap();
     let windows = format!("\u{feff}{}", PDB.replace('\n', "\r\n"));
-    for contents in
-        [PDB.as_bytes(), windows.as_bytes(), &[b"REMARK   1 \xc5ngstr\xf6m\n", PDB.as_bytes()].concat()]
-    {
+    for contents in [
+        PDB.as_bytes(),
+        windows.as_bytes(),
+        PDB.replace('\n', "\r").as_bytes(),
+        &[b"REMARK   1 \xc5ngstr\xf6m\n", PDB.as_bytes()].concat(),
+    ] {
         prints(
             &mut protein_on(dir.path(), contents),
             &["residues: 3\n", "atoms: 5\n", "centre: 3.0000 1.0000 -0.2000"],

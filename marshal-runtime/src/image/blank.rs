@@ -3,7 +3,6 @@
 //! Reading always writes into a valid value. That makes `from_device` and `read_into` one code
 //! path, lets a pointer's target be filled later, and leaves nothing to clean up after an error.
 
-use std::alloc::{Layout, alloc_zeroed};
 use std::mem::MaybeUninit;
 
 use super::Element;
@@ -11,11 +10,7 @@ use super::Element;
 /// How deep enums may have to nest before a variant ends the recursion.
 const DEEPEST_ENUM: u32 = 24;
 
-/// From this size on, fresh zeroed pages beat writing zeros: they are first touched by the
-/// threads that fill them.
-const LAZY_BYTES: usize = 128 << 10;
-
-/// What one thread takes of a large array of blanks, whose cost is all page faults.
+/// What one thread takes of a large array of blanks, whose cost is mostly page faults.
 const THREAD_BYTES: usize = 2 << 20;
 
 pub const IMPOSSIBLE: &str =
@@ -54,40 +49,23 @@ pub fn resize<T: Element>(items: &mut Vec<T>, len: usize, threads: usize) -> Res
         items.truncate(len);
         return Ok(());
     }
-    let no_room = || format!("the host has no memory for {len} elements");
-    if T::ZERO_IS_VALID && items.capacity() == 0 && len.saturating_mul(size_of::<T>()) >= LAZY_BYTES {
-        *items = zeroed(len).ok_or_else(no_room)?;
-        return Ok(());
-    }
     let extra = len - items.len();
-    items.try_reserve_exact(extra).map_err(|_| no_room())?;
-    let spare = &mut items.spare_capacity_mut()[..extra];
-    if T::ZERO_IS_VALID {
-        // SAFETY: `spare` is `extra` elements of writable memory.
-        unsafe { spare.as_mut_ptr().write_bytes(0, extra) };
-    } else {
-        write_blanks(spare, threads).ok_or(IMPOSSIBLE)?;
-    }
-    // SAFETY: both branches have made the `extra` elements after the old length valid.
+    items.try_reserve_exact(extra).map_err(|_| format!("the host has no memory for {len} elements"))?;
+    write_blanks(&mut items.spare_capacity_mut()[..extra], threads).ok_or(IMPOSSIBLE)?;
+    // SAFETY: the `extra` elements after the old length have just been initialised.
     unsafe { items.set_len(len) };
     Ok(())
 }
 
-/// `T::ZERO_IS_VALID` must hold. Unlike `vec!`, this survives a failed allocation.
-fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
-    let layout = Layout::array::<T>(len).ok()?;
-    assert!(T::ZERO_IS_VALID && layout.size() > 0);
-    // SAFETY: the layout is not empty; the memory is the global allocator's, for exactly `len`
-    // elements, and zeros are valid ones.
-    unsafe {
-        let memory = alloc_zeroed(layout).cast::<T>();
-        (!memory.is_null()).then(|| Vec::from_raw_parts(memory, len, len))
-    }
-}
-
 /// Initialises all of `spare`, or returns `None`.
+#[inline]
 fn write_blanks<T: Element>(spare: &mut [MaybeUninit<T>], threads: usize) -> Option<()> {
     let write = |part: &mut [MaybeUninit<T>]| {
+        if T::ZERO_IS_VALID {
+            // SAFETY: this is exactly the memory of `part`.
+            unsafe { part.as_mut_ptr().write_bytes(0, part.len()) };
+            return Some(());
+        }
         part.iter_mut().try_for_each(|item| shallowest(T::blank).map(|blank| _ = item.write(blank)))
     };
     let threads = threads.min(size_of_val(spare) / THREAD_BYTES);

@@ -10,7 +10,7 @@ use crate::error::Walk;
 use crate::layout::{Form, Region, Span, Strips};
 
 /// Flat records are transposed through a scratch buffer of about this size, which stays in cache.
-const SCRATCH_BYTES: usize = 256 << 10;
+const SCRATCH_BYTES: usize = 128 << 10;
 
 /// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
 pub struct Piece {

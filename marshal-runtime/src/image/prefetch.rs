@@ -18,6 +18,14 @@ pub fn buffer(bytes: &[u8]) {
     hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(BUFFER_AHEAD));
 }
 
+/// For `len` bytes at `offset` from the start of `bytes`, in it or not.
+#[inline(always)]
+pub fn lines(bytes: &[u8], offset: usize, len: usize) {
+    for line in (0..len).step_by(64) {
+        hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(offset + line));
+    }
+}
+
 #[inline(always)]
 #[cfg(target_arch = "x86_64")]
 fn hint<const SOON: bool>(address: *const i8) {

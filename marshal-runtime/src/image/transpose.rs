@@ -1,9 +1,12 @@
 //! Between records and columns, on bytes alone.
 
+use super::prefetch;
 use crate::layout::{Region, Span, Strips};
 
 /// Records handled together: their cache lines stay loaded while the columns go by.
 const TILE: usize = 32;
+/// Columns are too far apart for the hardware to prefetch, so this many ahead is asked for.
+const COLUMNS_AHEAD: usize = 8;
 
 /// Calls `$function` with the width as a constant where it is a scalar's.
 macro_rules! with_width {
@@ -25,6 +28,7 @@ pub fn to_columns(strips: &Strips, records: &[u8], size: usize, table: &mut [u8]
         for strip in &strips.0 {
             for offset in (strip.offset..).step_by(strip.step).take(strip.count) {
                 let column = &mut table[offset * stride + (first + tile * TILE) * strip.width..];
+                prefetch::lines(column, COLUMNS_AHEAD * strip.step * stride, TILE * strip.width);
                 with_width!(strip.width, gather(records, size, offset, column));
             }
         }
@@ -38,6 +42,7 @@ fn from_columns(strips: &Strips, table: &[u8], size: usize, records: &mut [u8]) 
         for strip in &strips.0 {
             for offset in (strip.offset..).step_by(strip.step).take(strip.count) {
                 let column = &table[offset * stride + tile * TILE * strip.width..];
+                prefetch::lines(column, COLUMNS_AHEAD * strip.step * stride, TILE * strip.width);
                 with_width!(strip.width, scatter(column, records, size, offset));
             }
         }
@@ -56,10 +61,11 @@ pub fn staged(region: &Region, records: Vec<u8>) -> Vec<u8> {
 
 /// The records in bytes that [`Region::spans`] has copied.
 pub fn unstaged(region: &Region, staged: &[u8]) -> Vec<u8> {
-    let mut records = staged[..region.bytes()].to_vec();
-    if region.is_transposed() && region.len > 0 {
-        from_columns(&Strips::of(region.ty), staged, region.ty.size, &mut records);
+    if !region.is_transposed() || region.len == 0 {
+        return staged[..region.bytes()].to_vec();
     }
+    let mut records = vec![0; region.bytes()];
+    from_columns(&Strips::of(region.ty), staged, region.ty.size, &mut records);
     records
 }
 

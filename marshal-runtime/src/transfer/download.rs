@@ -64,10 +64,7 @@ pub fn download(ring: &Ring, memory: &Allocation, map: &Map, first: Pending, sco
 /// The first `size` bytes of `memory`.
 pub fn snapshot(ring: &Ring, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
     let mut image = vec![0; size];
-    let loads = image.chunks_mut(Ring::LARGEST_LOAD).zip((0..).step_by(Ring::LARGEST_LOAD));
-    let loads =
-        loads.map(|(chunk, at)| Load { spans: vec![Span::line(at..at + chunk.len(), 0)], job: chunk });
-    ring.fetch(memory, loads.collect(), |chunk, bytes| {
+    ring.fetch(memory, Load::of_chunks(image.chunks_mut(Ring::LARGEST_LOAD)), |chunk, bytes| {
         chunk.copy_from_slice(bytes);
         Ok(())
     })?;

@@ -5,7 +5,7 @@ use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::{Error, FieldPath, Result};
 use crate::image::{Bounds, Link, copy_into, records_in, staged};
-use crate::layout::{Form, Region, Span, Type, WORD};
+use crate::layout::{Form, Region, Type, WORD};
 
 pub fn relocate(
     ring: &Ring,
@@ -36,10 +36,7 @@ pub fn relocate(
         copy_into(&mut image, region.spans(0), &staged(&region, records));
     }
 
-    let loads = image.chunks(Ring::LARGEST_LOAD).zip((0..).step_by(Ring::LARGEST_LOAD));
-    let loads =
-        loads.map(|(chunk, at)| Load { spans: vec![Span::line(at..at + chunk.len(), 0)], job: chunk });
-    ring.send(to, loads.collect(), |chunk, buffer| {
+    ring.send(to, Load::of_chunks(image.chunks(Ring::LARGEST_LOAD)), |chunk, buffer| {
         buffer.copy_from_slice(chunk);
         Ok(())
     })

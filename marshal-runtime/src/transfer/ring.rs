@@ -21,6 +21,15 @@ pub struct Load<J> {
     pub job: J,
 }
 
+impl<J: AsRef<[u8]>> Load<J> {
+    /// The loads that move a whole image, given as its chunks of [`Ring::LARGEST_LOAD`] bytes.
+    pub fn of_chunks(chunks: impl Iterator<Item = J>) -> Vec<Self> {
+        let load =
+            |(job, at): (J, usize)| Self { spans: vec![Span::line(at..at + job.as_ref().len(), 0)], job };
+        chunks.zip((0..).step_by(BUFFER_BYTES)).map(load).collect()
+    }
+}
+
 impl<J> Load<J> {
     fn bytes(&self) -> usize {
         self.spans.iter().map(Span::host_end).max().unwrap_or(0)
