@@ -88,3 +88,7 @@ pub mod __private {
     pub use crate::types::slice::Sequence;
     pub use crate::types::{counted, enums, raw, soa};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

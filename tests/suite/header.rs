@@ -101,7 +101,7 @@ fn awkward_names_give_valid_cpp() {
         marshal: (Extreme::Least, Extreme::Most, Huge::Most),
     };
     let body = "CHECK(v.threadIdx_ == 1 && v.errno_ == 2 && v.Tag.tag == Tag::Tag_::Renamed && v.Tag.Renamed._0 == 3);
-                CHECK(v.marshal._0 == Extreme::Least && v.marshal._2.tag == Huge::Tag::Most && v.Tag.tag_.struct_ == 3);";
+                CHECK(v.marshal._0 == Extreme::Least && v.marshal._2.tag == Huge::Tag::Most && v.Tag.tag_.struct_ == 3 && v.Tag.Tag__._0 == 3);";
     assert!(matches!(
         after(&value, "float4_", body).unwrap().marshal,
         (Extreme::Least, Extreme::Most, Huge::Most)

@@ -65,8 +65,7 @@ pub fn literal(value: i128) -> String {
 
 fn tagged_union(name: &str, tag: &Type, ty: &Type) -> String {
     let variant_names = names::variant_names(ty);
-    // A nested type cannot have the name of the struct around it.
-    let tag_type = names::free("Tag".to_owned(), |tag_type| tag_type == name);
+    let tag_type = names::tag_type(ty);
     let mut body = enum_class(&tag_type, tag, ty);
     let mut alternatives = String::new();
     for (member, variant) in

@@ -108,11 +108,16 @@ pub fn members(ty: &Type) -> impl Iterator<Item = (String, &'static Member)> + u
     member_names(ty.members(), &[]).into_iter().zip(ty.members()).filter(|(_, member)| member.ty.size > 0)
 }
 
+/// The `enum class` inside an enum with data. A nested type cannot have the name of the struct around it.
+pub fn tag_type(ty: &Type) -> String {
+    free("Tag".to_owned(), |name| name == identifier(ty))
+}
+
 /// The names of an enum's variants, as enumerators and as members of its union.
 pub fn variant_names(ty: &Type) -> Vec<String> {
     let bodies: Vec<Member> = ty.variants().iter().map(|variant| variant.body).collect();
     match ty.kind {
-        Kind::Enum { has_data: true, .. } => member_names(&bodies, &["tag", "Tag", &identifier(ty)]),
+        Kind::Enum { has_data: true, .. } => member_names(&bodies, &["tag", &tag_type(ty), &identifier(ty)]),
         _ => member_names(&bodies, &[]),
     }
 }

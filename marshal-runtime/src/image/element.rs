@@ -24,7 +24,7 @@ pub unsafe trait Element: Send + Sync {
     /// Memory that is all zeros holds a valid value, equal to the blank one.
     const ZERO_IS_VALID: bool = false;
 
-    /// See [`shape`](super::shape).
+    /// See shape.rs.
     type DeviceShape;
     /// The accessors of one such value in a field path.
     type DevicePath: Path;
