@@ -92,10 +92,13 @@ impl Bench {
     /// The same residues behind raw pointers, which have no `from_device` and no yardsticks of their own.
     pub fn time_raw(&self, mut residues: Vec<Residue>) -> Result<Row> {
         let expected = residues.clone();
-        let mut raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
+        let raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
         let mut row = Row { bytes: raw.device_size()?, ..Row::default() };
         row.upload = self.median(|| Ok(raw.to_device(&self.device)?))?;
         let dev = raw.to_device(&self.device)?;
+        // Scrambled, so that the check below fails if nothing is read.
+        residues.iter_mut().for_each(|residue| residue.atoms.reverse());
+        let mut raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
         row.read_into = self.median(|| Ok(dev.read_into(&mut raw)?))?;
         ensure!(residues == expected, "read_into gave another value");
         if let Some(stream) = self.device.stream() {
