@@ -10,14 +10,12 @@ use marshal_runtime::cudarc::driver::{
     CudaContext, CudaFunction, CudaStream, DeviceSlice, PushKernelArg, result,
 };
 use marshal_runtime::cudarc::nvrtc::compile_ptx;
-use marshal_runtime::{Device, DeviceDeep, Error, Header, LaunchConfig, Program};
+use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
 
 use crate::support::zoo::*;
 use crate::support::*;
 
 const STREAMS: &str = include_str!("../../kernels/tests/streams.cu");
-const ONE_THREAD: LaunchConfig =
-    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
 /// Large enough to go through several lanes.
 const LEN: usize = 4 << 20;
 

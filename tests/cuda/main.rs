@@ -31,7 +31,7 @@ fn main() -> ExitCode {
     let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
     let trials = [
-        trials!(wants_toolkit || toolkit::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort),
+        trials!(wants_toolkit || support::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort),
         trials!(
             wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
             toolkit::nvrtc_compiles_the_header_and_kernels,

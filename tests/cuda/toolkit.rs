@@ -22,10 +22,6 @@ struct Overflow<Counter> {
     part_no: i32,
 }
 
-pub fn has_nvcc() -> bool {
-    Command::new("nvcc").arg("--version").output().is_ok()
-}
-
 pub fn has_nvrtc() -> bool {
     let outcome = Program::new("").cubin::<()>(ARCHITECTURE, "k");
     let is_missing = matches!(outcome, Err(Error::Unavailable { .. }));

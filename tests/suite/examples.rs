@@ -47,7 +47,7 @@ fn soa_takes_its_columns_from_the_command_line() {
 
 #[test]
 fn md_sorts_with_thrust_where_it_can() {
-    let has_thrust = device().is_gpu() && Command::new("nvcc").arg("--version").output().is_ok();
+    let has_thrust = device().is_gpu() && has_nvcc();
     prints(
         &mut example("md"),
         &[if has_thrust { "thrust::sort_by_key" } else { "standard library" }, "step 300: 4000 atoms"],

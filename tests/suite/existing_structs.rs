@@ -219,10 +219,8 @@ const BODY: &str = "
 fn methods_vector_types_and_c_enums_keep_working() -> Result<()> {
     let (device, mut dev) =
         upload(&Body { position: [2.0; 4], mass: 3.0, phase: Phase::Solid, history: vec![0] });
-    let one_thread =
-        marshal_runtime::LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
     // SAFETY: one thread, within the value.
-    unsafe { Program::new(BODY).kernel::<(*mut Body,)>(&device, "melt")?.launch(one_thread, (&mut dev,)) }?;
+    unsafe { Program::new(BODY).kernel::<(*mut Body,)>(&device, "melt")?.launch(ONE_THREAD, (&mut dev,)) }?;
     assert_eq!(
         Body::from_device(&dev)?,
         Body { position: [2.0; 4], mass: 3.0, phase: Phase::Liquid, history: vec![6] }

@@ -5,9 +5,6 @@ use marshal_runtime::{DeviceDeep, Error, LaunchConfig, Program, Result};
 use crate::support::zoo::*;
 use crate::support::*;
 
-const ONE_THREAD: LaunchConfig =
-    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-
 #[test]
 fn a_kernels_writes_come_back_after_the_host_value_is_gone() -> Result<()> {
     #[derive(DeviceDeep)]

@@ -6,7 +6,14 @@ pub mod zoo;
 
 use std::fmt::Debug;
 
-use marshal_runtime::{Device, DeviceDeep, OnDevice, Program, ReadBack, Result};
+use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Program, ReadBack, Result};
+
+pub const ONE_THREAD: LaunchConfig =
+    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+
+pub fn has_nvcc() -> bool {
+    std::process::Command::new("nvcc").arg("--version").output().is_ok()
+}
 
 /// A device of its own for each test, so that its counters are that test's.
 pub fn device() -> Device {

@@ -22,8 +22,8 @@ use crate::error::{Error, Result};
 ///
 /// Any stream of the device's context may use it; cudarc's event tracking orders that against
 /// marshal's work before and after, provided it is dropped. Streams that use it at the same moment,
-/// from several threads or through several live guards, need one each. Its [`num_bytes`](DeviceSlice::num_bytes) are those of the
-/// device layout.
+/// from several threads or through several live guards, need one each. Its
+/// [`num_bytes`](DeviceSlice::num_bytes) are those of the device layout.
 pub struct CudaRef<'a, T> {
     /// Never dropped, since that would free the memory.
     slice: ManuallyDrop<CudaSlice<u8>>,
