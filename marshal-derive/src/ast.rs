@@ -2,8 +2,11 @@
 
 use quote::format_ident;
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Type, Visibility};
+use syn::{
+    Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Type, Visibility, parse_quote_spanned,
+};
 
 use crate::attr::{Attrs, Repr, Site, Storage};
 
@@ -100,6 +103,21 @@ impl Field<'_> {
 
     pub fn is(&self, name: &Ident) -> bool {
         self.accessor().unraw() == name.unraw()
+    }
+
+    /// The type that the device has for it, unless an attribute changes how it is pointed to.
+    pub fn stored_type(&self) -> Type {
+        let ty = self.ty;
+        match &self.attrs.storage {
+            Storage::Adapted(adapter) => {
+                parse_quote_spanned!(adapter.span()=> <#adapter as __m::Adapter<#ty>>::Stored<'static>)
+            }
+            _ => ty.clone(),
+        }
+    }
+
+    pub fn is_adapted(&self) -> bool {
+        matches!(self.attrs.storage, Storage::Adapted(_))
     }
 
     pub fn len(&self) -> Option<&Expr> {

@@ -1,9 +1,12 @@
 //! Parses `#[device(..)]` and `#[repr(..)]`.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenTree};
 use syn::meta::ParseNestedMeta;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, Ident, LitInt, LitStr, Result};
+use syn::{Attribute, Error, Expr, Ident, LitInt, LitStr, Path, Result, Token, Type, WherePredicate};
+
+const STORAGES: &str = "`skip`, `soa`, `len`, `unsafe(len = ...)`, `capacity` and `with`";
 
 /// How a field is stored.
 #[derive(Default)]
@@ -14,6 +17,8 @@ pub enum Storage {
     Soa,
     Counted(Expr),
     Raw(Expr),
+    Buffer(Expr),
+    Adapted(Type),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +33,8 @@ pub struct Attrs {
     pub rename: Option<LitStr>,
     pub cpp: Option<LitStr>,
     pub include: Option<LitStr>,
+    pub runtime: Option<Path>,
+    pub bound: Option<Punctuated<WherePredicate, Token![,]>>,
     pub storage: Storage,
 }
 
@@ -35,42 +42,57 @@ impl Attrs {
     pub fn parse(attrs: &[Attribute], site: Site, errors: &mut Vec<Error>) -> Self {
         let mut parsed = Self::default();
         for attr in attrs.iter().filter(|attr| attr.path().is_ident("device")) {
-            errors.extend(attr.parse_nested_meta(|meta| parsed.add(&meta, site)).err());
+            let list = attr.parse_nested_meta(|meta| {
+                if let Err(error) = parsed.add(&meta, site) {
+                    errors.push(error);
+                    // The entries after a bad one are still checked.
+                    while !meta.input.is_empty() && !meta.input.peek(Token![,]) {
+                        meta.input.parse::<TokenTree>()?;
+                    }
+                }
+                Ok(())
+            });
+            errors.extend(list.err());
         }
         parsed
     }
 
     fn add(&mut self, meta: &ParseNestedMeta, site: Site) -> Result<()> {
         let key = meta.path.get_ident().map(Ident::to_string).unwrap_or_default();
+        let refuse = |message: String| Err(Error::new_spanned(&meta.path, message));
         let storage = match (site, key.as_str()) {
-            (_, "rename") => return text(meta, &mut self.rename, is_identifier, "a C++ identifier in ASCII"),
-            (Site::Type, "cpp") => return text(meta, &mut self.cpp, is_type_name, "the name of a C++ type"),
+            (_, "rename") => {
+                return once(meta, &mut self.rename, text(meta, is_identifier, "a C++ identifier in ASCII")?);
+            }
+            (Site::Type, "cpp") => {
+                return once(meta, &mut self.cpp, text(meta, is_type_name, "the name of a C++ type")?);
+            }
             (Site::Type, "include") => {
-                return text(
+                return once(
                     meta,
                     &mut self.include,
-                    is_path,
-                    "a file's path, without quotes or backslashes",
+                    text(meta, is_path, "a file's path, without quotes or backslashes")?,
                 );
+            }
+            (Site::Type, "crate") => return once(meta, &mut self.runtime, literal(meta)?.parse()?),
+            (Site::Type, "bound") => {
+                return once(meta, &mut self.bound, literal(meta)?.parse_with(Punctuated::parse_terminated)?);
             }
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
             (Site::Field, "len") => Storage::Counted(meta.value()?.parse()?),
             (Site::Field, "unsafe") => Storage::Raw(unsafe_len(meta)?),
-            (Site::Type, _) => return Err(meta.error("a type takes `rename`, `cpp` and `include`")),
-            (Site::Variant, _) => return Err(meta.error("a variant takes only `rename`")),
-            (Site::Field, _) => {
-                return Err(
-                    meta.error("a field takes `rename`, `skip`, `soa`, `len` and `unsafe(len = ...)`")
-                );
+            (Site::Field, "capacity") => Storage::Buffer(meta.value()?.parse()?),
+            (Site::Field, "with") => Storage::Adapted(adapter(meta)?),
+            (Site::Type, _) => {
+                return refuse("a type takes `rename`, `cpp`, `include`, `bound` and `crate`".to_owned());
             }
+            (Site::Variant, _) => return refuse("a variant takes only `rename`".to_owned()),
+            (Site::Field, _) => return refuse(format!("a field takes `rename`, {STORAGES}")),
         };
         match std::mem::replace(&mut self.storage, storage) {
             Storage::Plain => Ok(()),
-            _ => Err(Error::new(
-                meta.path.span(),
-                "a field takes only one of `skip`, `soa`, `len` and `unsafe(len = ...)`",
-            )),
+            _ => refuse(format!("a field takes only one of {STORAGES}; remove the others")),
         }
     }
 }
@@ -87,20 +109,32 @@ fn unsafe_len(meta: &ParseNestedMeta) -> Result<Expr> {
     len.ok_or_else(|| meta.error("expected `unsafe(len = ...)`"))
 }
 
-/// These strings are written into C++, so they may be nothing but what they claim to be.
-fn text(
-    meta: &ParseNestedMeta,
-    slot: &mut Option<LitStr>,
-    is_valid: fn(&str) -> bool,
-    expected: &str,
-) -> Result<()> {
-    let literal: LitStr = meta.value()?.parse()?;
-    if !is_valid(&literal.value()) {
-        return Err(Error::new(literal.span(), format!("expected {expected}")));
+fn adapter(meta: &ParseNestedMeta) -> Result<Type> {
+    let value = meta.value()?;
+    if value.peek(LitStr) {
+        return Err(value.error("name the adapter without quotes, as in `with = Seconds`"));
     }
-    match slot.replace(literal) {
+    value.parse()
+}
+
+fn literal(meta: &ParseNestedMeta) -> Result<LitStr> {
+    meta.value()?.parse()
+}
+
+/// These strings are written into C++, so they may be nothing but what they claim to be.
+fn text(meta: &ParseNestedMeta, is_valid: fn(&str) -> bool, expected: &str) -> Result<LitStr> {
+    let literal = literal(meta)?;
+    if is_valid(&literal.value()) {
+        Ok(literal)
+    } else {
+        Err(Error::new(literal.span(), format!("expected {expected}")))
+    }
+}
+
+fn once<T>(meta: &ParseNestedMeta, slot: &mut Option<T>, value: T) -> Result<()> {
+    match slot.replace(value) {
         None => Ok(()),
-        Some(_) => Err(meta.error("this is given twice")),
+        Some(_) => Err(Error::new(meta.path.span(), "this is given twice; remove one")),
     }
 }
 

@@ -47,6 +47,12 @@ pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
             if let Some(len) = field.len() {
                 check_len(len, variant, errors);
             }
+            if let Storage::Buffer(capacity) = &field.attrs.storage {
+                let selves = names_in(capacity).into_iter().filter(|name| name == "self");
+                errors.extend(selves.map(|name| {
+                    Error::new_spanned(name, "name the field directly, as in `capacity = nodes.len()`")
+                }));
+            }
         }
     }
 }
@@ -80,9 +86,28 @@ fn check_type(field: &Field, errors: &mut Vec<Error>) {
     let mut unsupported = Unsupported(errors);
     match (&field.attrs.storage, field.ty) {
         (Storage::Raw(_), Type::Ptr(pointer)) => unsupported.visit_type(&pointer.elem),
-        (Storage::Raw(_), _) => {}
+        (Storage::Raw(_) | Storage::Adapted(_), _) => {}
         (_, ty) => unsupported.visit_type(ty),
     }
+}
+
+/// By name alone, so `Cell`, which many programs have a type of their own for, is not among them.
+fn wrapper_problem(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "Rc" => "several threads share an upload, and `Rc` cannot be sent to them; use `Arc`",
+        "Weak" => {
+            "a `Weak` does not keep its target, and usually closes a cycle; use an index, or leave it on \
+             the host with `#[device(skip)]`"
+        }
+        "RefCell" | "UnsafeCell" => {
+            "several threads share an upload, and they cannot share a cell; hold the inner type directly"
+        }
+        "Mutex" | "RwLock" => {
+            "a value behind a lock could change half way through an upload; hold the inner \
+             type directly, or take a snapshot with `#[device(with = ...)]`"
+        }
+        _ => return None,
+    })
 }
 
 struct Unsupported<'a>(&'a mut Vec<Error>);
@@ -97,7 +122,21 @@ impl Visit<'_> for Unsupported<'_> {
             Type::TraitObject(_) => {
                 "a kernel cannot call a trait object; use an enum with a variant for each implementation"
             }
-            _ if crate::generics::is_phantom(ty) => return,
+            Type::FnPtr(_) => {
+                "a kernel cannot call a host function; use an enum with a variant for each function"
+            }
+            Type::Path(path) => {
+                let last = path.path.segments.last().expect("a path has a segment");
+                if let Some(problem) =
+                    wrapper_problem(&last.ident.to_string()).filter(|_| !last.arguments.is_empty())
+                {
+                    self.0.push(Error::new_spanned(&last.ident, problem));
+                }
+                if !crate::generics::is_phantom(ty) {
+                    visit::visit_type(self, ty);
+                }
+                return;
+            }
             _ => return visit::visit_type(self, ty),
         };
         self.0.push(Error::new_spanned(ty, problem));

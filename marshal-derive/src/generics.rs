@@ -5,56 +5,125 @@
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericParam, Generics, Ident, Type, parse_quote};
+use syn::{
+    GenericArgument, Generics, Ident, PathArguments, Type, TypeParamBound, WherePredicate, parse_quote,
+};
 
 use crate::ast::Item;
+use crate::attr::Storage;
+
+/// The last word of a type's path, and its type arguments.
+fn name_and_arguments(ty: &Type) -> Option<(String, Vec<&Type>)> {
+    let Type::Path(ty) = ty else { return None };
+    let last = ty.path.segments.last()?;
+    let PathArguments::AngleBracketed(list) = &last.arguments else { return None };
+    let types = list.args.iter().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    Some((last.ident.to_string(), types.collect()))
+}
 
 pub fn is_phantom(ty: &Type) -> bool {
-    matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "PhantomData"))
+    name_and_arguments(ty).is_some_and(|(name, _)| name == "PhantomData")
 }
 
-/// The uses of `parameter`, as `T` or as in `T::Item`, in fields that go to the device.
-pub fn uses(item: &Item, parameter: &Ident) -> Vec<Type> {
-    struct Uses<'a>(&'a Ident, Vec<Type>);
-
-    impl Uses<'_> {
-        fn starts(&self, ty: &Type) -> bool {
-            let Type::Path(ty) = ty else { return false };
-            match &ty.qself {
-                Some(qself) => self.starts(&qself.ty),
-                None => ty.path.leading_colon.is_none() && ty.path.segments[0].ident == *self.0,
-            }
-        }
-    }
-
-    impl Visit<'_> for Uses<'_> {
-        fn visit_type(&mut self, ty: &Type) {
-            let text = |ty: &Type| ty.to_token_stream().to_string();
-            if !self.starts(ty) && !is_phantom(ty) {
-                visit::visit_type(self, ty);
-            } else if self.starts(ty) && self.1.iter().all(|seen| text(seen) != text(ty)) {
-                self.1.push(ty.clone());
-            }
-        }
-    }
-
-    let mut uses = Uses(parameter, Vec::new());
-    item.fields().for_each(|field| uses.visit_type(field.ty));
-    uses.1
+/// What the fields that go to the device ask of one type parameter.
+struct Needs<'a> {
+    parameter: &'a Ident,
+    /// Its uses that need a device layout, as `T` or as in `T::Item`.
+    stored: Vec<Type>,
+    other: Vec<WherePredicate>,
 }
 
-fn phantoms(item: &Item) -> Vec<Type> {
-    struct Phantoms(Vec<Type>);
+impl<'a> Needs<'a> {
+    fn of(item: &Item, parameter: &'a Ident) -> Self {
+        let mut needs = Self { parameter, stored: Vec::new(), other: Vec::new() };
+        item.fields().filter(|field| !field.is_adapted()).for_each(|field| needs.visit_type(field.ty));
+        needs
+    }
 
-    impl Visit<'_> for Phantoms {
-        fn visit_type(&mut self, ty: &Type) {
-            if is_phantom(ty) { self.0.push(ty.clone()) } else { visit::visit_type(self, ty) }
+    fn starts(&self, ty: &Type) -> bool {
+        let Type::Path(ty) = ty else { return false };
+        match &ty.qself {
+            Some(qself) => self.starts(&qself.ty),
+            None => ty.path.leading_colon.is_none() && ty.path.segments[0].ident == *self.parameter,
         }
     }
 
-    let mut phantoms = Phantoms(Vec::new());
-    item.fields().for_each(|field| phantoms.visit_type(field.ty));
-    phantoms.0
+    fn visit_collection(&mut self, arguments: &[&Type], stored: usize, hashes: bool) {
+        let key = arguments[0];
+        if mentions(key, self.parameter) {
+            self.other.push(parse_quote!(#key: ::core::cmp::Ord));
+            self.other.extend(hashes.then(|| parse_quote!(#key: ::core::hash::Hash)));
+        }
+        arguments[..stored].iter().for_each(|ty| self.visit_type(ty));
+        if let Some(hasher) = arguments.get(stored).filter(|hasher| mentions(hasher, self.parameter)) {
+            self.other.push(parse_quote! {
+                #hasher: ::core::hash::BuildHasher + ::core::default::Default + ::core::marker::Send + ::core::marker::Sync
+            });
+        }
+    }
+}
+
+impl Visit<'_> for Needs<'_> {
+    fn visit_type(&mut self, ty: &Type) {
+        let text = |ty: &Type| ty.to_token_stream().to_string();
+        if self.starts(ty) {
+            let is_new = self.stored.iter().all(|seen| text(seen) != text(ty));
+            return self.stored.extend(is_new.then(|| ty.clone()));
+        }
+        let (name, arguments) = name_and_arguments(ty).unwrap_or_default();
+        match (name.as_str(), arguments.len()) {
+            ("PhantomData", _) => {
+                self.other.push(parse_quote!(#ty: ::core::marker::Send + ::core::marker::Sync))
+            }
+            ("BTreeMap" | "HashMap", 2..) => self.visit_collection(&arguments, 2, name == "HashMap"),
+            ("BTreeSet" | "HashSet", 1..) => self.visit_collection(&arguments, 1, name == "HashSet"),
+            _ => visit::visit_type(self, ty),
+        }
+    }
+}
+
+fn mentions(ty: &Type, parameter: &Ident) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+
+    impl Visit<'_> for Search<'_> {
+        fn visit_ident(&mut self, ident: &Ident) {
+            self.1 |= ident == self.0;
+        }
+    }
+
+    let mut search = Search(parameter, false);
+    search.visit_type(ty);
+    search.1
+}
+
+/// The types that stand for `parameter` in the C++ name of an instance.
+pub fn name_arguments(item: &Item, parameter: &Ident) -> Vec<Type> {
+    let is_deep =
+        |bound: &TypeParamBound| {
+            let TypeParamBound::Trait(bound) = bound else { return false };
+            bound.path.segments.last().is_some_and(|last| {
+                ["DeviceDeep", "ReadBack", "ReadInto"].iter().any(|name| last.ident == name)
+            })
+        };
+    let mut types = match &item.attrs.bound {
+        None => Needs::of(item, parameter).stored,
+        Some(predicates) => predicates
+            .iter()
+            .filter_map(|predicate| match predicate {
+                WherePredicate::Type(on) if on.bounds.iter().any(is_deep) => Some(on.bounded_ty.clone()),
+                _ => None,
+            })
+            .filter(|ty| mentions(ty, parameter))
+            .collect(),
+    };
+    if types.is_empty() {
+        let adapted = item.fields().filter(|field| field.is_adapted() && mentions(field.ty, parameter));
+        types.extend(adapted.map(|field| field.stored_type()));
+    }
+    types
 }
 
 /// The item's generics with the bounds that its impls need, and `Self` spelled out.
@@ -63,22 +132,37 @@ pub fn bounded(item: &Item) -> Generics {
     if !generics.params.is_empty() {
         let predicates = &mut generics.make_where_clause().predicates;
         predicates.push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync));
-        for parameter in &item.generics.params {
-            if let GenericParam::Type(parameter) = parameter {
-                for ty in uses(item, &parameter.ident) {
-                    predicates.push(parse_quote!(#ty: ::marshal_runtime::__private::Element));
+        match &item.attrs.bound {
+            Some(given) => predicates.extend(given.iter().cloned()),
+            None => predicates.extend(inferred(item)),
+        }
+        for field in item.variants.iter().flat_map(|variant| variant.fields.iter().chain(&variant.skipped)) {
+            let ty = field.ty;
+            match &field.attrs.storage {
+                Storage::Skipped => predicates.push(parse_quote!(#ty: ::core::default::Default)),
+                Storage::Adapted(adapter)
+                    if item.generics.type_params().any(|parameter| {
+                        mentions(ty, &parameter.ident) || mentions(adapter, &parameter.ident)
+                    }) =>
+                {
+                    predicates.push(parse_quote!(#adapter: __m::Adapter<#ty>));
+                    predicates.push(parse_quote!(#ty: ::core::marker::Send));
                 }
+                _ => {}
             }
-        }
-        for ty in phantoms(item) {
-            predicates.push(parse_quote!(#ty: ::core::marker::Send + ::core::marker::Sync));
-        }
-        for ty in item.variants.iter().flat_map(|variant| &variant.skipped).map(|field| field.ty) {
-            predicates.push(parse_quote!(#ty: ::core::default::Default));
         }
     }
     ReplaceSelf(own_type(item)).visit_generics_mut(&mut generics);
     generics
+}
+
+fn inferred(item: &Item) -> Vec<WherePredicate> {
+    let needs = item.generics.type_params().map(|parameter| Needs::of(item, &parameter.ident));
+    needs
+        .flat_map(|needs| {
+            needs.stored.into_iter().map(|ty| parse_quote!(#ty: __m::Element)).chain(needs.other)
+        })
+        .collect()
 }
 
 pub fn own_type(item: &Item) -> Type {

@@ -21,11 +21,15 @@ use proc_macro::TokenStream;
 /// | `#[device(soa)]` | A `Vec` of records is stored as one column per scalar. |
 /// | `#[device(len = EXPR)]` | A `Vec` is a bare `T*`. `EXPR` is its length: a constant, or made of other fields. |
 /// | `#[device(unsafe(len = EXPR))]` | A `*mut T` or `*const T` leads to `EXPR` elements on the host. |
+/// | `#[device(capacity = EXPR)]` | A `Vec` has room for `EXPR` elements, and kernels can `push` to it. |
+/// | `#[device(with = Type)]` | The field is stored as the `Adapter` `Type` says. |
 ///
 /// | on a type | effect |
 /// |---|---|
 /// | `#[device(cpp = "Name")]` | C++ declares the type itself; the header checks that against Rust's layout. |
 /// | `#[device(include = "file.h")]` | With `cpp`: where that declaration is. |
+/// | `#[device(bound = "T: Trait")]` | These bounds replace those that the derive would put on type parameters. |
+/// | `#[device(crate = "path")]` | Where `marshal_runtime` is, if it is renamed or re-exported. |
 ///
 /// `#[device(rename = "name")]` sets the C++ name of a type, field or variant.
 ///
@@ -51,7 +55,7 @@ pub fn derive_device_deep(input: TokenStream) -> TokenStream {
     if errors.is_empty() {
         return expand::derive(&item).into();
     }
-    let mut tokens = expand::stand_in(&input);
+    let mut tokens = expand::stand_in(&item);
     tokens.extend(errors.into_iter().map(syn::Error::into_compile_error));
     tokens.into()
 }

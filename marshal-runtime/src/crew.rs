@@ -19,10 +19,6 @@ impl Crew {
         Self { threads, helpers: OnceLock::new() }
     }
 
-    pub fn threads(&self) -> usize {
-        self.threads
-    }
-
     /// Gives `jobs` out in order to as many workers as they keep busy, and returns the results in
     /// order. A worker gets its number and the queue, and hands each result back to the queue.
     pub fn share<J: Send, R: Send>(
@@ -94,6 +90,10 @@ pub struct Queue<J, R> {
 }
 
 impl<J, R> Queue<J, R> {
+    pub fn is_empty(&self) -> bool {
+        self.jobs.lock().len() == 0
+    }
+
     pub fn take(&self) -> Option<(usize, J)> {
         self.jobs.lock().next()
     }

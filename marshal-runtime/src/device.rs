@@ -1,7 +1,7 @@
 //! Where values are uploaded to.
 
 use std::sync::Arc;
-use std::{env, fmt, thread};
+use std::{env, fmt};
 
 use cudarc::driver::CudaStream;
 
@@ -9,7 +9,8 @@ use crate::backend::cuda::Cuda;
 use crate::backend::host::Host;
 use crate::backend::{Backend, Counters, Port};
 use crate::error::{Error, Result};
-use crate::transfer::Ring;
+use crate::image::pack::Grain;
+use crate::transfer::{Ring, Sizes};
 
 /// A GPU, or the host standing in for one.
 ///
@@ -19,6 +20,35 @@ use crate::transfer::Ring;
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,
+    pub(crate) port: Arc<Port>,
+    pub(crate) grain: Grain,
+}
+
+/// How a value is laid into device memory. Kernels and results are the same with either.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// One allocation for the whole value.
+    #[default]
+    Single,
+    /// An allocation of the exact size for each pointer's target, so that compute-sanitizer or
+    /// valgrind sees a kernel overrun it. It is far slower, and meant for finding bugs.
+    Separate,
+}
+
+/// The value of an environment variable; empty if it is not set.
+pub(crate) fn setting(name: &str) -> String {
+    env::var_os(name).unwrap_or_default().to_string_lossy().trim().to_owned()
+}
+
+fn placement_setting() -> Result<Placement> {
+    match setting("MARSHAL_PLACEMENT").as_str() {
+        "" | "single" => Ok(Placement::Single),
+        "separate" => Ok(Placement::Separate),
+        other => {
+            Err(Error::argument(format!("MARSHAL_PLACEMENT is `{other}`; set it to `single` or `separate`")))
+        }
+    }
 }
 
 impl Device {
@@ -27,8 +57,8 @@ impl Device {
     /// `MARSHAL_DEVICE=host`, `cuda` or `cuda:N` overrides the choice. A GPU that is present but
     /// fails, or was asked for but is missing, is an error.
     pub fn auto() -> Result<Self> {
-        let choice = env::var_os("MARSHAL_DEVICE").unwrap_or_default();
-        match choice.to_string_lossy().trim() {
+        placement_setting()?;
+        match setting("MARSHAL_DEVICE").as_str() {
             "" => match Self::cuda(0) {
                 Err(Error::Unavailable { .. }) => Ok(Self::host()),
                 opened => opened,
@@ -46,12 +76,14 @@ impl Device {
 
     /// GPU number `ordinal`, on the default stream of its primary context.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Cuda::open(ordinal).map(Self::new)
+        placement_setting()?;
+        Cuda::open(ordinal).map(Self::with_backend)
     }
 
     /// The GPU of a cudarc stream. All of marshal's work is ordered on that stream.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
-        Cuda::on(stream).map(Self::new)
+        placement_setting()?;
+        Cuda::on(stream).map(Self::with_backend)
     }
 
     /// Keeps values in ordinary memory, and runs kernels one thread after another.
@@ -59,12 +91,14 @@ impl Device {
     /// Kernels are built by `$CXX`, or `c++`. Those that need barriers, shared memory or warp
     /// operations are refused.
     pub fn host() -> Self {
-        Self::new(Host::default())
+        Self::with_backend(Host::default())
     }
 
-    fn new(backend: impl Backend + 'static) -> Self {
+    #[doc(hidden)]
+    pub fn with_backend(backend: impl Backend + 'static) -> Self {
         let port = Arc::new(Port { backend: Box::new(backend), counters: Default::default() });
-        Self { ring: Arc::new(Ring::new(port, thread::available_parallelism().map_or(1, usize::from))) }
+        let device = Self { ring: Arc::new(Ring::new(Sizes::default())), port, grain: Grain::default() };
+        device.with_placement(placement_setting().unwrap_or_default())
     }
 
     /// The same device, with transfers on `threads` threads (1 to 16) instead of one per core.
@@ -72,7 +106,27 @@ impl Device {
     /// Each thread pins 4 MiB when it is first needed.
     #[must_use]
     pub fn with_threads(&self, threads: usize) -> Self {
-        Self { ring: Arc::new(Ring::new(self.ring.port.clone(), threads)) }
+        self.tuned(|sizes, _| sizes.threads = threads.clamp(1, Sizes::MOST_THREADS))
+    }
+
+    /// The same device, for values that are placed this way. `MARSHAL_PLACEMENT=single` or
+    /// `separate` sets what a new device starts with.
+    #[must_use]
+    pub fn with_placement(&self, placement: Placement) -> Self {
+        Self { grain: Grain { separate: placement == Placement::Separate, ..self.grain }, ..self.clone() }
+    }
+
+    /// How values uploaded to this device are placed.
+    pub fn placement(&self) -> Placement {
+        if self.grain.separate { Placement::Separate } else { Placement::Single }
+    }
+
+    /// The same device with a new ring, for tests that cut values finely.
+    #[doc(hidden)]
+    pub fn tuned(&self, tune: impl FnOnce(&mut Sizes, &mut Grain)) -> Self {
+        let (mut sizes, mut grain) = (self.ring.sizes, self.grain);
+        tune(&mut sizes, &mut grain);
+        Self { ring: Arc::new(Ring::new(sizes)), port: self.port.clone(), grain }
     }
 
     /// False for the host device.
@@ -92,15 +146,15 @@ impl Device {
 
     #[doc(hidden)]
     pub fn counters(&self) -> Counters {
-        *self.ring.port.counters.lock()
+        *self.port.counters.lock()
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.ring.port.backend
+        &*self.port.backend
     }
 
     pub(crate) fn is(&self, other: &Device) -> bool {
-        Arc::ptr_eq(&self.ring.port, &other.ring.port)
+        Arc::ptr_eq(&self.port, &other.port)
     }
 }
 

@@ -55,6 +55,7 @@ mod header;
 #[doc(hidden)]
 mod image;
 
+#[doc(hidden)]
 mod backend;
 #[doc(hidden)]
 mod types;
@@ -67,26 +68,44 @@ mod access;
 
 mod program;
 
-pub use access::{CudaMut, CudaRef, DeviceDeep, Field, FieldMut, OnDevice, ReadBack, ReadInto};
+pub use access::{Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, OnDevice, ReadBack, ReadInto};
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
-pub use device::Device;
+pub use device::{Device, Placement};
 pub use error::{Error, Result};
 pub use marshal_derive::DeviceDeep;
 pub use program::{Arguments, ByValue, Elements, ElementsMut, Header, Kernel, Program, Signature};
+pub use types::{DevicePointer, Scratch};
 
 /// What derived code calls. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__accessors as accessors;
+    pub use crate::access::adapter::{self, Adapter};
     pub use crate::error::Walk;
     pub use crate::image::route::{At, Path, Route, Table, Turn};
     pub use crate::image::shape::{Owned, Raw};
-    pub use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
+    pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
+    pub use crate::image::{Element, Sink, Slot, Source, type_of};
     pub use crate::layout::{Argument, Count, Foreign, Member, Name, Type, Variant};
     pub use crate::types::slice::Sequence;
-    pub use crate::types::{counted, enums, raw, soa};
+    pub use crate::types::{buffer, counted, enums, raw, soa};
+}
+
+/// What a test needs to stand in for a device. It can change in any release.
+#[doc(hidden)]
+pub mod __testing {
+    pub use crate::backend::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};
+    pub use crate::layout::Span;
+
+    pub fn failure(reason: &str) -> crate::Error {
+        crate::Error::unavailable(reason)
+    }
+
+    pub fn out_of_memory(bytes: usize) -> crate::Error {
+        crate::Error::OutOfMemory { bytes }
+    }
 }
 
 #[cfg(doctest)]

@@ -55,7 +55,7 @@ fn name(item: &Item) -> TokenStream {
         option(item.attrs.cpp.as_ref().map(|cpp| quote!(__m::Foreign { cpp: #cpp, include: #include })));
     let arguments = item.generics.params.iter().flat_map(|parameter| match parameter {
         GenericParam::Type(parameter) => {
-            let uses = generics::uses(item, &parameter.ident);
+            let uses = generics::name_arguments(item, &parameter.ident);
             uses.iter().map(|ty| quote!(__m::Argument::Type(__m::type_of::<#ty>))).collect()
         }
         GenericParam::Const(syn::ConstParam { ident, .. }) => {
@@ -69,6 +69,7 @@ fn name(item: &Item) -> TokenStream {
             rename: #rename,
             arguments: const { &[#(#arguments),*] },
             foreign: #foreign,
+            builtin: false,
             origin: ::core::concat!(::core::module_path!(), "::", #ident, ":", ::core::line!(), ":", ::core::column!()),
             rust: ::core::any::type_name::<Self>,
         }
@@ -90,8 +91,9 @@ fn field_type(variant: &Variant, field: &Field) -> TokenStream {
         Storage::Counted(len) => (quote!(counted), len),
         Storage::Raw(len) => (quote!(raw), len),
         Storage::Soa => return quote!(__m::soa::describe::<#ty>()),
-        Storage::Plain | Storage::Skipped => {
-            let element = element(ty);
+        Storage::Buffer(_) => return quote!(__m::buffer::describe::<#ty>()),
+        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
+            let element = element(&field.stored_type());
             return quote!(#element::DEVICE_TYPE);
         }
     };
@@ -103,7 +105,7 @@ fn field_type(variant: &Variant, field: &Field) -> TokenStream {
 fn count(variant: &Variant, len: &Expr) -> TokenStream {
     let (indices, names): (Vec<_>, Vec<_>) = variant.named_in(len).into_iter().unzip();
     let types = indices.iter().map(|&index| variant.fields[index].ty);
-    let elements = quote_spanned!(len.span()=> ::marshal_runtime::__private::counted::Length::elements(#len));
+    let elements = quote_spanned!(len.span()=> __m::counted::Length::elements(#len));
     quote! {
         __m::Count {
             reads: &[#(#indices),*],

@@ -64,17 +64,17 @@ fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<Tok
 
 /// The path to a field of one value.
 fn one(item: &Item, field: &Field) -> Option<TokenStream> {
-    let (target, own) = (target(item, field), element(&generics::without_self(item, field.ty)));
+    let (target, own) = (target(item, field), element(&generics::without_self(item, &field.stored_type())));
     Some(match field.attrs.storage {
-        Storage::Counted(_) | Storage::Raw(_) => quote!(__m::At<[#target]>),
+        Storage::Counted(_) | Storage::Raw(_) | Storage::Buffer(_) => quote!(__m::At<[#target]>),
         Storage::Soa => quote!(<#target as __m::Element>::DeviceColumns),
-        Storage::Plain | Storage::Skipped => quote!(#own::DevicePath),
+        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => quote!(#own::DevicePath),
     })
 }
 
 /// The path to a field of all records in a table. A field whose storage depends on its attribute
 /// has no Rust type that could stand for it alone; it is reached through one record.
 fn column(item: &Item, field: &Field) -> Option<TokenStream> {
-    let own = element(&generics::without_self(item, field.ty));
-    matches!(field.attrs.storage, Storage::Plain).then(|| quote!(#own::DeviceColumns))
+    let own = element(&generics::without_self(item, &field.stored_type()));
+    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_)).then(|| quote!(#own::DeviceColumns))
 }

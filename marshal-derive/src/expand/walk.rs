@@ -1,11 +1,10 @@
-//! `pack`, `unpack` and `blank`.
+//! `pack` and `unpack`.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Expr, Ident};
+use quote::quote;
+use syn::Expr;
 
-use super::element;
+use super::{binding, capacity, element, pattern};
 use crate::ast::{Item, Variant};
 use crate::attr::Storage;
 
@@ -15,7 +14,6 @@ pub fn methods(item: &Item) -> TokenStream {
     let unpack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).unpack());
     let pack_tag = item.is_enum.then(|| quote!(__m::enums::pack_tag(__this, __slot, __sink);));
     let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
-    let blank = if item.is_enum { quote!(__m::enums::blank(__enums)) } else { blank(&item.variants[0]) };
     // Offsets become constants only inside the loop over the elements; a call there halves the speed.
     // Debug builds would pay for that with large frames in a recursion.
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
@@ -33,52 +31,7 @@ pub fn methods(item: &Item) -> TokenStream {
             match __this { #(#unpack_arms)* }
             ::core::result::Result::Ok(())
         }
-
-        #[inline]
-        fn blank(__enums: ::core::primitive::u32) -> ::core::option::Option<Self> {
-            #blank
-        }
     }
-}
-
-pub fn variant_methods(item: &Item) -> TokenStream {
-    let indices: Vec<_> = (0..item.variants.len()).collect();
-    let (paths, blanks) = (item.variants.iter().map(path), item.variants.iter().map(blank));
-    quote! {
-        #[inline]
-        fn variant(__this: &Self) -> ::core::primitive::usize {
-            match __this { #(#paths { .. } => #indices,)* }
-        }
-
-        #[inline]
-        fn blank_variant(__variant: ::core::primitive::usize, __enums: ::core::primitive::u32) -> ::core::option::Option<Self> {
-            match __variant {
-                #(#indices => #blanks,)*
-                _ => ::core::option::Option::None,
-            }
-        }
-    }
-}
-
-fn path(variant: &Variant) -> TokenStream {
-    let ident = variant.ident.iter();
-    quote!(Self #(::#ident)*)
-}
-
-fn blank(variant: &Variant) -> TokenStream {
-    if variant.fields.iter().any(|field| matches!(field.attrs.storage, Storage::Raw(_))) {
-        return quote!(::core::option::Option::None);
-    }
-    let stored = variant.fields.iter().map(|field| {
-        let (member, element) = (&field.member, element(field.ty));
-        quote!(#member: #element::blank(__enums)?)
-    });
-    let skipped = variant.skipped.iter().map(|field| {
-        let (member, ty) = (&field.member, field.ty);
-        quote_spanned!(ty.span()=> #member: <#ty as ::core::default::Default>::default())
-    });
-    let path = path(variant);
-    quote!(::core::option::Option::Some(#path { #(#stored,)* #(#skipped,)* }))
 }
 
 /// The match arm for one variant, in which its fields are `__f0`, `__f1` and so on.
@@ -88,10 +41,6 @@ struct Arm<'a> {
     body: Option<TokenStream>,
     /// The description of the struct that the fields are members of.
     record: TokenStream,
-}
-
-fn binding(index: usize) -> Ident {
-    format_ident!("__f{index}")
 }
 
 impl<'a> Arm<'a> {
@@ -104,12 +53,10 @@ impl<'a> Arm<'a> {
 
     /// `cursor` is the slot or source, which an enum's arm first moves to the variant's body.
     fn arm(&self, cursor: TokenStream, statements: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let path = path(self.variant);
-        let members = self.variant.fields.iter().map(|field| &field.member);
-        let bindings = (0..self.variant.fields.len()).map(binding);
+        let pattern = pattern(self.variant);
         let body = self.body.iter().filter(|_| !self.variant.fields.is_empty());
         quote! {
-            #path { #(#members: #bindings,)* .. } => {
+            #pattern => {
                 #(let #cursor = &#cursor.member(const { #body });)*
                 #(#statements)*
             }
@@ -133,8 +80,14 @@ impl<'a> Arm<'a> {
             let (value, member, element) = (binding(index), self.member(index), element(field.ty));
             let count = field.len().map(|len| self.host_len(len)).into_iter();
             let rest = quote!(&__slot.#member, __sink);
-            match field.attrs.storage {
+            let ty = field.ty;
+            match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::pack(#value, #rest)?;),
+                Storage::Buffer(capacity) => {
+                    let capacity = capacity::on_the_host(capacity, self.variant);
+                    quote!(__m::buffer::pack(#value, #capacity, #rest)?;)
+                }
+                Storage::Adapted(adapter) => quote!(__m::adapter::pack::<#adapter, #ty, _>(#value, #rest)?;),
                 Storage::Counted(_) => quote!(__m::counted::pack(#value, #(#count)*, #rest)?;),
                 // The count is worked out first, so that the user's expression is not in the `unsafe` block.
                 Storage::Raw(_) => {
@@ -162,6 +115,8 @@ impl<'a> Arm<'a> {
             let rest = quote!(&__source.#member, __reader);
             match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
+                Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
+                Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, _>(#value, #rest)?;),
                 Storage::Counted(_) => quote!(#device_len __m::counted::unpack(#value, __len, #rest)?;),
                 Storage::Raw(len) => {
                     let count = self.host_len(len);

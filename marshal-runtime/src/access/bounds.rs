@@ -3,8 +3,9 @@
 use super::deep::DeviceDeep;
 use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
-use crate::image::{Element, Plan};
-use crate::layout::Form;
+use crate::image::Element;
+use crate::image::pack::items::One;
+use crate::image::pack::{Grain, Plan};
 
 /// A type that [`read_into`](crate::OnDevice::read_into) can overwrite: it holds no reference.
 #[diagnostic::on_unimplemented(
@@ -29,32 +30,22 @@ impl<T: Element<DeviceShape: Sync + Unpin>> ReadBack for T {}
 
 /// What can be uploaded, and the type that its handle has. It is not a supertrait of `DeviceDeep`,
 /// so that generic code still knows that a sized `T` is stored as a `T`.
-pub trait Root {
+pub trait Root: Element {
     type Stored;
 
-    fn plan<'v>(this: &'v Self, crew: &Crew) -> Result<Plan<'v>>;
+    fn plan<'v>(this: &'v Self, grain: Grain, crew: &Crew) -> Result<Plan<'v>> {
+        Plan::new(One(this), &FieldPath::default(), grain, crew)
+    }
 }
 
 impl<T: Element> Root for T {
     type Stored = T;
-
-    fn plan<'v>(this: &'v T, crew: &Crew) -> Result<Plan<'v>> {
-        Plan::new(std::slice::from_ref(this), Form::One, &FieldPath::default(), crew)
-    }
 }
 
 impl<T: Element> Root for [T] {
     type Stored = Vec<T>;
-
-    fn plan<'v>(this: &'v [T], crew: &Crew) -> Result<Plan<'v>> {
-        Plan::of_unsized(this, crew)
-    }
 }
 
 impl Root for str {
     type Stored = String;
-
-    fn plan<'v>(this: &'v str, crew: &Crew) -> Result<Plan<'v>> {
-        Plan::of_unsized(this, crew)
-    }
 }

@@ -7,11 +7,12 @@ use crate::crew::Crew;
 use crate::device::Device;
 use crate::error::Result;
 use crate::image::Element;
+use crate::image::pack::Grain;
 
 /// A value that can be copied to a device with everything it points to.
 ///
 /// [Derive](macro@crate::DeviceDeep) it for your own types. It is there already for numbers,
-/// `bool`, `char`, arrays, tuples, `Vec`, `Box`, `String`, `Option`, slices and references.
+/// strings, arrays, tuples, ranges, options, collections, boxes, `Arc`, `Cow` and references.
 pub trait DeviceDeep: Element {
     /// Uploads the value into one new allocation. A `[T]` arrives as a `Vec<T>`, a `str` as a `String`.
     ///
@@ -20,7 +21,7 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        let plan = Root::plan(self, &device.ring.crew)?;
+        let plan = Root::plan(self, device.grain, &device.ring.crew)?;
         Store::new(device, Self::DEVICE_TYPE, &plan).map(OnDevice::new)
     }
 
@@ -39,7 +40,7 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        Ok(Root::plan(self, &Crew::new(1))?.size)
+        Ok(Root::plan(self, Grain::default(), &Crew::new(1))?.size)
     }
 }
 

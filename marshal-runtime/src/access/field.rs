@@ -86,8 +86,7 @@ impl<T: DeviceDeep> Field<'_, [T]> {
     where
         T: ReadBack,
     {
-        let mut items = Vec::new();
-        self.read_into(&mut items).map(|()| items)
+        self.place.read_vec()
     }
 
     /// Overwrites `items` and gives it the device's length, reusing the memory that it owns.

@@ -12,6 +12,8 @@ use super::store::Store;
 use crate::device::Device;
 use crate::error::Result;
 use crate::image::route::Path;
+use crate::layout::Span;
+use crate::transfer;
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
 ///
@@ -46,6 +48,21 @@ impl<T> OnDevice<T> {
     }
 }
 
+/// For the tests and the fuzzer.
+#[doc(hidden)]
+impl<T> OnDevice<T> {
+    /// The root's address and the image's bytes.
+    pub fn image(&self) -> Result<(usize, Vec<u8>)> {
+        let bounds = &self.store.map()?.bounds;
+        Ok((bounds.base, transfer::snapshot(&self.device().ring, &self.store.memory, bounds.size)?))
+    }
+
+    /// Overwrites bytes of the image, as a kernel might.
+    pub fn damage(&mut self, at: usize, bytes: &[u8]) -> Result<()> {
+        self.store.memory.write(&[Span::line(at..at + bytes.len(), 0)], bytes)
+    }
+}
+
 impl<T: DeviceDeep> OnDevice<T> {
     /// Uploads `value`, a `T` or the slice of one, in place of what is there.
     ///
@@ -53,7 +70,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// A failure before the first copy leaves the old value. After a later one, the handle answers
     /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
-        self.store.update(&V::plan(value, &self.store.device.ring.crew)?)
+        self.store.update(&V::plan(value, self.store.device.grain, &self.store.device.ring.crew)?)
     }
 
     /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.

@@ -1,5 +1,7 @@
 //! What users hold of a value on a device: the handle, its fields, and cudarc's view of them.
 
+#[doc(hidden)]
+pub mod adapter;
 mod bounds;
 mod cuda;
 mod deep;
@@ -9,6 +11,7 @@ mod place;
 mod resolve;
 mod store;
 
+pub use adapter::Adapter;
 pub use bounds::{ReadBack, ReadInto};
 pub use cuda::{CudaMut, CudaRef};
 pub use deep::DeviceDeep;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
-use crate::image::{Element, Pending, Text, blank, unstaged};
+use crate::image::unpack::{Blanks, Pending, Text, blank, dismantle, resize};
+use crate::image::{Element, unstaged};
 use crate::layout::{Form, Region};
 use crate::transfer::{self, Scope};
 
@@ -40,7 +41,7 @@ impl<'a> Place<'a> {
                 self.refuse("it is spread over several columns, so it has no one address; name a column")
             );
         }
-        Ok(if self.region.len == 0 { 0 } else { self.store.memory.base() + self.region.start() })
+        Ok(if self.region.len == 0 { 0 } else { self.store.memory.bounds().address_of(self.region.start()) })
     }
 
     /// Its own bytes as they are now, without what they point to.
@@ -55,15 +56,26 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read<T: Element>(&self) -> Result<T> {
-        let mut value =
-            blank::shallowest(T::blank).ok_or_else(|| Error::data(&self.path, blank::IMPOSSIBLE))?;
-        self.read_into(std::slice::from_mut(&mut value))?;
+        let mut blanks = Blanks::default();
+        if !blanks.can_create(T::DEVICE_TYPE) {
+            return Err(Error::data(&self.path, blank::IMPOSSIBLE));
+        }
+        let mut value = blanks.value();
+        let items = std::slice::from_mut(&mut value);
+        self.read_into(items).inspect_err(|_| dismantle(items, &mut blanks))?;
         Ok(value)
     }
 
+    pub(super) fn read_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.read_into_vec(&mut items).inspect_err(|_| dismantle(&mut items, &mut Blanks::default()))?;
+        Ok(items)
+    }
+
     pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
-        let threads = self.device().ring.crew.threads();
-        blank::resize(items, self.region.len, threads).map_err(|reason| Error::data(&self.path, reason))?;
+        let (bounds, crew) = (&self.store.map()?.bounds, &self.device().ring.crew);
+        let resized = resize(items, self.region.len, &mut Blanks::default(), bounds, crew);
+        resized.map_err(|reason| Error::data(&self.path, reason))?;
         self.read_into(items)
     }
 
@@ -85,7 +97,7 @@ impl<'a> Place<'a> {
         if items.len() != self.region.len {
             return Err(transfer::other_length(&self.path, items.len(), self.region.len));
         }
-        let (memory, bounds) = (&self.store.memory, self.store.map()?.bounds);
+        let (memory, bounds) = (&self.store.memory, &self.store.map()?.bounds);
         transfer::overwrite(&self.device().ring, memory, bounds, (self.region, self.form, &self.path), items)
     }
 

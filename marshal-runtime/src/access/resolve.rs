@@ -35,10 +35,9 @@ impl Place<'_> {
             unreachable!("callers are at a pointer")
         };
         let bytes = self.depend_on(self.region)?;
-        let bounds = self.store.map()?.bounds;
-        let found = Link::read(pointer, target(), &Source::new(&bytes), record)
-            .and_then(|link| Ok((link.locate(&bounds)?, link.form)));
-        (self.region, self.form) = found.map_err(|reason| Error::data(&self.path, reason))?;
+        let link = Link::read(pointer, target(), &Source::new(&bytes), record);
+        let link = link.map_err(|reason| Error::data(&self.path, reason))?;
+        (self.region, self.form) = (link.locate(&self.store.map()?.bounds, &self.path)?, link.form);
         Ok(())
     }
 
@@ -105,7 +104,7 @@ impl Place<'_> {
     fn member(&mut self, members: &[Member], index: usize) -> Result<()> {
         let parent = self.region;
         self.step_to(members[index]);
-        if let Kind::Pointer(Pointer::Counted { count, .. }, _) = self.region.ty.kind {
+        if let Kind::Pointer(Pointer::Counted(count, _), _) = self.region.ty.kind {
             let mut record = vec![0; parent.ty.size];
             for Member { offset, ty, .. } in count.reads.iter().map(|&read| members[read]) {
                 record[offset..][..ty.size].copy_from_slice(&self.fetch(&parent.part(offset, ty))?);

@@ -1,16 +1,14 @@
 //! Device memory behind a safe, bounds-checked interface.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::{Backend, Direction, Lane};
+use super::{ALIGN, Backend, Direction, Lane};
 use crate::error::{Error, Result};
-use crate::layout::Span;
-
-/// Enough for any image without an over-aligned type, so that a later one can take its place.
-const USUAL_ALIGN: usize = 256;
+use crate::layout::{Bounds, Extent, Segment, Span};
 
 /// A backend, and a record of what has gone through it.
 pub struct Port {
@@ -24,43 +22,101 @@ pub struct Counters {
     pub allocations: usize,
     pub frees: usize,
     pub pinned_bytes: usize,
+    pub copies: usize,
     pub uploaded_bytes: usize,
     pub downloaded_bytes: usize,
 }
 
-pub struct Allocation {
+/// One allocation of the backend's.
+struct Raw {
     port: Arc<Port>,
-    /// The backend's address and size, before aligning.
-    raw: (usize, usize),
-    base: usize,
-    capacity: usize,
+    address: usize,
+    bytes: usize,
+    aligned: usize,
+}
+
+impl Raw {
+    fn new(port: &Arc<Port>, size: usize, align: usize) -> Result<Self> {
+        let bytes = size.saturating_add(align.saturating_sub(ALIGN));
+        if bytes > isize::MAX as usize {
+            return Err(Error::OutOfMemory { bytes: size });
+        }
+        let address = port.backend.allocate(bytes)?;
+        port.counters.lock().allocations += 1;
+        Ok(Self { port: port.clone(), address, bytes, aligned: address.next_multiple_of(align) })
+    }
+}
+
+impl Drop for Raw {
+    fn drop(&mut self) {
+        // SAFETY: these came from `allocate`, and every lane that used the memory has been closed.
+        unsafe { self.port.backend.free(self.address, self.bytes) };
+        self.port.counters.lock().frees += 1;
+    }
+}
+
+/// The memory of one image.
+pub struct Allocation {
+    /// All of it, or just the root if every target has its own allocation.
+    root: Arc<Raw>,
+    _targets: Vec<Raw>,
+    /// Its `size` is the capacity.
+    bounds: Bounds,
     written: AtomicBool,
 }
 
 impl Allocation {
     pub fn new(port: &Arc<Port>, capacity: usize, align: usize) -> Result<Self> {
-        let align = align.max(USUAL_ALIGN);
-        let bytes = capacity.saturating_add(align.saturating_sub(port.backend.alignment()));
-        if bytes > isize::MAX as usize {
-            return Err(Error::OutOfMemory { bytes: capacity });
-        }
-        let address = port.backend.allocate(bytes)?;
-        port.counters.lock().allocations += 1;
+        let root = Arc::new(Raw::new(port, capacity, align)?);
         Ok(Self {
-            port: port.clone(),
-            raw: (address, bytes),
-            base: address.next_multiple_of(align),
-            capacity,
-            written: AtomicBool::new(false),
+            bounds: Bounds::whole(root.aligned, capacity),
+            root,
+            _targets: Vec::new(),
+            written: false.into(),
         })
     }
 
-    pub fn base(&self) -> usize {
-        self.base
+    /// An allocation of the exact size for each of `blocks`. The root takes over that of `earlier`.
+    pub fn separate(
+        port: &Arc<Port>,
+        blocks: &[(usize, Extent)],
+        capacity: usize,
+        earlier: Option<&Self>,
+    ) -> Result<Self> {
+        let allocate = |(_, extent): &(usize, Extent)| match Raw::new(port, extent.bytes, extent.align) {
+            Err(Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: capacity }),
+            raw => raw,
+        };
+        let root =
+            earlier.map_or_else(|| allocate(&blocks[0]).map(Arc::new), |earlier| Ok(earlier.root.clone()))?;
+        let targets = blocks[1..].iter().map(allocate).collect::<Result<Vec<_>>>()?;
+        let segments = blocks.iter().zip([&*root].into_iter().chain(&targets));
+        let segments =
+            segments.map(|(&(at, extent), raw)| Segment { at, bytes: extent.bytes, address: raw.aligned });
+        Ok(Self {
+            bounds: Bounds::of_segments(segments.collect(), capacity),
+            root,
+            _targets: targets,
+            written: false.into(),
+        })
+    }
+
+    pub fn port(&self) -> &Port {
+        &self.root.port
+    }
+
+    pub fn bounds(&self) -> &Bounds {
+        &self.bounds
     }
 
     pub fn capacity(&self) -> usize {
-        self.capacity
+        self.bounds.size
+    }
+
+    /// Separate allocations are replaced as needed, so their capacity is only a number.
+    pub fn promise(&mut self, capacity: usize) {
+        assert!(self.bounds.segments().is_some());
+        self.bounds.size = self.bounds.size.max(capacity);
     }
 
     /// Whether a copy into it has started since the last call.
@@ -69,74 +125,104 @@ impl Allocation {
     }
 
     pub fn write(&self, spans: &[Span], host: &[u8]) -> Result<()> {
-        self.admit(Direction::ToDevice, spans, host.len());
+        let spans = self.admit(Direction::ToDevice, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span, and `host` is only read.
-        unsafe { self.port.backend.copy(Direction::ToDevice, host.as_ptr().cast_mut(), self.base, spans) }
+        unsafe { self.port().backend.copy(Direction::ToDevice, host.as_ptr().cast_mut(), &spans) }
     }
 
     pub fn read(&self, spans: &[Span], host: &mut [u8]) -> Result<()> {
-        self.admit(Direction::ToHost, spans, host.len());
+        let spans = self.admit(Direction::ToHost, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span.
-        unsafe { self.port.backend.copy(Direction::ToHost, host.as_mut_ptr(), self.base, spans) }
+        unsafe { self.port().backend.copy(Direction::ToHost, host.as_mut_ptr(), &spans) }
     }
 
-    /// Runs `work` with `lane` open for this allocation, and closes it however `work` ends.
+    /// Overwrites `range` with the same range of `source`, or with zeros. Nothing crosses the bus.
+    pub fn fill(&self, range: Range<usize>, source: Option<&Self>) -> Result<()> {
+        assert!(
+            [self].into_iter().chain(source).all(|memory| range.end <= memory.capacity()),
+            "a fill is out of bounds"
+        );
+        assert!(source.is_none_or(
+            |source| source.bounds.segments().is_none() && !Arc::ptr_eq(&self.root, &source.root)
+        ));
+        self.written.store(true, Ordering::Relaxed);
+        self.bounds.addressed(&[Span::line(range.clone(), range.start)]).iter().try_for_each(|span| {
+            let from = source.map(|source| source.bounds.base + span.host);
+            // SAFETY: both sides have just been checked.
+            unsafe { self.port().backend.fill(span.image..span.image_end(), from) }
+        })
+    }
+
+    /// Runs `work` with `lane` open for this allocation, and closes it however `work` ends. A lane
+    /// that has failed is dropped, since only that is sure to wait for its copies.
     pub fn through<R>(
         &self,
-        lane: &mut dyn Lane,
+        lane: &mut Option<Box<dyn Lane>>,
         work: impl FnOnce(&mut OpenLane) -> Result<R>,
     ) -> Result<R> {
-        lane.open()?;
-        let mut open = OpenLane { lane: Some(lane), memory: self };
+        let mut open = OpenLane { lane, memory: self, needs_closing: true };
+        open.call(|lane| lane.open(&*self.port().backend))?;
         let outcome = work(&mut open);
-        open.close().and(outcome)
+        let closed = open.close();
+        outcome.and_then(|result| closed.map(|()| result))
     }
 
-    fn admit(&self, direction: Direction, spans: &[Span], host_bytes: usize) {
-        for span in spans {
-            assert!(
-                span.image_end() <= self.capacity && span.host_end() <= host_bytes,
-                "a copy is out of bounds"
-            );
+    /// Checks `spans`, and gives them device addresses.
+    fn admit(&self, direction: Direction, spans: &[Span], host_bytes: usize) -> Vec<Span> {
+        let fits = |span: &Span| span.image_end() <= self.capacity() && span.host_end() <= host_bytes;
+        assert!(spans.iter().all(fits), "a copy is out of bounds");
+        if direction == Direction::ToDevice {
+            self.written.store(true, Ordering::Relaxed);
         }
-        self.written.fetch_or(direction == Direction::ToDevice, Ordering::Relaxed);
-        let bytes: usize = spans.iter().map(Span::bytes).sum();
+        let spans = self.bounds.addressed(spans);
+        let (bytes, mut counters) =
+            (spans.iter().map(Span::bytes).sum::<usize>(), self.port().counters.lock());
+        counters.copies += spans.len();
         match direction {
-            Direction::ToDevice => self.port.counters.lock().uploaded_bytes += bytes,
-            Direction::ToHost => self.port.counters.lock().downloaded_bytes += bytes,
+            Direction::ToDevice => counters.uploaded_bytes += bytes,
+            Direction::ToHost => counters.downloaded_bytes += bytes,
         }
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // SAFETY: `raw` came from `allocate`, and every lane that used it has been closed.
-        unsafe { self.port.backend.free(self.raw.0, self.raw.1) };
-        self.port.counters.lock().frees += 1;
+        spans
     }
 }
 
 pub struct OpenLane<'a> {
-    /// `None` once closed.
-    lane: Option<&'a mut dyn Lane>,
+    /// `None` once it has failed.
+    lane: &'a mut Option<Box<dyn Lane>>,
     memory: &'a Allocation,
+    needs_closing: bool,
 }
 
 impl OpenLane<'_> {
+    fn call(&mut self, call: impl FnOnce(&mut dyn Lane) -> Result<()>) -> Result<()> {
+        call(self.lane.as_deref_mut().expect("work ends at the first failure"))
+            .inspect_err(|_| *self.lane = None)
+    }
+
+    /// Waits for the buffer's last copy.
     pub fn buffer(&mut self, number: usize) -> Result<&mut [u8]> {
-        self.lane.as_mut().expect("it is open").buffer(number)
+        self.call(|lane| lane.wait(number))?;
+        // SAFETY: that has just been waited for.
+        Ok(unsafe { self.lane.as_mut().expect("it has not failed").buffer(number) })
     }
 
     pub fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
-        let lane = self.lane.as_mut().expect("it is open");
-        self.memory.admit(direction, spans, lane.buffer_bytes());
-        // SAFETY: `admit` has checked both sides of every span, and `through` borrows the
-        // allocation until the lane is closed.
-        unsafe { lane.copy(number, direction, self.memory.base, spans) }
+        let memory = self.memory;
+        self.call(|lane| {
+            let spans = memory.admit(direction, spans, lane.buffer_bytes());
+            // SAFETY: `admit` has checked both sides of every span, and `through` borrows the
+            // allocation until the lane is closed or dropped.
+            unsafe { lane.copy(number, direction, &spans) }
+        })
     }
 
     fn close(&mut self) -> Result<()> {
-        self.lane.take().map_or(Ok(()), Lane::close)
+        let device = &*self.memory.port().backend;
+        if std::mem::take(&mut self.needs_closing) && self.lane.is_some() {
+            self.call(|lane| lane.close(device))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -5,6 +5,7 @@ pub mod cuda;
 pub mod host;
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +15,9 @@ pub use allocation::{Allocation, Counters, OpenLane, Port};
 
 use crate::error::Result;
 use crate::layout::Span;
+
+/// What CUDA's allocations are aligned to.
+pub const ALIGN: usize = 256;
 
 /// A lane packs into one buffer while the other is in flight.
 pub const BUFFERS_PER_LANE: usize = 2;
@@ -28,10 +32,7 @@ pub enum Direction {
 pub trait Backend: Display + Send + Sync {
     fn stream(&self) -> Option<&Arc<CudaStream>>;
 
-    /// What every address from [`allocate`](Self::allocate) is a multiple of.
-    fn alignment(&self) -> usize;
-
-    /// `bytes` is never zero.
+    /// `bytes` is never zero. The address is a multiple of [`ALIGN`].
     fn allocate(&self, bytes: usize) -> Result<usize>;
 
     /// # Safety
@@ -39,12 +40,19 @@ pub trait Backend: Display + Send + Sync {
     /// The arguments are those of one live allocation, which is not used again.
     unsafe fn free(&self, address: usize, bytes: usize);
 
-    /// Copies between ordinary memory and the image at `base`. It is done with `host` on return.
+    /// Copies between ordinary memory and device addresses. It is done with `host` on return.
     ///
     /// # Safety
     ///
     /// Every span is within a live allocation and within `host`, which is writable if copied to.
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, base: usize, spans: &[Span]) -> Result<()>;
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()>;
+
+    /// Overwrites device addresses with the bytes at `from`, or with zeros if there is none.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are within live allocations, and not the same one.
+    unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()>;
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>>;
 
@@ -53,27 +61,31 @@ pub trait Backend: Display + Send + Sync {
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>>;
 }
 
-/// One thread's pinned buffers, and a side queue for their copies.
+/// One thread's pinned buffers, and a side queue for their copies. Dropping it waits for them.
 pub trait Lane: Send {
-    /// Makes the lane's next copies follow what the device's queue holds now.
-    fn open(&mut self) -> Result<()>;
+    /// Makes the lane's next copies follow what the queue of `device` holds now.
+    fn open(&mut self, device: &dyn Backend) -> Result<()>;
 
-    /// Makes the device's queue wait for the lane's copies. Called on the thread that opened it.
-    fn close(&mut self) -> Result<()>;
+    /// Makes that queue wait for the lane's copies. Called on the thread that opened it.
+    fn close(&mut self, device: &dyn Backend) -> Result<()>;
 
     fn buffer_bytes(&self) -> usize;
 
     /// Waits for the buffer's last copy.
-    fn buffer(&mut self, number: usize) -> Result<&mut [u8]>;
+    fn wait(&mut self, number: usize) -> Result<()>;
 
-    /// Starts a copy between a buffer and the image at `base`.
+    /// # Safety
+    ///
+    /// The buffer's last copy has been waited for.
+    unsafe fn buffer(&mut self, number: usize) -> &mut [u8];
+
+    /// Starts a copy between a buffer and device addresses.
     ///
     /// # Safety
     ///
     /// The lane is open. Every span is within the buffer and within an allocation that is not freed
     /// before the lane is closed.
-    unsafe fn copy(&mut self, number: usize, direction: Direction, base: usize, spans: &[Span])
-    -> Result<()>;
+    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()>;
 }
 
 /// A C++ translation unit, and the kernel wanted from it.

@@ -27,7 +27,7 @@ pub enum Error {
     #[non_exhaustive]
     InvalidArgument { reason: String },
 
-    /// The host value breaks a rule of one of its `#[device(..)]` attributes.
+    /// The host value breaks a limit, or a rule of one of its `#[device(..)]` attributes.
     #[error("cannot upload {}: {reason}", subject(path))]
     #[non_exhaustive]
     InvalidValue { path: String, reason: String },
@@ -36,6 +36,14 @@ pub enum Error {
     #[error("cannot read {} back: {reason}", subject(path))]
     #[non_exhaustive]
     InvalidDeviceData { path: String, reason: String },
+
+    /// Kernels pushed more into a `#[device(capacity = ..)]` field than it has room for.
+    #[error(
+        "{} overflowed: kernels wanted room for {wanted} elements, but its capacity is {capacity}",
+        subject(path)
+    )]
+    #[non_exhaustive]
+    Overflow { path: String, wanted: usize, capacity: usize },
 
     /// A field does not exist in the value as it is now, or cannot be used that way.
     #[error("cannot access {}: {reason}", subject(path))]
@@ -112,6 +120,10 @@ impl Error {
 
     pub(crate) fn data(path: &FieldPath, reason: impl Into<String>) -> Self {
         Self::InvalidDeviceData { path: path.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn overflow(path: &FieldPath, wanted: usize, capacity: usize) -> Self {
+        Self::Overflow { path: path.to_string(), wanted, capacity }
     }
 
     pub(crate) fn field(path: &FieldPath, reason: impl Into<String>) -> Self {

@@ -17,7 +17,7 @@ pub enum Step {
 pub struct FieldPath(Vec<Step>);
 
 impl FieldPath {
-    const KEPT_AT_EACH_END: usize = 12;
+    const KEPT_AT_EACH_END: usize = 8;
 
     pub fn push(&mut self, step: Step) {
         if self.0.len() > 2 * Self::KEPT_AT_EACH_END {
@@ -35,6 +35,11 @@ impl FieldPath {
         }
         path
     }
+
+    /// The last step of `trail`, for a walk that has not kept the others.
+    pub fn ending(trail: &Trail) -> Self {
+        Self([Step::Elided].into_iter().chain(trail.step).collect())
+    }
 }
 
 impl fmt::Display for FieldPath {
@@ -45,6 +50,7 @@ impl fmt::Display for FieldPath {
                 Step::Name(name) => write!(f, ".{name}"),
                 Step::Index(index) => write!(f, "[{index}]"),
                 Step::Range(start, end) => write!(f, "[{start}..{end}]"),
+                Step::Elided if position == 0 => write!(f, "(...)"),
                 Step::Elided => write!(f, ".(...)"),
             }?;
         }

@@ -31,6 +31,7 @@ impl Collection {
         match ty.kind {
             Kind::Empty | Kind::Scalar { .. } => {}
             Kind::Array(inner, _) | Kind::Optional(inner) => self.visit(inner)?,
+            Kind::Address(target) => self.pointed_to.push_back(target()),
             Kind::Pointer(pointer, target) => {
                 self.pointed_to.push_back(target());
                 if let Pointer::Table = pointer {
@@ -49,6 +50,12 @@ impl Collection {
     }
 
     fn add(&mut self, ty: &'static Type, name: &Name) -> Result<()> {
+        if name.builtin {
+            if self.by_spelling.insert(spell(ty), ty).is_none() {
+                self.named.push(ty);
+            }
+            return Ok(());
+        }
         let earlier = *self.by_spelling.entry(spell(ty)).or_insert(ty);
         let other = name_of(earlier).expect("only named types are kept");
         let is_first = (other.origin, (other.rust)()) == (name.origin, (name.rust)());

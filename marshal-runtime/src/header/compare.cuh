@@ -3,6 +3,9 @@
 #ifndef MARSHAL_COMPARE_CUH
 #define MARSHAL_COMPARE_CUH
 
+struct __half;
+struct __nv_bfloat16;
+
 namespace marshal::compare {
 
 template <bool Value> struct Answer { static constexpr bool value = Value; };
@@ -54,6 +57,16 @@ struct Alike<Theirs*, Ours*, Member> : Answer<alike<Theirs, Ours, Member> && ali
 
 template <class Ours> struct Alike<void*, Ours*, true> : Answer<true> {};
 template <class Ours> struct Alike<const void*, Ours*, true> : Answer<true> {};
+
+// The 16-bit floats of cuda_fp16.h and cuda_bf16.h are classes, and have the same bits as ours.
+template <class Theirs, bool Member>
+struct Alike<Theirs, Half, Member>
+    : Answer<Same<Theirs, Half>::value || Same<Theirs, ::__half>::value ||
+             (Member && is_record<Theirs> && sizeof(Theirs) == 2)> {};
+template <class Theirs, bool Member>
+struct Alike<Theirs, BFloat16, Member>
+    : Answer<Same<Theirs, BFloat16>::value || Same<Theirs, ::__nv_bfloat16>::value ||
+             (Member && is_record<Theirs> && sizeof(Theirs) == 2)> {};
 
 // A vector type such as float4 stands for an array of its components.
 template <class Theirs, class Element, bool Member, class = void>

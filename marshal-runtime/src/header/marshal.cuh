@@ -1,4 +1,4 @@
-// The containers that marshal's generated types are made of. It includes nothing, so it compiles
+// The containers that marshal's generated types are made of. It needs no include, so it compiles
 // under NVRTC as it does under nvcc and any C++17 compiler.
 
 #ifndef MARSHAL_CUH
@@ -16,11 +16,32 @@
 #define MARSHAL_OFFSET(member, ...) __builtin_offsetof(__VA_ARGS__, member)
 #endif
 
+#if defined(MARSHAL_CHECK_BOUNDS) && !defined(__CUDACC_RTC__)
+#include <stdio.h>
+#endif
+
 namespace marshal {
 
 using Size = unsigned long long;
 
-// Vec<T>, Box<[T]> and &[T]. `data` is null if it was empty when uploaded.
+// With MARSHAL_CHECK_BOUNDS defined, an index that is out of range is printed and ends the kernel.
+MARSHAL_FN inline Size checked(Size index, [[maybe_unused]] Size len) {
+#ifdef MARSHAL_CHECK_BOUNDS
+    if (index >= len) {
+        printf("marshal: index %llu is out of range for a length of %llu\n", index, len);
+#if defined(__CUDA_ARCH__) || defined(MARSHAL_HOST_DEVICE)
+        __trap();
+#else
+        fflush(stdout);
+        __builtin_trap();
+#endif
+    }
+#endif
+    return index;
+}
+
+// Vec<T> and every other array whose length is known at run time.
+// `data` is null if it was empty when uploaded.
 template <class T>
 struct Slice {
     T* data;
@@ -28,13 +49,42 @@ struct Slice {
 
     MARSHAL_FN Size size() const { return len; }
     MARSHAL_FN bool empty() const { return len == 0; }
-    MARSHAL_FN T& operator[](Size index) const { return data[index]; }
+    MARSHAL_FN T& operator[](Size index) const { return data[checked(index, len)]; }
     MARSHAL_FN T* begin() const { return data; }
     MARSHAL_FN T* end() const { return data + len; }
 };
 
-// String, Box<str> and &str: UTF-8, with a NUL after the last byte.
+// String and every other string: UTF-8, with a NUL after the last byte.
 using Str = Slice<char>;
+
+// A #[device(capacity = ..)] array, which threads can add to at the same time.
+template <class T>
+struct Buffer {
+    T* data;
+    // Counts the pushes that found no room too, which is how read-back knows how much was wanted.
+    Size len;
+    Size capacity;
+
+    // False if there is no room. Other threads see the element after a barrier or in a later kernel.
+    MARSHAL_FN bool push(const T& value) {
+#ifdef __CUDA_ARCH__
+        const Size index = atomicAdd(&len, Size(1));
+#else
+        const Size index = len++;
+#endif
+        if (index >= capacity) return false;
+        data[index] = value;
+        return true;
+    }
+    // Forgets an overflow too. No other thread may be pushing.
+    MARSHAL_FN void clear() { len = 0; }
+
+    MARSHAL_FN Size size() const { return len < capacity ? len : capacity; }
+    MARSHAL_FN bool empty() const { return size() == 0; }
+    MARSHAL_FN T& operator[](Size index) const { return data[checked(index, size())]; }
+    MARSHAL_FN T* begin() const { return data; }
+    MARSHAL_FN T* end() const { return data + size(); }
+};
 
 // [T; N], where it is not a field.
 template <class T, Size N>
@@ -42,8 +92,8 @@ struct Array {
     T data[N];
 
     MARSHAL_FN constexpr Size size() const { return N; }
-    MARSHAL_FN T& operator[](Size index) { return data[index]; }
-    MARSHAL_FN const T& operator[](Size index) const { return data[index]; }
+    MARSHAL_FN T& operator[](Size index) { return data[checked(index, N)]; }
+    MARSHAL_FN const T& operator[](Size index) const { return data[checked(index, N)]; }
     MARSHAL_FN T* begin() { return data; }
     MARSHAL_FN const T* begin() const { return data; }
     MARSHAL_FN T* end() { return data + N; }
@@ -61,6 +111,12 @@ template <>
 struct Option<void> {
     bool has_value;
 };
+
+template <class T> struct Range { T start, end; };
+template <class T> struct RangeInclusive { T start, end; };
+template <class T> struct RangeFrom { T start; };
+template <class T> struct RangeTo { T end; };
+template <class T> struct RangeToInclusive { T end; };
 
 // (), PhantomData and [T; 0], where they are pointed to.
 struct Empty {};
@@ -91,7 +147,7 @@ struct Soa {
         return reinterpret_cast<T*>(marshal_table.data + At * marshal_table.stride);
     }
     MARSHAL_FN Size size() const { return marshal_table.len; }
-    MARSHAL_FN T& operator[](Size record) const { return data()[record]; }
+    MARSHAL_FN T& operator[](Size record) const { return data()[checked(record, size())]; }
     MARSHAL_FN T* begin() const { return data(); }
     MARSHAL_FN T* end() const { return data() + size(); }
 };
@@ -104,7 +160,7 @@ struct Soa<Array<T, N>, At> {
     MARSHAL_FN Soa<T, At> operator[](Size index) const {
         Soa<T, At> columns;
         columns.marshal_table = marshal_table;
-        columns.marshal_table.data += index * sizeof(T) * marshal_table.stride;
+        columns.marshal_table.data += checked(index, N) * sizeof(T) * marshal_table.stride;
         return columns;
     }
 };

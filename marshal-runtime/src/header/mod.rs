@@ -14,7 +14,8 @@ use crate::error::Result;
 use crate::layout::{Kind, Type};
 use collect::Collection;
 
-const CONTAINERS: &str = include_str!("marshal.cuh");
+const CONTAINERS: &str =
+    concat!(include_str!("marshal.cuh"), "\n", include_str!("lookup.cuh"), "\n", include_str!("numeric.cuh"));
 const COMPARE: &str = include_str!("compare.cuh");
 
 /// The C++ for some types, in two parts, so that a source which declares types of its own can
@@ -39,8 +40,12 @@ impl Rendered {
 
         let mut declarations = format!("{CONTAINERS}\n");
         declarations.extend(includes.iter().map(|include| format!("#include \"{include}\"\n")));
-        let own =
-            || types.named.iter().filter(|ty| names::name_of(ty).is_some_and(|name| name.foreign.is_none()));
+        let own = || {
+            types
+                .named
+                .iter()
+                .filter(|ty| names::name_of(ty).is_some_and(|name| name.foreign.is_none() && !name.builtin))
+        };
         declarations.extend(own().map(|ty| declare::forward(ty)));
         declarations.extend(types.tables.iter().map(|ty| format!("\n{}", declare::columns(ty))));
         let is_enum_class = |ty: &&&Type| matches!(ty.kind, Kind::Enum { has_data: false, .. });

@@ -1,7 +1,7 @@
 //! How types and members are spelled in C++.
 
 use super::reserved;
-use crate::layout::{Argument, Kind, Member, Name, Pointer, Type};
+use crate::layout::{Argument, Holder, Kind, Member, Name, Pointer, Type};
 
 pub fn name_of(ty: &Type) -> Option<&Name> {
     match &ty.kind {
@@ -19,8 +19,10 @@ pub fn identifier(ty: &Type) -> String {
         Kind::Array(element, len) => format!("Array_{}_{len}", identifier(element)),
         Kind::Optional(value) => format!("Option_{}", identifier(value)),
         Kind::Pointer(Pointer::Text, _) => "Str".to_owned(),
-        Kind::Pointer(Pointer::Slice, target) => format!("Slice_{}", identifier(target())),
-        Kind::Pointer(_, target) => format!("Ptr_{}", identifier(target())),
+        Kind::Pointer(Pointer::Slice | Pointer::Scratch, target) => format!("Slice_{}", identifier(target())),
+        Kind::Pointer(Pointer::Map, target) => identifier(target()).replacen("Entry", "Map", 1),
+        Kind::Pointer(Pointer::Set, target) => format!("Set_{}", identifier(target())),
+        Kind::Pointer(_, target) | Kind::Address(target) => format!("Ptr_{}", identifier(target())),
         Kind::Struct(name, _) | Kind::Enum { name, .. } => match name.foreign {
             Some(foreign) => foreign.cpp.replace(|c: char| !c.is_alphanumeric(), "_"),
             None => declared(&name),
@@ -57,22 +59,40 @@ pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
 /// Always qualified, since a member may be named like its type.
 pub fn spell(ty: &Type) -> String {
     match ty.kind {
-        Kind::Struct(name, _) | Kind::Enum { name, .. } => {
+        Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments),
+        Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => {
             format!("::{}", name.foreign.map_or_else(|| declared(&name), |foreign| foreign.cpp.to_owned()))
         }
         _ if ty.size == 0 => "::marshal::Empty".to_owned(),
-        Kind::Empty => unreachable!("it has no size"),
+        Kind::Empty | Kind::Struct(..) | Kind::Enum { .. } => unreachable!("it has no size"),
+        Kind::Address(target) => pointer_to(target(), false),
         Kind::Scalar { cpp, .. } => cpp.to_owned(),
         Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", spell(element)),
         Kind::Optional(value) if value.size == 0 => "::marshal::Option<void>".to_owned(),
         Kind::Optional(value) => format!("::marshal::Option<{}>", spell(value)),
         Kind::Pointer(pointer, target) => match pointer {
             Pointer::One { .. } => pointer_to(target(), false),
-            Pointer::Counted { constant, .. } => pointer_to(target(), constant),
-            Pointer::Slice => format!("::marshal::Slice<{}>", spell(target())),
+            Pointer::Counted(_, holder) => pointer_to(target(), holder == Holder::RawConst),
+            Pointer::Buffer => format!("::marshal::Buffer<{}>", spell(target())),
+            Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments),
+            Pointer::Set => format!("::marshal::Set<{}>", spell(target())),
+            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", spell(target())),
             Pointer::Text => "::marshal::Str".to_owned(),
             Pointer::Table => format!("::marshal::Soa<{}>", spell(target())),
         },
+    }
+}
+
+/// An instance of a hand-written template. What takes no room in an entry is `void`, as in an option.
+fn template(ident: &str, arguments: &[Argument]) -> String {
+    let argument = |argument: &Argument| match argument {
+        Argument::Type(ty) if ty().size == 0 && ident != "NdArray" => "void".to_owned(),
+        Argument::Type(ty) => spell(ty()),
+        Argument::Const(value) => value.to_string(),
+    };
+    match arguments.iter().map(argument).collect::<Vec<_>>().join(", ").as_str() {
+        "" => format!("::marshal::{ident}"),
+        arguments => format!("::marshal::{ident}<{arguments}>"),
     }
 }
 

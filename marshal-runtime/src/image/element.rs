@@ -1,27 +1,35 @@
 //! The trait that the derive implements.
 
+use std::mem::MaybeUninit;
+
+use super::pack::Items;
 use super::route::Path;
-use super::unpack::Reader;
+use super::unpack::{Blanks, Pile, Reader};
 use crate::error::{Error, Step, Trail, Walk};
-use crate::layout::{Form, Member, Type, WORD};
+use crate::layout::{Member, Type, WORD};
+
+/// The most pointers that can lie between a value's root and any part of it.
+pub const MOST_LEVELS: usize = 1 << 24;
 
 /// A type with a device layout. Its items have no `self` and unusual names because they are in
 /// scope wherever users write `T: DeviceDeep`.
 ///
 /// # Safety
 ///
-/// `PACKS_AS_IS` and `ZERO_IS_VALID` must be true only when what they say holds.
+/// - `PACKS_AS_IS` and `ZERO_IS_VALID` are true only when what they say holds.
+/// - `blank` initialises its place, or panics.
+/// - If `DEVICE_TYPE` is flat, `unpack` leaves nothing with the reader.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     label = "this type has no device layout",
     note = "add `#[derive(DeviceDeep)]` to a type of your own, or `#[device(skip)]` to the field",
-    note = "a raw pointer needs `#[device(unsafe(len = ...))]`; in place of `dyn Trait`, use an enum"
+    note = "for another crate's type, enable marshal's feature of that name or write `#[device(with = ...)]`"
 )]
 pub unsafe trait Element: Send + Sync {
     const DEVICE_TYPE: &'static Type;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
     const PACKS_AS_IS: bool = false;
-    /// Memory that is all zeros holds a valid value, equal to the blank one.
+    /// Memory that is all zeros holds a valid value, which can serve as the blank one.
     const ZERO_IS_VALID: bool = false;
 
     /// See shape.rs.
@@ -41,12 +49,20 @@ pub unsafe trait Element: Send + Sync {
         Ok(())
     }
 
-    /// Any value, for `unpack` to overwrite, with enums nested at most `enums` deep.
-    fn blank(_enums: u32) -> Option<Self>
+    /// Writes any value, for `unpack` to overwrite. It is written in place because it may be too
+    /// large for the stack. Callers first ask [`Blanks::can_create`].
+    fn blank(_place: &mut MaybeUninit<Self>, _blanks: &mut Blanks)
     where
         Self: Sized,
     {
-        None
+        unreachable!("a type that holds a reference or raw pointer is never created")
+    }
+
+    /// Offers `pile` everything that `this` points to, so that dropping it will not recurse far.
+    fn shed<'v>(_this: &mut Self, _pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
     }
 }
 
@@ -61,9 +77,18 @@ pub trait Sink<'v>: Sized {
 
     fn put(&mut self, offset: usize, bytes: &[u8]);
 
-    /// Takes `items` into the image and puts their address, null if there are none, in `slot`.
-    fn point<T: Element>(&mut self, slot: &Slot, items: &'v [T], form: Form) -> Walk;
+    /// Takes `items` into the image and puts their address, null if they need no room, in `slot`.
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk;
 
+    /// As `point`, but the image has just one copy of what lies at one host address.
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        self.point(slot, items)
+    }
+
+    /// Packs a value that is no part of the one being uploaded, but was made from it.
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk;
+
+    /// The error for the value in `slot`.
     fn refuse(&self, slot: &Slot, reason: String) -> Box<Error>;
 
     #[inline(always)]
@@ -128,6 +153,14 @@ impl Source<'_> {
 pub fn as_bytes<T: Element>(items: &[T]) -> Option<&[u8]> {
     // SAFETY: `PACKS_AS_IS` promises that there is no padding, so every byte is initialised.
     T::PACKS_AS_IS.then(|| unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) })
+}
+
+/// As [`as_bytes`], for one value.
+#[inline(always)]
+pub fn one_as_bytes<V: Element + ?Sized>(value: &V) -> Option<&[u8]> {
+    let address = std::ptr::from_ref(value).cast();
+    // SAFETY: as in `as_bytes`.
+    V::PACKS_AS_IS.then(|| unsafe { std::slice::from_raw_parts(address, size_of_val(value)) })
 }
 
 /// As [`as_bytes`]; gives `items` back if they must be unpacked one by one.

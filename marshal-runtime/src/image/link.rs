@@ -1,9 +1,8 @@
 //! Finds pointers in device bytes from a type's description alone, with no host value to fill.
 
 use super::element::Source;
-use super::map::Bounds;
-use crate::error::{Error, FieldPath, Step, Walk};
-use crate::layout::{Form, Kind, Member, Pointer, Region, Type, Variant};
+use crate::error::{Error, FieldPath, Result, Step, Walk};
+use crate::layout::{Bounds, Form, Kind, Member, Pointer, Region, Type, Variant};
 
 /// A pointer as some bytes hold it, not yet checked.
 #[derive(Clone, Copy)]
@@ -12,7 +11,8 @@ pub struct Link {
     pub form: Form,
     pub address: usize,
     pub len: usize,
-    stride: Option<usize>,
+    /// The length of a table's columns, or a buffer's capacity.
+    room: Option<usize>,
 }
 
 impl Link {
@@ -24,18 +24,27 @@ impl Link {
         record: (&[u8], &[Member]),
     ) -> Result<Self, String> {
         let address = source.word(0);
-        let (form, len, stride) = match pointer {
+        let (form, len, room) = match pointer {
             Pointer::One { nullable } => (Form::One, usize::from(!nullable || address != 0), None),
-            Pointer::Slice => (Form::Array, source.word(1), None),
+            Pointer::Slice | Pointer::Map | Pointer::Set => (Form::Array, source.word(1), None),
+            Pointer::Scratch => (Form::Scratch, source.word(1), None),
+            Pointer::Buffer => (Form::Buffer, source.word(1), Some(source.word(2))),
             Pointer::Text => (Form::Text, source.word(1), None),
             Pointer::Table => (Form::Table, source.word(1), Some(source.word(2))),
-            Pointer::Counted { count, .. } => (Form::Array, count.of(record.0, record.1)?, None),
+            Pointer::Counted(count, _) => (Form::Array, count.of(record.0, record.1)?, None),
         };
-        Ok(Self { target, form, address, len, stride })
+        Ok(Self { target, form, address, len, room })
     }
 
-    pub fn locate(&self, bounds: &Bounds) -> Result<Region, String> {
-        bounds.locate(self.target, self.address, self.len, self.stride)
+    pub fn locate(&self, bounds: &Bounds, path: &FieldPath) -> Result<Region> {
+        let stride = match (self.form, self.room) {
+            (Form::Buffer, Some(room)) if self.len > room => {
+                return Err(Error::overflow(path, self.len, room));
+            }
+            (Form::Buffer, _) => None,
+            (_, room) => room,
+        };
+        bounds.locate(self.target, self.address, self.len, stride).map_err(|reason| Error::data(path, reason))
     }
 
     /// Every pointer in `records`, an array of `ty`, in order: its offset, its path and what it holds.
@@ -95,7 +104,7 @@ impl Search<'_> {
                 let body = variants[variant_in(variants, &source.bytes[..tag.size]).map_err(refuse)?].body;
                 self.visit(body.ty, at + body.offset, &source.member(body), record)?;
             }
-            Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } => {}
+            Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => {}
         }
         Ok(())
     }

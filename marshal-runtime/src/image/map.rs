@@ -2,14 +2,7 @@
 
 use std::ops::Range;
 
-use crate::layout::{Region, Type};
-
-/// Where an image is. Every pointer read from the device is checked against this.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    pub base: usize,
-    pub size: usize,
-}
+use crate::layout::{Bounds, Region};
 
 /// Rows of a block and the heap they pointed into when they were uploaded.
 pub struct Stretch {
@@ -24,53 +17,32 @@ pub struct Map {
     pub bounds: Bounds,
     pub align: usize,
     pub heaps_at: usize,
+    /// The scratch arrays, which come last.
+    pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
     pub stretches: Vec<Stretch>,
 }
 
-impl Bounds {
-    pub fn contains(&self, address: usize) -> bool {
-        address.wrapping_sub(self.base) < self.size
-    }
-
-    /// The `len` elements at `address`: a table if they have a `stride`, else an array.
-    #[inline(always)]
-    pub fn locate(
-        &self,
-        ty: &'static Type,
-        address: usize,
-        len: usize,
-        stride: Option<usize>,
-    ) -> Result<Region, String> {
-        if len == 0 {
-            return Ok(Region::new(ty, 0, 0, stride.and(Some(0))));
-        }
-        let at = address.wrapping_sub(self.base);
-        let rows = stride.unwrap_or(len);
-        let fits = at < self.size && len <= rows && rows.saturating_mul(ty.size) <= self.size - at;
-        if !fits || address & (ty.align - 1) != 0 {
-            return Err(self.explain(ty, address, len, rows));
-        }
-        Ok(Region::new(ty, at, len, stride))
-    }
-
-    #[cold]
-    fn explain(&self, ty: &Type, address: usize, len: usize, rows: usize) -> String {
-        if address == 0 {
-            format!("its pointer is null, but it should lead to {len} element(s)")
-        } else if !self.contains(address) {
-            format!("its pointer, {address:#x}, is outside the value; a kernel may only point within it")
-        } else if !address.is_multiple_of(ty.align) {
-            format!("its pointer, {address:#x}, is not a multiple of {}, its target's alignment", ty.align)
-        } else if len > rows {
-            format!("its length, {len}, is more than the {rows} that its columns have room for")
-        } else {
-            format!("its length, {rows}, runs past the end of the value; a kernel cannot grow an array")
-        }
-    }
-}
-
 impl Map {
+    /// The size of the image without its scratch arrays.
+    pub fn copied_bytes(&self) -> usize {
+        self.scratch.first().map_or(self.bounds.size, |first| first.start)
+    }
+
+    /// `rows` and their `heap`, extended over the blocks after them to about `limit` bytes in all.
+    pub fn look_ahead(&self, rows: &mut Range<usize>, heap: &mut Range<usize>, limit: usize) {
+        let next = self.stretches.partition_point(|stretch| stretch.start < rows.end);
+        for stretch in &self.stretches[next..] {
+            let heap_start = if Range::is_empty(heap) { stretch.heap.start } else { heap.start };
+            let wider =
+                (rows.start..stretch.start + stretch.rows * stretch.row_size, heap_start..stretch.heap.end);
+            if wider.0.len() + wider.1.len() > limit {
+                break;
+            }
+            (*rows, *heap) = wider;
+        }
+    }
+
     /// How many of `region`'s first rows to fetch in about `limit` bytes, and the heap to fetch
     /// with them. Only the heaps of rows wholly in `region` count, so a field fetches no other's.
     pub fn next_fetch(&self, region: &Region, limit: usize) -> (usize, Range<usize>) {

@@ -9,7 +9,7 @@ const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;
 
 #[inline(always)]
-pub fn value<T>(item: &T) {
+pub fn value<T: ?Sized>(item: &T) {
     hint::<false>(std::ptr::from_ref(item).cast::<i8>().wrapping_add(VALUE_AHEAD));
 }
 

@@ -19,6 +19,13 @@ use super::Element;
 /// The shape of a `Vec` or `Box`. The guard is there because it is `Sync` but not `Send`.
 pub struct Owned<Target>(PhantomData<(Target, MutexGuard<'static, ()>)>);
 
+/// The shape of an `Arc`. Read-back tells targets apart by a type id that cannot see lifetimes, so
+/// it must be `'static` to be read.
+pub struct Shared<V: ?Sized, Target>(PhantomData<fn(&V)>, Owned<Target>);
+
+// SAFETY: a shape is never made, and has no methods.
+unsafe impl<V: ?Sized + 'static, Target: Sync> Sync for Shared<V, Target> {}
+
 /// The shape of a raw pointer.
 pub type Raw<Target> = (Owned<Target>, PhantomPinned);
 

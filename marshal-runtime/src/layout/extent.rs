@@ -18,17 +18,22 @@ pub enum Form {
     Text,
     /// One column per scalar of the element.
     Table,
+    /// An array with room for more.
+    Buffer,
+    /// An array that is only on the device.
+    Scratch,
 }
 
 #[derive(Clone, Copy)]
 pub struct Extent {
-    /// The elements there is room for. Only a table has more than it holds.
+    /// The elements there is room for. A table or buffer can have more than it holds.
     pub rows: usize,
     pub bytes: usize,
     pub align: usize,
 }
 
 impl Extent {
+    /// `len` is a buffer's capacity.
     #[inline(always)]
     pub fn of(element: &Type, len: usize, form: Form) -> Self {
         let rows = match form {

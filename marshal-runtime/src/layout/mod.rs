@@ -1,10 +1,12 @@
 //! Sizes, offsets and type descriptions, all computed at compile time. No bytes, no I/O.
 
+mod bounds;
 mod columns;
 mod extent;
 mod name;
 mod region;
 
+pub use bounds::{Bounds, Segment};
 pub use columns::Strips;
 pub use extent::{Extent, Form, WORD};
 pub use name::{Argument, Foreign, Name};
@@ -19,6 +21,8 @@ pub struct Type {
     pub align: usize,
     /// Holds no pointer, so its own bytes are all there is to it.
     pub flat: bool,
+    /// Has a value that points to nothing, as a `Vec` does and a `Box` does not.
+    pub bare: bool,
     /// The widest column that transposing it gives.
     widest_column: usize,
     pub kind: Kind,
@@ -31,6 +35,8 @@ pub enum Kind {
         rust: &'static str,
         cpp: &'static str,
     },
+    /// A pointer that is never followed.
+    Address(Target),
     Array(&'static Type, usize),
     /// A `bool`, then the value at its own alignment.
     Optional(&'static Type),
@@ -56,10 +62,23 @@ pub enum Pointer {
     Text,
     /// Followed by a length and the length of a column.
     Table,
-    Counted {
-        count: Count,
-        constant: bool,
-    },
+    /// Followed by a length, which pushes can take past the capacity that follows it.
+    Buffer,
+    /// A slice whose target is never copied.
+    Scratch,
+    /// A slice of entries in the order of their keys.
+    Map,
+    /// A slice of keys in their order.
+    Set,
+    Counted(Count, Holder),
+}
+
+/// What the host has for a counted pointer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder {
+    Owned,
+    RawMut,
+    RawConst,
 }
 
 /// A length that is an expression over the members beside a pointer.
@@ -105,20 +124,28 @@ impl Type {
 
     /// A type that transposing leaves in one piece.
     const fn column(size: usize, align: usize, flat: bool, kind: Kind) -> Self {
-        Self { size, align, flat, widest_column: size, kind }
+        Self { size, align, flat, bare: true, widest_column: size, kind }
     }
 
     pub const fn scalar(size: usize, rust: &'static str, cpp: &'static str) -> Self {
         Self::column(size, size, true, Kind::Scalar { rust, cpp })
     }
 
+    pub const fn address(target: Target) -> Self {
+        Self::column(WORD, WORD, true, Kind::Address(target))
+    }
+
     pub const fn pointer(pointer: Pointer, target: Target) -> Self {
         let words = match pointer {
-            Pointer::One { .. } | Pointer::Counted { .. } => 1,
-            Pointer::Slice | Pointer::Text => 2,
-            Pointer::Table => 3,
+            Pointer::One { .. } | Pointer::Counted(..) => 1,
+            Pointer::Slice | Pointer::Text | Pointer::Scratch | Pointer::Map | Pointer::Set => 2,
+            Pointer::Table | Pointer::Buffer => 3,
         };
-        Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target))
+        let bare = !matches!(
+            pointer,
+            Pointer::One { nullable: false } | Pointer::Counted(_, Holder::RawMut | Holder::RawConst)
+        );
+        Self { bare, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }
 
     pub const fn array(element: &'static Type, len: usize) -> Self {
@@ -162,7 +189,7 @@ impl Type {
         let mut whole = Self::column(tag.size, max(tag.align, least_align), true, Kind::Empty);
         // An `enum class` cannot be aligned, so such an enum is a struct around its tag.
         let mut has_data = least_align > tag.align;
-        let mut index = 0;
+        let (mut index, mut bare) = (0, false);
         while index < variants.len() {
             let high_bits = variants[index].tag >> (8 * tag.size - 1);
             assert!(
@@ -171,16 +198,18 @@ impl Type {
             );
             whole.take_in(&variants[index].body);
             has_data |= !variants[index].body.ty.members().is_empty();
+            bare |= variants[index].body.ty.bare;
             index += 1;
         }
         let kind = Kind::Enum { name, tag, variants, has_data };
-        Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind)
+        Self { bare, ..Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind) }
     }
 
     const fn take_in(&mut self, member: &Member) {
         self.size = max(self.size, member.offset + member.ty.size);
         self.align = max(self.align, member.ty.align);
         self.flat &= member.ty.flat;
+        self.bare &= member.ty.bare;
         self.widest_column = max(self.widest_column, member.ty.widest_column);
     }
 

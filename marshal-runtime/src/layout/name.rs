@@ -9,6 +9,8 @@ pub struct Name {
     /// The generic arguments that tell one instance from another.
     pub arguments: &'static [Argument],
     pub foreign: Option<Foreign>,
+    /// It is a template or struct of the hand-written headers.
+    pub builtin: bool,
     /// Where the type is defined. With `rust`, this identifies types that have no `TypeId`.
     pub origin: &'static str,
     pub rust: fn() -> &'static str,
@@ -29,6 +31,17 @@ pub struct Foreign {
 
 impl Name {
     /// For a variant's body, which C++ names after the variant.
-    pub const NONE: Name =
-        Name { ident: "", rename: None, arguments: &[], foreign: None, origin: "", rust: || "" };
+    pub const NONE: Name = Name {
+        ident: "",
+        rename: None,
+        arguments: &[],
+        foreign: None,
+        builtin: false,
+        origin: "",
+        rust: || "",
+    };
+
+    pub const fn builtin<T>(ident: &'static str, arguments: &'static [Argument]) -> Self {
+        Name { ident, arguments, builtin: true, rust: std::any::type_name::<T>, ..Name::NONE }
+    }
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::image::pack_flat;
+use crate::image::pack::pack_flat;
 use crate::image::shape::PointerFree;
 
 #[diagnostic::on_unimplemented(
@@ -92,7 +92,7 @@ fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
 impl<T: PointerFree> Argument<T> for T {
     fn into_bytes(self, _: &Device) -> Result<Vec<u8>> {
         let mut bytes = vec![0; T::DEVICE_TYPE.size];
-        pack_flat(&[self], &mut bytes);
+        pack_flat(&[self], &mut bytes)?;
         Ok(at_least_one(bytes))
     }
 }

@@ -9,7 +9,7 @@ use super::signature::Signature;
 use crate::access::DeviceDeep;
 use crate::backend::Unit;
 use crate::backend::cuda::nvrtc;
-use crate::device::Device;
+use crate::device::{Device, setting};
 use crate::error::{Error, Result};
 use crate::header::Rendered;
 
@@ -26,6 +26,7 @@ pub struct Program {
     header: Header,
     files: BTreeMap<String, String>,
     include_dirs: Vec<PathBuf>,
+    checks_bounds: bool,
 }
 
 impl Program {
@@ -36,6 +37,7 @@ impl Program {
             header: Header::new(),
             files: BTreeMap::new(),
             include_dirs: Vec::new(),
+            checks_bounds: false,
         }
     }
 
@@ -57,6 +59,13 @@ impl Program {
     pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.include_dirs.push(dir.into());
         self
+    }
+
+    /// Makes `[]` on marshal's containers check its index. One that is out of range is printed with
+    /// the length, and ends the kernel. `MARSHAL_CHECK_BOUNDS=1` does this for every program.
+    #[must_use]
+    pub fn check_bounds(self) -> Self {
+        Self { checks_bounds: true, ..self }
     }
 
     /// Compiles the kernel `name` for `device`. The C++ compiler checks its parameters against `S`,
@@ -97,7 +106,17 @@ impl Program {
         if let Some(dir) = self.include_dirs.iter().find(|dir| !dir.is_dir()) {
             return Err(Error::argument(format!("the include folder {dir:?} does not exist")));
         }
-        let main = format!("{}\n#include \"{SOURCE_NAME}\"\n{}", header.declarations, header.checks);
+        let checks_bounds = match setting("MARSHAL_CHECK_BOUNDS").as_str() {
+            "" | "0" => self.checks_bounds,
+            "1" => true,
+            other => {
+                return Err(Error::argument(format!(
+                    "MARSHAL_CHECK_BOUNDS is `{other}`; set it to `1` or `0`"
+                )));
+            }
+        };
+        let switch = if checks_bounds { "#define MARSHAL_CHECK_BOUNDS\n" } else { "" };
+        let main = format!("{switch}{}\n#include \"{SOURCE_NAME}\"\n{}", header.declarations, header.checks);
         Ok(Unit { main, files, include_dirs: self.include_dirs.clone(), kernel: kernel.to_owned() })
     }
 }

@@ -2,18 +2,22 @@
 
 use std::ops::Range;
 
-use super::download::{Scope, joined};
+use rustc_hash::FxHashSet;
+
+use super::batch::{Scope, joined};
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::{Error, FieldPath, Result};
-use crate::image::{Bounds, Element, Link, Plan, pack_flat, records_in, staged, unstaged};
-use crate::layout::{Form, Region, Span, WORD};
+use crate::image::pack::items::One;
+use crate::image::pack::{Grain, Plan, pack_flat};
+use crate::image::{Element, Link, records_in, staged, unstaged};
+use crate::layout::{Bounds, Form, Region, Span, WORD};
 
 /// `items` are as many as `region` has. Nothing is written unless all lengths inside them agree too.
 pub fn overwrite<T: Element>(
     ring: &Ring,
     memory: &Allocation,
-    bounds: Bounds,
+    bounds: &Bounds,
     (region, form, path): (Region, Form, &FieldPath),
     items: &[T],
 ) -> Result<()> {
@@ -24,36 +28,54 @@ pub fn overwrite<T: Element>(
         return send_flat(ring, memory, region, items);
     }
     // The draft holds the field's own records as an array, even if the device has them as columns.
-    let plan = Plan::new(items, if form == Form::Table { Form::Array } else { form }, path, &ring.crew)?;
-    let draft =
-        Draft { bounds: Bounds { base: plan.align, size: plan.size }, image: plan.to_vec(plan.align)? };
+    let plan = match (form, items) {
+        (Form::One, [item]) => Plan::new(One(item), path, Grain::default(), &ring.crew),
+        _ => Plan::new(items, path, Grain::default(), &ring.crew),
+    }?;
+    let drafted = plan.map(&Bounds::whole(plan.align, plan.size)).bounds;
+    let draft = Draft { image: plan.to_vec(&drafted)?, bounds: drafted };
     let mut wave = vec![Pair {
         drafted: Region::array(region.ty, 0, region.len),
         device: region,
         form,
         path: path.clone(),
     }];
-    let mut patches = Vec::new();
+    let (mut patches, mut seen) = (Vec::new(), FxHashSet::default());
     while !wave.is_empty() {
         let mut next = Vec::new();
         for (pair, held) in fetch_records(ring, memory, wave)? {
-            draft.compare(pair, &held, &bounds, &mut patches, &mut next)?;
+            draft.compare(pair, &held, bounds, &mut patches, &mut next)?;
         }
+        // All holders of an `Arc` lead to the same pair.
+        next.retain(|pair| seen.insert((pair.drafted.start(), pair.device.start())));
         wave = next;
     }
     // The field's own bytes can have another field's right beside them, so they are never padded.
     patches[0].padded_end = 0;
-    send_patches(ring, memory, patches)
+    send_patches(ring, memory, without_repeats(patches, path)?)
+}
+
+/// Keeps one patch for a target that the device has several pointers to. They must agree.
+fn without_repeats(mut patches: Vec<Patch>, path: &FieldPath) -> Result<Vec<Patch>> {
+    let place = |patch: &Patch| (patch.region.start(), patch.records.len());
+    patches.sort_by_key(place);
+    if patches.windows(2).any(|pair| place(&pair[0]) == place(&pair[1]) && pair[0].records != pair[1].records)
+    {
+        let reason = "two of its pointers share a target on the device, but lead to different values in the new one; use `update`";
+        return Err(Error::field(path, reason));
+    }
+    patches.dedup_by_key(|patch| place(patch));
+    Ok(patches)
 }
 
 fn send_flat<T: Element>(ring: &Ring, memory: &Allocation, region: Region, items: &[T]) -> Result<()> {
-    let rows = (Ring::LARGEST_LOAD / region.ty.size).max(1);
+    let rows = (ring.largest_load() / region.ty.size).max(1);
     let loads = items.chunks(rows).zip((0..).step_by(rows)).map(|(items, first)| {
         let region = region.rows(first..first + items.len());
         Load { spans: region.spans(0), job: (region, items) }
     });
     ring.send(memory, loads.collect(), |(region, items), buffer| {
-        pack_flat(items, buffer);
+        pack_flat(items, buffer)?;
         if region.is_transposed() {
             let table = staged(&region, buffer.to_vec());
             buffer.copy_from_slice(&table);
@@ -117,12 +139,14 @@ impl Draft {
             if new.len != old.len {
                 return Err(other_length(&path, new.len, old.len));
             }
-            let device = old.locate(bounds).map_err(|reason| Error::data(&path, reason))?;
-            let drafted = new.locate(&self.bounds).expect("packing makes valid pointers");
-            let slot = offset..offset + WORD * if old.form == Form::Table { 3 } else { 1 };
+            let device = old.locate(bounds, &path)?;
+            let drafted = new.locate(&self.bounds, &path)?;
+            let slot =
+                offset..offset + WORD * if matches!(old.form, Form::Table | Form::Buffer) { 3 } else { 1 };
             records[slot.clone()].copy_from_slice(&held[slot]);
             match device.bytes() {
                 0 => {}
+                _ if old.form == Form::Scratch => {}
                 _ if device.ty.flat => {
                     leaves.push(Patch::new(device, old.form, records_in(&self.image, &drafted)))
                 }
@@ -145,6 +169,7 @@ fn mismatch(path: &FieldPath, difference: &str) -> Error {
 
 /// Gathers `items` into as few copies as `join` allows. A table's rows always go alone.
 fn group<T>(
+    ring: &Ring,
     mut items: Vec<T>,
     region: impl Fn(&T) -> Region,
     join: impl Fn(&Range<usize>, &T, &T) -> Option<Range<usize>>,
@@ -155,7 +180,7 @@ fn group<T>(
         if let Some((range, members)) = groups.last_mut()
             && let Some(last) =
                 members.last().filter(|last| !region(last).is_transposed() && !region(&item).is_transposed())
-            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= Ring::LARGEST_LOAD)
+            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= ring.largest_load())
         {
             *range = wider;
             members.push(item);
@@ -173,6 +198,7 @@ fn group<T>(
 
 fn fetch_records(ring: &Ring, memory: &Allocation, pairs: Vec<Pair>) -> Result<Vec<(Pair, Vec<u8>)>> {
     let loads = group(
+        ring,
         pairs,
         |pair| pair.device,
         |range, _, pair| joined(range, &pair.device.hull(), Scope::Field.widest_gap()),
@@ -191,6 +217,7 @@ fn fetch_records(ring: &Ring, memory: &Allocation, pairs: Vec<Pair>) -> Result<V
 /// Neighbours go in one copy. The few bytes between them are read first, in case a kernel has put them to use.
 fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result<()> {
     let loads = group(
+        ring,
         patches,
         |patch| patch.region,
         |range, last, patch| {

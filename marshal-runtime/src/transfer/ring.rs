@@ -1,19 +1,11 @@
 //! The pinned ring: a lane of two buffers per thread, one being filled or read while the other crosses the bus.
 
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 
-use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane, OpenLane, Port};
-use crate::crew::Crew;
+use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane, OpenLane};
+use crate::crew::{Crew, Queue};
 use crate::error::Result;
 use crate::layout::Span;
-
-const BUFFER_BYTES: usize = 2 << 20;
-/// Smaller copies cost more in calls than they gain by overlapping.
-const SMALLEST_LOAD: usize = 256 << 10;
-/// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
-const DIRECT_BYTES: usize = 64 << 10;
 
 /// What one buffer carries: its copies, and what the caller needs to fill or read it.
 pub struct Load<J> {
@@ -22,11 +14,13 @@ pub struct Load<J> {
 }
 
 impl<J: AsRef<[u8]>> Load<J> {
-    /// The loads that move a whole image, given as its chunks of [`Ring::LARGEST_LOAD`] bytes.
+    /// The loads that move the start of an image, given as consecutive chunks.
     pub fn of_chunks(chunks: impl Iterator<Item = J>) -> Vec<Self> {
-        let load =
-            |(job, at): (J, usize)| Self { spans: vec![Span::line(at..at + job.as_ref().len(), 0)], job };
-        chunks.zip((0..).step_by(BUFFER_BYTES)).map(load).collect()
+        let load = |end: &mut usize, job: J| {
+            let start = std::mem::replace(end, *end + job.as_ref().len());
+            Some(Self { spans: vec![Span::line(start..*end, 0)], job })
+        };
+        chunks.scan(0, load).collect()
     }
 }
 
@@ -36,27 +30,52 @@ impl<J> Load<J> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub threads: usize,
+    pub buffer_bytes: usize,
+    /// Smaller copies cost more in calls than they gain by overlapping.
+    pub smallest_load: usize,
+    /// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
+    pub direct_bytes: usize,
+}
+
+impl Sizes {
+    /// More would not fill the bus any better.
+    pub const MOST_THREADS: usize = 16;
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(Self::MOST_THREADS);
+        Self { threads, buffer_bytes: 2 << 20, smallest_load: 256 << 10, direct_bytes: 64 << 10 }
+    }
+}
+
 pub struct Ring {
-    pub port: Arc<Port>,
+    pub sizes: Sizes,
     pub crew: Crew,
     /// Pinned on first use, since pinning costs twenty times a copy.
     lanes: Vec<Mutex<Option<Box<dyn Lane>>>>,
 }
 
 impl Ring {
-    /// More would not fill the bus any better.
-    pub const MOST_THREADS: usize = 16;
-    pub const LARGEST_LOAD: usize = BUFFER_BYTES;
+    pub fn new(sizes: Sizes) -> Self {
+        Self {
+            sizes,
+            crew: Crew::new(sizes.threads),
+            lanes: (0..sizes.threads).map(|_| Mutex::default()).collect(),
+        }
+    }
 
-    pub fn new(port: Arc<Port>, threads: usize) -> Self {
-        let threads = threads.clamp(1, Self::MOST_THREADS);
-        Self { port, crew: Crew::new(threads), lanes: (0..threads).map(|_| Mutex::default()).collect() }
+    pub fn largest_load(&self) -> usize {
+        self.sizes.buffer_bytes
     }
 
     /// The size for a load that has `before` bytes ahead of it. The first are small, so that the
     /// bus starts early and a value of a few megabytes still spreads over the threads.
-    pub fn load_size(before: usize) -> usize {
-        (before / 4).clamp(SMALLEST_LOAD, BUFFER_BYTES)
+    pub fn load_size(&self, before: usize) -> usize {
+        (before / 4).max(self.sizes.smallest_load).min(self.largest_load())
     }
 
     /// Copies each load to the device once `fill` has written all its bytes. The copies may still
@@ -72,24 +91,19 @@ impl Ring {
             fill(load.job, &mut bytes)?;
             memory.write(&load.spans, &bytes)
         };
-        if is_small(&loads) {
-            return loads.into_iter().try_for_each(directly);
-        }
-        let sent = self.crew.share::<_, ()>(loads, |number, queue| {
-            self.with_lane(number, memory, |lane| {
-                let mut buffer = 0;
-                while let Some((_, load)) = queue.take() {
-                    let bytes = load.bytes();
-                    if bytes > BUFFER_BYTES {
-                        directly(load)?;
-                        continue;
-                    }
-                    fill(load.job, &mut lane.buffer(buffer)?[..bytes])?;
-                    lane.copy(buffer, Direction::ToDevice, &load.spans)?;
-                    buffer = (buffer + 1) % BUFFERS_PER_LANE;
+        let sent = self.share(memory, loads, directly, |lane, queue| {
+            let mut buffer = 0;
+            while let Some((_, load)) = queue.take() {
+                let bytes = load.bytes();
+                if bytes > self.largest_load() {
+                    directly(load)?;
+                    continue;
                 }
-                Ok(())
-            })
+                fill(load.job, &mut lane.buffer(buffer)?[..bytes])?;
+                lane.copy(buffer, Direction::ToDevice, &load.spans)?;
+                buffer = (buffer + 1) % BUFFERS_PER_LANE;
+            }
+            Ok(())
         });
         sent.map(drop)
     }
@@ -106,53 +120,55 @@ impl Ring {
             memory.read(&load.spans, &mut bytes)?;
             read(load.job, &bytes)
         };
-        if is_small(&loads) {
-            return loads.into_iter().map(directly).collect();
-        }
-        self.crew.share(loads, |number, queue| {
-            self.with_lane(number, memory, |lane| {
-                let request = |lane: &mut OpenLane, buffer| -> Result<_> {
-                    while let Some((ticket, load)) = queue.take() {
-                        if load.bytes() <= BUFFER_BYTES {
-                            lane.copy(buffer, Direction::ToHost, &load.spans)?;
-                            return Ok(Some((ticket, load, buffer)));
-                        }
-                        queue.finish(ticket, directly(load)?);
+        self.share(memory, loads, directly, |lane, queue| {
+            let request = |lane: &mut OpenLane, buffer| -> Result<_> {
+                while let Some((ticket, load)) = queue.take() {
+                    if load.bytes() <= self.largest_load() {
+                        lane.copy(buffer, Direction::ToHost, &load.spans)?;
+                        return Ok(Some((ticket, load, buffer)));
                     }
-                    Ok(None)
-                };
-                let mut next = request(lane, 0)?;
-                while let Some((ticket, load, buffer)) = next {
-                    next = request(lane, (buffer + 1) % BUFFERS_PER_LANE)?;
-                    let bytes = load.bytes();
-                    queue.finish(ticket, read(load.job, &lane.buffer(buffer)?[..bytes])?);
+                    queue.finish(ticket, directly(load)?);
                 }
-                Ok(())
-            })
+                Ok(None)
+            };
+            let mut next = request(lane, 0)?;
+            while let Some((ticket, load, buffer)) = next {
+                next = request(lane, (buffer + 1) % BUFFERS_PER_LANE)?;
+                let bytes = load.bytes();
+                queue.finish(ticket, read(load.job, &lane.buffer(buffer)?[..bytes])?);
+            }
+            Ok(())
         })
     }
 
-    /// Transfers on one device take turns here. A thread that holds a lane never waits for the
-    /// crew, so they cannot deadlock.
-    fn with_lane(
+    /// Has each thread that finds a free lane `work` through the loads with it. No thread ever
+    /// waits for a lane, so transfers cannot deadlock, not even one that starts inside another:
+    /// while all are taken, the calling thread moves its loads `directly`.
+    fn share<J: Send, R: Send>(
         &self,
-        number: usize,
         memory: &Allocation,
-        work: impl FnOnce(&mut OpenLane) -> Result<()>,
-    ) -> Result<()> {
-        let mut lane = self.lanes[number].lock();
-        let lane = match &mut *lane {
-            Some(lane) => lane,
-            unpinned => {
-                let lane = self.port.backend.lane(BUFFER_BYTES)?;
-                self.port.counters.lock().pinned_bytes += BUFFERS_PER_LANE * BUFFER_BYTES;
-                unpinned.insert(lane)
+        loads: Vec<Load<J>>,
+        directly: impl Fn(Load<J>) -> Result<R> + Sync,
+        work: impl Fn(&mut OpenLane, &Queue<Load<J>, R>) -> Result<()> + Sync,
+    ) -> Result<Vec<R>> {
+        if loads.len() <= 4 && loads.iter().map(Load::bytes).sum::<usize>() <= self.sizes.direct_bytes {
+            return loads.into_iter().map(directly).collect();
+        }
+        self.crew.share(loads, |number, queue| {
+            let mut lanes = self.lanes.iter().cycle().skip(number);
+            while !queue.is_empty() {
+                if let Some(mut lane) = lanes.by_ref().take(self.lanes.len()).find_map(Mutex::try_lock) {
+                    if lane.is_none() {
+                        *lane = Some(memory.port().backend.lane(self.sizes.buffer_bytes)?);
+                        memory.port().counters.lock().pinned_bytes +=
+                            BUFFERS_PER_LANE * self.sizes.buffer_bytes;
+                    }
+                    return memory.through(&mut lane, |lane| work(lane, queue));
+                }
+                let Some((ticket, load)) = (number == 0).then(|| queue.take()).flatten() else { break };
+                queue.finish(ticket, directly(load)?);
             }
-        };
-        memory.through(lane.as_mut(), work)
+            Ok(())
+        })
     }
-}
-
-fn is_small<J>(loads: &[Load<J>]) -> bool {
-    loads.len() <= 4 && loads.iter().map(Load::bytes).sum::<usize>() <= DIRECT_BYTES
 }

@@ -1,14 +1,16 @@
 //! `[T; N]`.
 
+use std::mem::MaybeUninit;
 use std::ops::RangeBounds;
 
 use super::slice::range_turn;
 use crate::error::{Step, Walk};
 use crate::image::route::{ArrayTable, At, Path, Turn};
-use crate::image::{Element, Reader, Sink, Slot, Source, as_bytes, as_bytes_mut};
+use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
 
-// SAFETY: an array has no bytes but its elements', in order, on both sides.
+// SAFETY: an array has no bytes but its elements', in order, on both sides, and `blank` writes each.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const DEVICE_TYPE: &'static Type = &Type::array(T::DEVICE_TYPE, N);
     const PACKS_AS_IS: bool = T::PACKS_AS_IS;
@@ -45,11 +47,16 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 
     #[inline]
-    fn blank(enums: u32) -> Option<Self> {
-        if N > 0 {
-            T::blank(enums)?;
-        }
-        Some(std::array::from_fn(|_| T::blank(enums).expect("it succeeded a moment ago")))
+    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+        let items: &mut [MaybeUninit<T>; N] = place.as_mut();
+        blanks.write(items);
+    }
+
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        pile.enter(this);
     }
 }
 

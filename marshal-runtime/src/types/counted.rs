@@ -6,11 +6,12 @@ use std::fmt::Display;
 use super::slice::Sequence;
 use crate::error::Walk;
 use crate::image::shape::PointerFree;
-use crate::image::{Reader, Sink, Slot, Source, type_of, unpack_flat};
-use crate::layout::{Count, Form, Kind, Member, Pointer, Type};
+use crate::image::unpack::{Reader, unpack_flat};
+use crate::image::{Sink, Slot, Source, type_of};
+use crate::layout::{Count, Holder, Kind, Member, Pointer, Type};
 
-/// The type of a `len` expression.
-#[diagnostic::on_unimplemented(message = "a `len` must be an integer, not `{Self}`")]
+/// The type of a `len` or `capacity` expression.
+#[diagnostic::on_unimplemented(message = "a `len` or `capacity` must be an integer, not `{Self}`")]
 pub trait Length: Copy + Display + TryInto<usize> + TryFrom<usize> {
     #[inline(always)]
     fn elements(self) -> Result<usize, String> {
@@ -25,7 +26,7 @@ macro_rules! lengths {
 lengths!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
 pub const fn describe<V: Sequence>(count: Count) -> Type {
-    Type::pointer(Pointer::Counted { count, constant: false }, type_of::<V::Item>)
+    Type::pointer(Pointer::Counted(count, Holder::Owned), type_of::<V::Item>)
 }
 
 /// The device's value of a field that a `len` expression names.
@@ -45,7 +46,7 @@ pub fn pack<'v, L: Length>(
     if count.try_into().ok() != Some(len) {
         return Err(sink.refuse(slot, disagreement(len, count)));
     }
-    sink.point(slot, array.items(), Form::Array)
+    sink.point(slot, array.items())
 }
 
 #[cold]
@@ -62,7 +63,7 @@ fn disagreement<L: Length>(len: usize, count: L) -> String {
 #[inline(always)]
 pub fn device_len(record: &Source, ty: &Type, index: usize, reader: &Reader) -> Walk<usize> {
     let member = ty.members()[index];
-    let Kind::Pointer(Pointer::Counted { count, .. }, _) = member.ty.kind else {
+    let Kind::Pointer(Pointer::Counted(count, _), _) = member.ty.kind else {
         unreachable!("the derive asks only for counted members")
     };
     count.of(record.bytes, ty.members()).map_err(|reason| reader.refuse(&record.member(member), reason))

@@ -1,7 +1,11 @@
 //! The part of a derived enum that is the same for all.
 
+use std::mem::MaybeUninit;
+
 use crate::error::Walk;
-use crate::image::{Element, Reader, Sink, Slot, Source, variant_in};
+use crate::image::unpack::blank::with_room_for;
+use crate::image::unpack::{Blanks, Reader, dismantle};
+use crate::image::{Element, Sink, Slot, Source, variant_in};
 use crate::layout::Kind;
 
 /// Variants are numbered in the order of their declaration.
@@ -9,7 +13,7 @@ pub trait Variants: Element + Sized {
     fn variant(this: &Self) -> usize;
 
     /// As [`Element::blank`], for one variant.
-    fn blank_variant(variant: usize, enums: u32) -> Option<Self>;
+    fn blank_variant(variant: usize, blanks: &mut Blanks) -> Self;
 }
 
 const fn tag_size<T: Variants>() -> usize {
@@ -27,18 +31,20 @@ pub fn pack_tag<'v, T: Variants>(this: &T, slot: &Slot, sink: &mut impl Sink<'v>
 
 /// Makes `this` the variant that `source` holds, keeping its fields if it is that already.
 #[inline(always)]
-pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &Reader) -> Walk {
+pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reader) -> Walk {
     let variant = variant_in(T::DEVICE_TYPE.variants(), &source.bytes[..const { tag_size::<T>() }]);
     let variant = variant.map_err(|reason| reader.refuse(source, reason))?;
     if variant != T::variant(this) {
-        *this = reader.create(source, |enums| T::blank_variant(variant, enums))?;
+        reader.create(source, T::DEVICE_TYPE.variants()[variant].body.ty, |blanks| {
+            dismantle(std::slice::from_mut(this), blanks);
+            with_room_for::<T, _>(|| *this = T::blank_variant(variant, blanks));
+        })?;
     }
     Ok(())
 }
 
-/// The first variant that can be made; in a recursive enum, one that ends the recursion.
 #[inline]
-pub fn blank<T: Variants>(enums: u32) -> Option<T> {
-    let within = enums.checked_sub(1)?;
-    (0..T::DEVICE_TYPE.variants().len()).find_map(|variant| T::blank_variant(variant, within))
+pub fn blank<T: Variants>(place: &mut MaybeUninit<T>, blanks: &mut Blanks) {
+    let variant = blanks.variant(T::DEVICE_TYPE);
+    with_room_for::<T, _>(|| _ = place.write(T::blank_variant(variant, blanks)));
 }

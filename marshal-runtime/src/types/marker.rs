@@ -1,9 +1,11 @@
 //! Types with nothing to copy.
 
-use std::marker::PhantomData;
+use std::marker::{PhantomData, PhantomPinned};
+use std::mem::MaybeUninit;
 
 use crate::error::Walk;
 use crate::image::route::At;
+use crate::image::unpack::Blanks;
 use crate::image::{Element, Sink, Slot};
 use crate::layout::Type;
 
@@ -23,12 +25,13 @@ macro_rules! marker {
                 Ok(())
             }
 
-            fn blank(_: u32) -> Option<Self> {
-                Some(Default::default())
+            fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                place.write(Default::default());
             }
         }
     };
 }
 
 marker!([]());
+marker!([] PhantomPinned);
 marker!([T: ?Sized] PhantomData<T>);

@@ -1,14 +1,35 @@
-//! [`Element`](crate::image::Element) for the standard types, and what derived types call.
+//! [`Element`](crate::image::Element) for the standard types and other crates', and what derived types call.
 
+mod address;
+mod arc;
 mod array;
+pub mod buffer;
 pub mod counted;
+mod cow;
+mod deque;
 pub mod enums;
+mod map;
 mod marker;
 mod option;
 mod pointer;
+mod range;
 pub mod raw;
+mod record;
 mod scalar;
+mod scratch;
 pub mod slice;
 pub mod soa;
 mod string;
 mod tuple;
+
+#[cfg(feature = "num-complex")]
+mod complex;
+#[cfg(feature = "glam")]
+mod glam;
+#[cfg(feature = "half")]
+mod half;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+
+pub use address::DevicePointer;
+pub use scratch::Scratch;

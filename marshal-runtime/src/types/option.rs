@@ -1,8 +1,12 @@
 //! `Option<T>`: a pointer that may be null if `T` is one that may not, else a flag and a value.
 
+use std::mem::MaybeUninit;
+
 use crate::error::Walk;
 use crate::image::route::{At, Path, Turn};
-use crate::image::{Element, Reader, Sink, Slot, Source};
+use crate::image::unpack::blank::with_room_for;
+use crate::image::unpack::{Blanks, Pile, Reader, dismantle};
+use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Kind, Type};
 
 const fn has_flag<T: Element>() -> bool {
@@ -41,20 +45,28 @@ unsafe impl<T: Element> Element for Option<T> {
                 );
             }
         };
-        if !present {
-            *this = None;
-            return Ok(());
+        if present && this.is_none() {
+            reader.create(source, T::DEVICE_TYPE, |blanks| {
+                with_room_for::<T, _>(|| *this = Some(blanks.value()))
+            })?;
+        } else if !present && this.is_some() {
+            dismantle(this.as_mut_slice(), &mut reader.blanks);
+            with_room_for::<T, _>(|| *this = None);
         }
-        let value = match this {
-            Some(value) => value,
-            None => this.insert(reader.create(source, T::blank)?),
-        };
+        let Some(value) = this else { return Ok(()) };
         T::unpack(value, &source.part(const { value_offset::<T>() }, T::DEVICE_TYPE, None), reader)
     }
 
     #[inline(always)]
-    fn blank(_: u32) -> Option<Self> {
-        Some(None)
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        with_room_for::<T, _>(|| _ = place.write(None));
+    }
+
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        pile.enter(this);
     }
 }
 

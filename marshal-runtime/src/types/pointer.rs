@@ -1,12 +1,22 @@
 //! `Box<T>` and `&T`: a pointer that is never null.
 
+use std::mem::{self, MaybeUninit};
 use std::slice;
 
 use crate::error::Walk;
+use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::{Element, Reader, Sink, Slot, Source, blank, type_of};
+use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type};
+
+/// Reads the one element that the pointer in `source` leads to.
+#[inline(always)]
+pub fn follow_one<'v, T: Element>(target: &'v mut T, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    let region = reader.locate(source, T::DEVICE_TYPE, 1, None)?;
+    reader.follow(source, region, slice::from_mut(target), Form::One)
+}
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Box<T> {
@@ -18,18 +28,29 @@ unsafe impl<T: Element> Element for Box<T> {
 
     #[inline(always)]
     fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        sink.point(slot, slice::from_ref(&**this), Form::One)
+        sink.point(slot, One(&**this))
     }
 
     #[inline(always)]
     fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        let region = reader.locate(source, T::DEVICE_TYPE, 1, None)?;
-        reader.follow(source, region, slice::from_mut(&mut **this), Form::One)
+        follow_one(&mut **this, source, reader)
     }
 
     #[inline]
-    fn blank(enums: u32) -> Option<Self> {
-        blank::boxed(enums)
+    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+        place.write(blanks.boxed());
+    }
+
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        if !T::DEVICE_TYPE.flat && pile.is_deep() && pile.blanks.can_create(T::DEVICE_TYPE) {
+            let whole = mem::replace(this, pile.blanks.boxed());
+            pile.push(whole, Self::shed);
+        } else {
+            pile.enter([&mut **this]);
+        }
     }
 }
 
@@ -43,6 +64,6 @@ unsafe impl<T: Element> Element for &T {
 
     #[inline(always)]
     fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        sink.point(slot, slice::from_ref(*this), Form::One)
+        sink.point(slot, One(*this))
     }
 }

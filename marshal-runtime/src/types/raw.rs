@@ -4,8 +4,9 @@ use std::slice;
 
 use super::counted::Length;
 use crate::error::Walk;
-use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
-use crate::layout::{Count, Form, Pointer, Type};
+use crate::image::unpack::Reader;
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::{Count, Form, Holder, Pointer, Type};
 
 #[diagnostic::on_unimplemented(
     message = "`unsafe(len)` applies to a raw pointer, not to `{Self}`",
@@ -13,14 +14,14 @@ use crate::layout::{Count, Form, Pointer, Type};
 )]
 pub trait RawPointer: Copy {
     type Item: Element;
-    const CONSTANT: bool;
+    const HOLDER: Holder;
 
     fn address(self) -> *mut Self::Item;
 }
 
 impl<T: Element> RawPointer for *mut T {
     type Item = T;
-    const CONSTANT: bool = false;
+    const HOLDER: Holder = Holder::RawMut;
 
     fn address(self) -> *mut T {
         self
@@ -29,7 +30,7 @@ impl<T: Element> RawPointer for *mut T {
 
 impl<T: Element> RawPointer for *const T {
     type Item = T;
-    const CONSTANT: bool = true;
+    const HOLDER: Holder = Holder::RawConst;
 
     fn address(self) -> *mut T {
         self.cast_mut()
@@ -37,7 +38,7 @@ impl<T: Element> RawPointer for *const T {
 }
 
 pub const fn describe<P: RawPointer>(count: Count) -> Type {
-    Type::pointer(Pointer::Counted { count, constant: P::CONSTANT }, type_of::<P::Item>)
+    Type::pointer(Pointer::Counted(count, P::HOLDER), type_of::<P::Item>)
 }
 
 /// All that can be checked of a host pointer. The result is never null.
@@ -67,7 +68,7 @@ pub unsafe fn pack<'v, P: RawPointer>(
 ) -> Walk {
     let (address, len) = check(*pointer, count).map_err(|reason| sink.refuse(slot, reason))?;
     // SAFETY: `check` has seen to null, alignment and size, and the caller vouches for the rest.
-    sink.point(slot, unsafe { slice::from_raw_parts(address, len) }, Form::Array)
+    sink.point(slot, unsafe { slice::from_raw_parts(address, len) })
 }
 
 /// Copies the device's `len` elements through a `*mut` pointer, and leaves a `*const` one alone.
@@ -83,7 +84,7 @@ pub unsafe fn unpack<'v, P: RawPointer>(
     source: &Source,
     reader: &mut Reader<'v, '_>,
 ) -> Walk {
-    if P::CONSTANT {
+    if P::HOLDER == Holder::RawConst {
         return Ok(());
     }
     let (address, room) = check(*pointer, count).map_err(|reason| reader.refuse(source, reason))?;

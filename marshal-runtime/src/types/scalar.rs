@@ -1,54 +1,81 @@
 //! Numbers, `bool` and `char`.
 
-use crate::error::Walk;
-use crate::image::route::At;
-use crate::image::{Element, Reader, Sink, Slot, Source};
-use crate::layout::Type;
+use std::num::NonZero;
 
 /// A scalar is stored as the number `$bits`, and `$check` takes that back.
 macro_rules! scalar {
-    ($rust:ident as $bits:ty, $cpp:literal, any_bits: $any_bits:literal, $check:expr) => {
-        // SAFETY: a scalar has no padding and may be zero; only numbers claim that any bits are valid.
-        unsafe impl Element for $rust {
-            const DEVICE_TYPE: &'static Type = &Type::scalar(size_of::<Self>(), stringify!($rust), $cpp);
-            const PACKS_AS_IS: bool = $any_bits;
-            const ZERO_IS_VALID: bool = true;
+    (
+        $rust:ty as $bits:ty, $description:expr,
+        any_bits: $any_bits:literal, zero: $zero:literal, blank: $blank:expr, $check:expr
+    ) => {
+        const _: () = {
+            use std::mem::MaybeUninit;
 
-            type DeviceShape = ();
-            type DevicePath = At<Self>;
-            type DeviceColumns = At<[Self]>;
+            use $crate::error::Walk;
+            use $crate::image::route::At;
+            use $crate::image::unpack::{Blanks, Reader};
+            use $crate::image::{Element, Sink, Slot, Source};
+            use $crate::layout::Type;
 
-            #[inline(always)]
-            fn pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> Walk {
-                sink.put(slot.offset, bytemuck::bytes_of(this));
-                Ok(())
+            // SAFETY: a scalar has no padding, and each use of the macro says which bits are valid.
+            unsafe impl Element for $rust {
+                const DEVICE_TYPE: &'static Type = $description;
+                const PACKS_AS_IS: bool = $any_bits;
+                const ZERO_IS_VALID: bool = $zero;
+
+                type DeviceShape = ();
+                type DevicePath = At<Self>;
+                type DeviceColumns = At<[Self]>;
+
+                #[inline(always)]
+                fn pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> Walk {
+                    sink.put(slot.offset, bytemuck::bytes_of(this));
+                    Ok(())
+                }
+
+                #[inline(always)]
+                fn unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> Walk {
+                    let bits: $bits = bytemuck::pod_read_unaligned(source.bytes);
+                    *this = $check(bits).ok_or_else(|| {
+                        reader.refuse(
+                            source,
+                            format!("it is {bits}, which is not a valid `{}`", stringify!($rust)),
+                        )
+                    })?;
+                    Ok(())
+                }
+
+                #[inline(always)]
+                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                    place.write($blank);
+                }
             }
-
-            #[inline(always)]
-            fn unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> Walk {
-                let bits: $bits = bytemuck::pod_read_unaligned(source.bytes);
-                *this = $check(bits).ok_or_else(|| {
-                    reader
-                        .refuse(source, format!("it is {bits}, which is not a valid `{}`", stringify!($rust)))
-                })?;
-                Ok(())
-            }
-
-            #[inline(always)]
-            fn blank(_: u32) -> Option<Self> {
-                Some(Self::default())
-            }
-        }
+        };
     };
 }
 
 macro_rules! numbers {
-    ($($rust:ident => $cpp:literal,)*) => {
-        $(scalar!($rust as $rust, $cpp, any_bits: true, Some);)*
-    };
+    ($($rust:ident => $cpp:literal,)*) => {$(
+        $crate::types::scalar::scalar!(
+            $rust as $rust, &Type::scalar(size_of::<Self>(), stringify!($rust), $cpp),
+            any_bits: true, zero: true, blank: Self::default(), Some
+        );
+    )*};
 }
 
-numbers! {
+pub(super) use {numbers, scalar};
+
+macro_rules! integers {
+    ($($rust:ident => $cpp:literal,)*) => {$(
+        numbers!($rust => $cpp,);
+        scalar!(
+            NonZero<$rust> as $rust, $rust::DEVICE_TYPE,
+            any_bits: false, zero: false, blank: Self::MIN, NonZero::new
+        );
+    )*};
+}
+
+integers! {
     i8 => "signed char",
     u8 => "unsigned char",
     i16 => "short",
@@ -61,9 +88,18 @@ numbers! {
     usize => "unsigned long long",
     i128 => "::marshal::I128",
     u128 => "::marshal::U128",
+}
+
+numbers! {
     f32 => "float",
     f64 => "double",
 }
 
-scalar!(bool as u8, "bool", any_bits: false, |bits| (bits <= 1).then_some(bits == 1));
-scalar!(char as u32, "char32_t", any_bits: false, char::from_u32);
+scalar!(
+    bool as u8, &Type::scalar(1, "bool", "bool"),
+    any_bits: false, zero: true, blank: false, |bits| (bits <= 1).then_some(bits == 1)
+);
+scalar!(
+    char as u32, &Type::scalar(4, "char", "char32_t"),
+    any_bits: false, zero: true, blank: '\0', char::from_u32
+);

@@ -1,24 +1,26 @@
 //! `Vec<T>`, `Box<[T]>` and `&[T]`: a pointer and a length.
 
+use std::mem::{self, MaybeUninit};
 use std::ops::RangeBounds;
 
 use crate::error::Walk;
 use crate::image::route::{At, Path, Turn};
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
+use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
 /// An owned array, whose length read-back can change.
 #[diagnostic::on_unimplemented(
-    message = "`len` and `soa` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
+    message = "`len`, `soa` and `capacity` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
     note = "a raw pointer takes `#[device(unsafe(len = ...))]`"
 )]
-pub trait Sequence {
+pub trait Sequence: Element {
     type Item: Element;
 
     fn items(&self) -> &[Self::Item];
 
-    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [Self::Item]>;
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [Self::Item]>;
 
     /// Reads what the pointer in `source` leads to: a table if it has a `stride`, else an array.
     #[inline(always)]
@@ -43,7 +45,7 @@ impl<T: Element> Sequence for Vec<T> {
     }
 
     #[inline(always)]
-    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [T]> {
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [T]> {
         reader.resize(source, self, len)?;
         Ok(self)
     }
@@ -56,8 +58,8 @@ impl<T: Element> Sequence for Box<[T]> {
         self
     }
 
-    fn resized(&mut self, len: usize, source: &Source, reader: &Reader) -> Walk<&mut [T]> {
-        let mut items = std::mem::take(self).into_vec();
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [T]> {
+        let mut items = mem::take(self).into_vec();
         let outcome = reader.resize(source, &mut items, len);
         *self = items.into_boxed_slice();
         outcome.map(|()| &mut **self)
@@ -77,7 +79,7 @@ macro_rules! slice {
             #[inline(always)]
             fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.put_word(slot.offset + WORD, this.len());
-                sink.point(slot, this, Form::Array)
+                sink.point(slot, &this[..])
             }
 
             $(
@@ -87,8 +89,16 @@ macro_rules! slice {
                 }
 
                 #[inline(always)]
-                fn blank(_: u32) -> Option<Self> {
-                    Some($owned::default())
+                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                    place.write($owned::default());
+                }
+
+                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    if !T::DEVICE_TYPE.flat && pile.is_deep() && !this.is_empty() {
+                        pile.push(mem::take(this), Self::shed);
+                    } else {
+                        pile.enter(this.iter_mut());
+                    }
                 }
             )?
         }

@@ -4,9 +4,23 @@ use std::ops::RangeBounds;
 
 use super::slice::{Sequence, range_turn};
 use crate::error::Walk;
+use crate::image::pack::items::Contiguous;
 use crate::image::route::{Path, Table, Turn};
-use crate::image::{Element, Reader, Sink, Slot, Source, type_of};
+use crate::image::unpack::Reader;
+use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Extent, Form, Pointer, Type, WORD};
+
+struct Records<'v, T>(&'v [T]);
+
+impl<'v, T: Element> Contiguous<'v> for Records<'v, T> {
+    type Item = T;
+    const FORM: Form = Form::Table;
+
+    #[inline(always)]
+    fn slice(&self) -> &'v [T] {
+        self.0
+    }
+}
 
 pub const fn describe<V: Sequence>() -> &'static Type {
     const { &Type::pointer(Pointer::Table, type_of::<V::Item>) }
@@ -17,7 +31,7 @@ pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'
     let len = records.items().len();
     sink.put_word(slot.offset + WORD, len);
     sink.put_word(slot.offset + 2 * WORD, Extent::of(V::Item::DEVICE_TYPE, len, Form::Table).rows);
-    sink.point(slot, records.items(), Form::Table)
+    sink.point(slot, Records(records.items()))
 }
 
 #[inline]

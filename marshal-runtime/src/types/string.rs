@@ -1,10 +1,13 @@
 //! `String`, `Box<str>` and `&str`: a pointer and a length, with a NUL after the last byte.
 
+use std::mem::MaybeUninit;
+
 use crate::error::Walk;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::{Element, Reader, Sink, Slot, Source, Text};
-use crate::layout::{Form, Pointer, Type, WORD};
+use crate::image::unpack::{Blanks, Reader, Text};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::{Pointer, Type, WORD};
 
 impl Text for String {
     #[inline]
@@ -34,7 +37,7 @@ macro_rules! string {
             #[inline(always)]
             fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.put_word(slot.offset + WORD, this.len());
-                sink.point(slot, this.as_bytes(), Form::Text)
+                sink.point(slot, &this[..])
             }
 
             $(
@@ -44,8 +47,8 @@ macro_rules! string {
                 }
 
                 #[inline(always)]
-                fn blank(_: u32) -> Option<Self> {
-                    Some($owned::default())
+                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                    place.write($owned::default());
                 }
             )?
         }

@@ -18,12 +18,11 @@ const MAX_PITCH: usize = i32::MAX as usize;
 pub unsafe fn start(
     direction: Direction,
     host: *mut u8,
-    base: usize,
     spans: &[Span],
     stream: sys::CUstream,
 ) -> Result<(), DriverError> {
     let copy = |span: Span| {
-        let (host, device) = (host.wrapping_add(span.host).cast(), (base + span.image) as u64);
+        let (host, device) = (host.wrapping_add(span.host).cast(), span.image as u64);
         // SAFETY: the caller vouches for both sides.
         let status = unsafe {
             match direction {

@@ -7,15 +7,15 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::result::{self, stream::StreamKind};
-use cudarc::driver::{CudaEvent, CudaStream, DriverError, sys};
+use cudarc::driver::{CudaContext, CudaEvent, DriverError, sys};
 
 use super::{copy, failed};
-use crate::backend::{BUFFERS_PER_LANE, Direction, Lane};
+use crate::backend::{BUFFERS_PER_LANE, Backend, Direction, Lane};
 use crate::error::Result;
 use crate::layout::Span;
 
 pub struct CudaLane {
-    main: Arc<CudaStream>,
+    context: Arc<CudaContext>,
     side: sys::CUstream,
     /// All the buffers, one after another.
     pinned: *mut u8,
@@ -29,13 +29,13 @@ pub struct CudaLane {
 unsafe impl Send for CudaLane {}
 
 impl CudaLane {
-    pub fn new(main: &Arc<CudaStream>, buffer_bytes: usize) -> Result<Self, DriverError> {
-        let event = || main.context().new_event(None);
+    pub fn new(context: &Arc<CudaContext>, buffer_bytes: usize) -> Result<Self, DriverError> {
+        let event = || context.new_event(None);
         let fences = (0..BUFFERS_PER_LANE).map(|_| event()).collect::<Result<_, _>>()?;
         let handover = event()?;
         let side = result::stream::create(StreamKind::NonBlocking)?;
         let mut lane =
-            Self { main: main.clone(), side, pinned: ptr::null_mut(), buffer_bytes, fences, handover };
+            Self { context: context.clone(), side, pinned: ptr::null_mut(), buffer_bytes, fences, handover };
         let bytes = BUFFERS_PER_LANE * buffer_bytes;
         // SAFETY: making the events bound the context, and the memory is zeroed before it is lent.
         // No flags: write-combined memory would be very slow to read back from.
@@ -49,7 +49,7 @@ impl CudaLane {
     /// Makes `later` wait for what `earlier` holds now.
     fn order(&self, earlier: sys::CUstream, later: sys::CUstream) -> Result<(), DriverError> {
         let event = self.handover.cu_event();
-        // SAFETY: the event and both streams live as long as the lane.
+        // SAFETY: the event and the side stream are the lane's, and the caller has borrowed the other.
         unsafe {
             result::event::record(event, earlier)?;
             result::stream::wait_event(later, event, sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)
@@ -62,43 +62,41 @@ impl CudaLane {
     }
 }
 
+fn main(device: &dyn Backend) -> sys::CUstream {
+    device.stream().expect("a ring serves one GPU").cu_stream()
+}
+
 impl Lane for CudaLane {
-    fn open(&mut self) -> Result<()> {
-        let bound = self.main.context().bind_to_thread();
-        bound
-            .and_then(|()| self.order(self.main.cu_stream(), self.side))
-            .map_err(failed("starting a transfer"))
+    fn open(&mut self, device: &dyn Backend) -> Result<()> {
+        let bound = self.context.bind_to_thread();
+        bound.and_then(|()| self.order(main(device), self.side)).map_err(failed("starting a transfer"))
     }
 
-    fn close(&mut self) -> Result<()> {
-        self.order(self.side, self.main.cu_stream()).map_err(failed("ending a transfer"))
+    fn close(&mut self, device: &dyn Backend) -> Result<()> {
+        self.order(self.side, main(device)).map_err(failed("ending a transfer"))
     }
 
     fn buffer_bytes(&self) -> usize {
         self.buffer_bytes
     }
 
-    fn buffer(&mut self, number: usize) -> Result<&mut [u8]> {
-        self.fences[number].synchronize().map_err(failed("waiting for a copy"))?;
-        // SAFETY: the memory is the lane's and initialised, its last copy is done, and no other can
-        // start while `self` is borrowed.
-        Ok(unsafe { std::slice::from_raw_parts_mut(self.address(number), self.buffer_bytes) })
+    fn wait(&mut self, number: usize) -> Result<()> {
+        self.fences[number].synchronize().map_err(failed("waiting for a copy"))
     }
 
-    unsafe fn copy(
-        &mut self,
-        number: usize,
-        direction: Direction,
-        base: usize,
-        spans: &[Span],
-    ) -> Result<()> {
-        // SAFETY: `open` bound the context and the caller vouches for the spans. The fence keeps the
-        // buffer from being lent, so it is set even if only some of the copies started.
-        let (started, fenced) = unsafe {
-            let started = copy::start(direction, self.address(number), base, spans, self.side);
-            (started, result::event::record(self.fences[number].cu_event(), self.side))
+    unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
+        // SAFETY: the memory is the lane's and initialised, its last copy is done, and no other can
+        // start while `self` is borrowed.
+        unsafe { std::slice::from_raw_parts_mut(self.address(number), self.buffer_bytes) }
+    }
+
+    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
+        // SAFETY: `open` bound the context and the caller vouches for the spans.
+        let started = unsafe {
+            copy::start(direction, self.address(number), spans, self.side)
+                .and_then(|()| result::event::record(self.fences[number].cu_event(), self.side))
         };
-        started.and(fenced).map_err(failed("copying"))
+        started.map_err(failed("copying"))
     }
 }
 
@@ -107,7 +105,7 @@ impl Drop for CudaLane {
         // These fail only in a context that a kernel has killed, which every other call reports.
         // SAFETY: the stream and the memory are the lane's, and its copies are waited for first.
         unsafe {
-            _ = result::ctx::set_current(self.main.context().cu_ctx());
+            _ = result::ctx::set_current(self.context.cu_ctx());
             _ = result::stream::synchronize(self.side);
             _ = result::stream::destroy(self.side);
             if !self.pinned.is_null() {

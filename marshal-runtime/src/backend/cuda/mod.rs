@@ -8,6 +8,7 @@ pub mod nvrtc;
 mod pool;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUresult;
@@ -76,10 +77,6 @@ impl Backend for Cuda {
         Some(&self.stream)
     }
 
-    fn alignment(&self) -> usize {
-        256
-    }
-
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let address = self.stream.context().bind_to_thread().and_then(|()| match &self.pool {
             Some(pool) => pool.allocate(bytes),
@@ -104,11 +101,11 @@ impl Backend for Cuda {
         };
     }
 
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, base: usize, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
         self.stream.context().bind_to_thread().map_err(failed("copying"))?;
         // SAFETY: the caller vouches for the spans. The driver stages pageable memory before it
         // returns from an upload, and a download is waited for below, even if part of it failed.
-        let started = unsafe { copy::start(direction, host, base, spans, self.stream.cu_stream()) };
+        let started = unsafe { copy::start(direction, host, spans, self.stream.cu_stream()) };
         let finished = match direction {
             Direction::ToDevice => Ok(()),
             Direction::ToHost => self.stream.synchronize(),
@@ -116,8 +113,23 @@ impl Backend for Cuda {
         started.and(finished).map_err(failed("copying"))
     }
 
+    unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()> {
+        let (start, stream) = (to.start as u64, self.stream.cu_stream());
+        // SAFETY: the context is current, and the caller vouches for both sides.
+        let started = self.stream.context().bind_to_thread().and_then(|()| unsafe {
+            match from {
+                Some(from) => result::memcpy_dtod_async(start, from as u64, to.len(), stream),
+                None => result::memset_d8_async(start, 0, to.len(), stream),
+            }
+        });
+        started.map_err(failed("filling device memory"))
+    }
+
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
-        Ok(Box::new(lane::CudaLane::new(&self.stream, buffer_bytes).map_err(failed("pinning host memory"))?))
+        Ok(Box::new(
+            lane::CudaLane::new(self.stream.context(), buffer_bytes)
+                .map_err(failed("pinning host memory"))?,
+        ))
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -4,18 +4,16 @@ mod compile;
 mod function;
 
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
 use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
-use super::{BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};
+use super::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
-
-/// Low enough for the allocator to hand out zeroed pages without touching them.
-const ALIGN: usize = 16;
 
 /// Everything happens at once, under one lock, which is all the queue there is.
 #[derive(Clone, Default)]
@@ -34,14 +32,10 @@ impl Backend for Host {
         None
     }
 
-    fn alignment(&self) -> usize {
-        ALIGN
-    }
-
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let layout = Layout::from_size_align(bytes, ALIGN).ok().filter(|layout| layout.size() > 0);
-        // SAFETY: the layout is not empty.
-        let memory = layout.map(|layout| unsafe { alloc::alloc_zeroed(layout) });
+        // SAFETY: the layout is not empty. An upload writes every byte of its image, and no other is read.
+        let memory = layout.map(|layout| unsafe { alloc::alloc(layout) });
         memory
             .filter(|memory| !memory.is_null())
             .map(<*mut u8>::expose_provenance)
@@ -58,14 +52,25 @@ impl Backend for Host {
         }
     }
 
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, base: usize, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
         let _turn = self.queue.lock();
         for line in spans.iter().copied().flat_map(Span::lines) {
-            let (host, image) =
-                (host.wrapping_add(line.host), ptr::with_exposed_provenance_mut(base + line.image));
+            let (host, image) = (host.wrapping_add(line.host), ptr::with_exposed_provenance_mut(line.image));
             let (from, to) = if direction == Direction::ToDevice { (host, image) } else { (image, host) };
             // SAFETY: the caller vouches for both sides, and the lock keeps other users of the image out.
             unsafe { ptr::copy_nonoverlapping(from, to, line.width) };
+        }
+        Ok(())
+    }
+
+    unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()> {
+        let (_turn, start) = (self.queue.lock(), ptr::with_exposed_provenance_mut::<u8>(to.start));
+        // SAFETY: as in `copy`.
+        unsafe {
+            match from {
+                Some(from) => start.copy_from_nonoverlapping(ptr::with_exposed_provenance(from), to.len()),
+                None => start.write_bytes(0, to.len()),
+            }
         }
         Ok(())
     }
@@ -89,11 +94,11 @@ struct HostLane {
 }
 
 impl Lane for HostLane {
-    fn open(&mut self) -> Result<()> {
+    fn open(&mut self, _: &dyn Backend) -> Result<()> {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<()> {
+    fn close(&mut self, _: &dyn Backend) -> Result<()> {
         Ok(())
     }
 
@@ -101,18 +106,16 @@ impl Lane for HostLane {
         self.buffers[0].len()
     }
 
-    fn buffer(&mut self, number: usize) -> Result<&mut [u8]> {
-        Ok(&mut self.buffers[number])
+    fn wait(&mut self, _: usize) -> Result<()> {
+        Ok(())
     }
 
-    unsafe fn copy(
-        &mut self,
-        number: usize,
-        direction: Direction,
-        base: usize,
-        spans: &[Span],
-    ) -> Result<()> {
+    unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
+        &mut self.buffers[number]
+    }
+
+    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
         // SAFETY: the caller vouches for the spans.
-        unsafe { self.host.copy(direction, self.buffers[number].as_mut_ptr(), base, spans) }
+        unsafe { self.host.copy(direction, self.buffers[number].as_mut_ptr(), spans) }
     }
 }

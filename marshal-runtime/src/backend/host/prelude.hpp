@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define MARSHAL_HOST_DEVICE
+
 // An inline function is compiled only if it is used, so a kernel that needs a GPU does not stop
 // the others in its source from running here.
 #define __global__ inline
@@ -176,7 +178,10 @@ inline long long __double_as_longlong(double x) { return marshal::host::load<lon
 inline double __longlong_as_double(long long x) { return marshal::host::load<double>(&x); }
 
 // A trap or a failed assert ends the launch, not the process.
-[[noreturn]] inline void __trap() { throw marshal::host::Trap(); }
+[[noreturn]] inline void __trap() {
+    fflush(stdout);
+    throw marshal::host::Trap();
+}
 #undef assert
 #define assert(condition) ((condition) ? (void)0 : __trap())
 

@@ -2,19 +2,21 @@
 
 use std::ops::Range;
 
-use super::measure::{Block, Run};
-use super::pack::Packer;
+use super::block::Run;
+use super::packer::Packer;
 use super::plan::Plan;
-use super::transpose::{copy_into, to_columns};
 use crate::error::Walk;
-use crate::layout::{Form, Region, Span, Strips};
+use crate::image::transpose::{copy_into, to_columns};
+use crate::layout::{Bounds, Region, Span, Strips};
 
 /// Flat records are transposed through a scratch buffer of about this size, which stays in cache.
 const SCRATCH_BYTES: usize = 128 << 10;
 
 /// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
 pub struct Piece {
-    parts: Vec<(usize, Range<usize>)>,
+    runs: Range<usize>,
+    /// The first row of the first run, and the end of the last run's.
+    rows: (usize, usize),
     /// The rows, if they are of a transposed block.
     table: Option<Region>,
     /// The rows otherwise, and any padding after them.
@@ -42,22 +44,23 @@ impl Piece {
     fn extend(&mut self, next: &Piece, limit: usize) -> bool {
         let table = match (self.table, next.table) {
             _ if self.bytes() + next.bytes() > limit => return false,
-            (None, None) => None,
+            (None, None) if self.plain.end == next.plain.start => None,
             // A table's later rows continue it; its first row starts another.
-            (Some(table), Some(more)) if next.parts[0].1.start > 0 => {
+            (Some(table), Some(more)) if next.rows.0 > 0 => {
                 self.plain.start = next.plain.start;
                 Some(table.rows(0..table.len + more.len))
             }
             _ => return false,
         };
-        self.parts.extend_from_slice(&next.parts);
+        (self.runs.end, self.rows.1) = (next.runs.end, next.rows.1);
         (self.table, self.plain.end, self.heap.end) = (table, next.plain.end, next.heap.end);
         true
     }
 }
 
 impl Plan<'_> {
-    /// Pieces that cover the image exactly. `limit` gives a piece's size from the bytes before it,
+    /// Pieces that cover the image, but for `spare` and `scratch`.
+    /// `limit` gives a piece's size from the bytes before it,
     /// and whether it is of a table. Only a run that cannot be cut makes a larger one.
     pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<Piece> {
         let mut pieces: Vec<Piece> = Vec::new();
@@ -89,23 +92,21 @@ impl Plan<'_> {
         let block = &self.blocks[run.block];
         let region = block.region().rows(rows.clone());
         let rows_end = region.start() + region.bytes();
-        let end = match self.blocks.get(run.block + 1) {
-            _ if rows.end < block.extent.rows => rows_end,
-            Some(next) => next.at,
-            None => self.heaps_at,
-        };
+        let end = if rows.end < block.extent.rows { rows_end } else { block.place.end };
         let table = region.is_transposed().then_some(region);
         let plain = if table.is_some() { rows_end } else { region.start() }..end;
-        Piece { parts: vec![(number, rows)], table, plain, heap: run.heap.clone() }
+        Piece { runs: number..number + 1, rows: (rows.start, rows.end), table, plain, heap: run.heap.clone() }
     }
 
-    /// Overwrites the first `piece.bytes()` of `buffer`, for an image at `base`.
-    pub fn pack(&self, piece: &Piece, base: usize, buffer: &mut [u8]) -> Walk {
+    /// Overwrites the first `piece.bytes()` of `buffer`, for an image in `bounds`.
+    pub fn pack(&self, piece: &Piece, bounds: &Bounds, buffer: &mut [u8]) -> Walk {
         let heaps_at = piece.table_bytes() + piece.plain.len();
         let mut written = piece.table_bytes();
         let mut scratch = Vec::new();
-        for (number, rows) in &piece.parts {
-            let run = &self.runs[*number];
+        for number in piece.runs.clone() {
+            let run = &self.runs[number];
+            let first = if number == piece.runs.start { piece.rows.0 } else { run.rows.start };
+            let rows = first..if number + 1 == piece.runs.end { piece.rows.1 } else { run.rows.end };
             let block = &self.blocks[run.block];
             let heap_at = heaps_at + run.heap.start - piece.heap.start;
             let start = block.region().rows(rows.clone()).start();
@@ -113,7 +114,7 @@ impl Plan<'_> {
                 let offset = start - piece.plain.start;
                 buffer[written..offset].fill(0);
                 written = offset + rows.len() * block.ty.size;
-                self.pack_rows(run, rows.clone(), base, buffer, offset, heap_at)?;
+                self.pack_rows(run, rows.clone(), bounds, buffer, offset, heap_at)?;
                 continue;
             };
             let (size, strips) = (block.ty.size, Strips::of(block.ty));
@@ -122,7 +123,7 @@ impl Plan<'_> {
             for first in rows.clone().step_by(step) {
                 let count = step.min(rows.end - first);
                 scratch.resize(count * size + run.heap.len(), 0);
-                self.pack_rows(run, first..first + count, base, &mut scratch, 0, count * size)?;
+                self.pack_rows(run, first..first + count, bounds, &mut scratch, 0, count * size)?;
                 let (records, heap) = scratch.split_at(count * size);
                 let row = (start - table.start()) / size + first - rows.start;
                 to_columns(&strips, records, size, &mut buffer[..table.bytes()], row);
@@ -137,13 +138,13 @@ impl Plan<'_> {
         &self,
         run: &Run,
         rows: Range<usize>,
-        base: usize,
+        bounds: &Bounds,
         buffer: &mut [u8],
         offset: usize,
         heap_at: usize,
     ) -> Walk {
         let block = &self.blocks[run.block];
-        let mut packer = Packer::new(buffer, heap_at, run, &self.blocks, base);
+        let mut packer = Packer::new(buffer, heap_at, run, &self.blocks, bounds);
         if rows.start < block.len {
             block.items.pack(rows, offset, &mut packer)?;
         } else {
@@ -153,21 +154,15 @@ impl Plan<'_> {
         packer.finish()
     }
 
-    /// The whole image in one buffer, for an image at `base`.
-    pub fn to_vec(&self, base: usize) -> Walk<Vec<u8>> {
-        let (mut image, mut buffer) = (vec![0; self.size], Vec::new());
+    /// The image without its scratch arrays in one buffer, for an image in `bounds`.
+    pub fn to_vec(&self, bounds: &Bounds) -> Walk<Vec<u8>> {
+        let (mut image, mut buffer) =
+            (vec![0; self.scratch.first().map_or(self.size, |first| first.start)], Vec::new());
         for piece in self.pieces(|_, _| SCRATCH_BYTES) {
             buffer.resize(piece.bytes(), 0);
-            self.pack(&piece, base, &mut buffer)?;
+            self.pack(&piece, bounds, &mut buffer)?;
             copy_into(&mut image, piece.spans(), &buffer);
         }
         Ok(image)
-    }
-}
-
-impl Block<'_> {
-    fn region(&self) -> Region {
-        let rows = self.extent.rows;
-        Region::new(self.ty, self.at, rows, (self.form == Form::Table).then_some(rows))
     }
 }

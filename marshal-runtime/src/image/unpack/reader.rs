@@ -1,47 +1,26 @@
-//! Turns fetched bytes into values, trusting none of them.
+//! Turns fetched bytes into values.
 //!
 //! A pointer whose target has been fetched is followed at once. Any other becomes a
 //! [`Pending`] read for the next wave, so unmoved pointers are fast and moved ones still right.
 
-use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-
-use super::blank;
-use super::element::{Element, Source, as_bytes_mut};
-use super::map::Bounds;
-use super::pending::Pending;
-use super::prefetch;
-use super::transpose::unstaged;
+use super::audit::{Audit, Spent};
+use super::blank::{self, Blanks};
+use super::order::Scope;
+use super::{Pending, dismantle};
+use crate::crew::Crew;
 use crate::error::{Error, FieldPath, Step, Walk};
-use crate::layout::{Form, Region, Type};
+use crate::image::element::MOST_LEVELS;
+use crate::image::{Element, Source, as_bytes_mut, prefetch, unstaged};
+use crate::layout::{Bounds, Form, Region, Type};
 
 /// Bounds the recursion.
 const DEPTH: usize = 32;
 /// A reader tells the audit of what it has followed in steps of this size.
 const REPORT_BYTES: usize = 256 << 10;
-
-/// What the readers of one value share: the means to stop on a cycle.
-pub struct Audit {
-    bounds: Bounds,
-    threads: usize,
-    followed: AtomicUsize,
-    /// Targets reached by pointing backwards, which every cycle must do and an upload rarely does.
-    backward: Mutex<HashSet<usize>>,
-}
-
-impl Audit {
-    pub fn new(bounds: Bounds, threads: usize) -> Self {
-        Self { bounds, threads, followed: AtomicUsize::new(0), backward: Mutex::default() }
-    }
-
-    /// Shared targets come back as copies, so without a limit a small image could fill the host.
-    fn allowance(&self) -> usize {
-        4 * self.bounds.size + (1 << 20)
-    }
-}
+/// A larger target is left for the next wave even if it has been fetched, so that threads share it.
+const FOLLOWED_BYTES: usize = 256 << 10;
 
 /// Fetched bytes, and where in the image they are from.
 #[derive(Clone, Copy, Default)]
@@ -63,29 +42,50 @@ pub trait Text: Send {
 }
 
 pub struct Reader<'v, 'w> {
-    audit: &'w Audit,
+    pub(super) audit: &'w Audit<'v, 'w>,
+    pub blanks: Blanks,
     /// The bytes in which pointers are followed.
     windows: [Window<'w>; 2],
-    /// The path and position of the elements being read.
+    /// The path and level of the read being completed.
     path: FieldPath,
+    level: usize,
+    /// Where the elements being read are: in the image, in the recursion, and among deferred work.
     position: usize,
     depth: usize,
-    unreported: usize,
+    pub(super) scope: Scope,
+    unreported: Spent,
+    /// Counts what has been put off, so that a conversion can tell whether its parts are complete.
+    pub(super) unfinished: usize,
     /// Reads that are in the windows, but were too deep to make at once.
     too_deep: Vec<Pending<'v>>,
     missed: Vec<Pending<'v>>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
-    pub fn new(audit: &'w Audit, windows: [Window<'w>; 2]) -> Self {
-        let (path, too_deep, missed) = Default::default();
-        Self { audit, windows, path, position: 0, depth: 0, unreported: 0, too_deep, missed }
+    pub fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
+        let (blanks, path, unreported, too_deep, missed) = Default::default();
+        let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
+        Self {
+            audit,
+            blanks,
+            windows,
+            path,
+            level,
+            position,
+            depth,
+            scope,
+            unreported,
+            unfinished,
+            too_deep,
+            missed,
+        }
     }
 
     /// Makes a read from its fetched bytes, and all that follow from it within the windows.
     pub fn complete(&mut self, mut pending: Pending<'v>, mut bytes: &'w [u8]) -> Walk {
         loop {
             (self.path, self.position) = (pending.path, pending.region.start());
+            (self.level, self.scope) = (pending.level, pending.scope);
             pending.target.fill(&pending.region, bytes, pending.index, self)?;
             let Some(next) = self.too_deep.pop() else { return Ok(()) };
             bytes = self.fetched(&next.region).expect("it was in a window when it was put off");
@@ -101,7 +101,18 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     #[cold]
     pub fn refuse(&self, source: &Source, reason: impl Into<String>) -> Box<Error> {
-        Error::data(&self.path.along(&source.trail), reason).into()
+        Error::data(&self.path_to(source), reason).into()
+    }
+
+    pub fn path_to(&self, source: &Source) -> FieldPath {
+        self.path.along(&source.trail)
+    }
+
+    pub(super) fn within(&mut self, scope: Scope, read: impl FnOnce(&mut Self) -> Walk) -> Walk {
+        let outer = std::mem::replace(&mut self.scope, scope);
+        let outcome = read(self);
+        self.scope = outer;
+        outcome
     }
 
     /// Checks the pointer in `source`. Nothing may be allocated for its target before this.
@@ -116,42 +127,61 @@ impl<'v, 'w> Reader<'v, 'w> {
         let region = self.audit.bounds.locate(ty, source.word(0), len, stride);
         let region = region.map_err(|reason| self.refuse(source, reason))?;
         if !ty.flat && len > 0 && region.start() <= self.position {
-            self.note_backward(source, region.start())?;
+            self.audit.note_backward(region.start()).map_err(|reason| self.refuse(source, reason))?;
         }
-        self.unreported += region.bytes();
-        if self.unreported >= REPORT_BYTES {
+        self.unreported.followed_bytes += region.bytes();
+        if ty.size == 0 {
+            self.unreported.empty_elements = self.unreported.empty_elements.saturating_add(len);
+        }
+        if self.unreported.followed_bytes >= REPORT_BYTES
+            || (ty.size == 0 && self.unreported.empty_elements >= REPORT_BYTES)
+        {
             self.report(source)?;
         }
         Ok(region)
     }
 
-    fn note_backward(&self, source: &Source, target: usize) -> Walk {
-        if self.audit.backward.lock().insert(target) {
-            return Ok(());
-        }
-        Err(self
-            .refuse(source, "its target was reached before: the pointers form a cycle or share a subtree"))
+    /// Checks the pointer to `len` elements that stay on the device.
+    pub fn check_pointer(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
+        let region = self.audit.bounds.locate(ty, source.word(0), len, None);
+        region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
+    #[cold]
     fn report(&mut self, source: &Source) -> Walk {
-        let bytes = std::mem::take(&mut self.unreported);
-        if self.audit.followed.fetch_add(bytes, Ordering::Relaxed) + bytes <= self.audit.allowance() {
+        self.unreported.blank_bytes = std::mem::take(&mut self.blanks.boxed_bytes);
+        self.audit.charge(std::mem::take(&mut self.unreported)).map_err(|reason| self.refuse(source, reason))
+    }
+
+    /// Truncates `items` or appends blanks. It allocates only to grow past the capacity.
+    #[inline(always)]
+    pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> Walk {
+        if len == items.len() {
             return Ok(());
         }
-        Err(self.refuse(
-            source,
-            "pointers share their targets so often that the copy would be over four times the value",
-        ))
+        let Audit { bounds, crew, .. } = self.audit;
+        resize(items, len, &mut self.blanks, bounds, crew).map_err(|reason| self.refuse(source, reason))?;
+        self.after_blanks(source, T::DEVICE_TYPE)
+    }
+
+    /// Makes a blank of type `ty` with `make`, if there can be one.
+    #[inline(always)]
+    pub fn create<R>(
+        &mut self,
+        source: &Source,
+        ty: &'static Type,
+        make: impl FnOnce(&mut Blanks) -> R,
+    ) -> Walk<R> {
+        if !self.blanks.can_create(ty) {
+            return Err(self.refuse(source, blank::IMPOSSIBLE));
+        }
+        let made = make(&mut self.blanks);
+        self.after_blanks(source, ty).map(|()| made)
     }
 
     #[inline(always)]
-    pub fn resize<T: Element>(&self, source: &Source, items: &mut Vec<T>, len: usize) -> Walk {
-        blank::resize(items, len, self.audit.threads).map_err(|reason| self.refuse(source, reason))
-    }
-
-    #[inline(always)]
-    pub fn create<T>(&self, source: &Source, make: impl FnMut(u32) -> Option<T>) -> Walk<T> {
-        blank::shallowest(make).ok_or_else(|| self.refuse(source, blank::IMPOSSIBLE))
+    fn after_blanks(&mut self, source: &Source, ty: &Type) -> Walk {
+        if !ty.bare && self.blanks.boxed_bytes >= REPORT_BYTES { self.report(source) } else { Ok(()) }
     }
 
     #[inline(always)]
@@ -172,7 +202,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             return Ok(());
         }
         let index = (form != Form::One).then_some(0);
-        let bytes = self.fetched(&region);
+        let bytes = self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES);
         match bytes {
             Some(bytes) if T::DEVICE_TYPE.flat => self.elements(source, &region, bytes, items, index),
             Some(bytes) if self.depth < DEPTH => {
@@ -184,11 +214,25 @@ impl<'v, 'w> Reader<'v, 'w> {
                 Ok(())
             }
             _ => {
-                let pending = Pending::elements(region, items, form, self.path.along(&source.trail));
-                if bytes.is_some() { &mut self.too_deep } else { &mut self.missed }.push(pending);
-                Ok(())
+                let pending = Pending::elements(region, items, form, self.path_to(source));
+                self.put_off(source, pending, bytes.is_some())
             }
         }
+    }
+
+    #[inline(never)]
+    fn put_off(&mut self, source: &Source, pending: Pending<'v>, is_fetched: bool) -> Walk {
+        let level = self.level + self.depth + 1;
+        if level > MOST_LEVELS && !pending.region.ty.flat {
+            return Err(self.refuse(
+                source,
+                format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
+            ));
+        }
+        self.unfinished += 1;
+        let pending = Pending { level, scope: self.scope, ..pending };
+        if is_fetched { &mut self.too_deep } else { &mut self.missed }.push(pending);
+        Ok(())
     }
 
     #[inline]
@@ -196,10 +240,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         let region = self.locate(source, Type::BYTE, source.word(1), None)?;
         match self.fetched(&region).or((region.len == 0).then_some(&[])) {
             Some(bytes) => self.text(source, bytes, text),
-            None => {
-                self.missed.push(Pending::text(region, text, self.path.along(&source.trail)));
-                Ok(())
-            }
+            None => self.put_off(source, Pending::text(region, text, self.path_to(source)), false),
         }
     }
 
@@ -244,16 +285,36 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 }
 
+/// As [`Reader::resize`], outside a read of the image in `bounds`.
+#[inline]
+pub fn resize<T: Element>(
+    items: &mut Vec<T>,
+    len: usize,
+    blanks: &mut Blanks,
+    bounds: &Bounds,
+    crew: &Crew,
+) -> Result<(), String> {
+    if len > items.len() {
+        return blanks.grow(items, len, bounds.size, crew);
+    }
+    dismantle(&mut items[len..], blanks);
+    items.truncate(len);
+    Ok(())
+}
+
 /// The pointer-free value in `bytes`, or why they are not one.
 #[inline]
 pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
-    let mut value = blank::shallowest(T::blank).ok_or(blank::IMPOSSIBLE)?;
+    let mut value = Blanks::default().value::<T>();
     if let Ok(memory) = as_bytes_mut(std::slice::from_mut(&mut value)) {
         memory.copy_from_slice(bytes);
         return Ok(value);
     }
-    let audit = Audit::new(Bounds { base: 0, size: 0 }, 1);
-    let outcome = T::unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()));
+    let (bounds, crew) = (Bounds::default(), Crew::new(1));
+    let outcome = {
+        let audit = Audit::new(&bounds, &crew);
+        T::unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
+    };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
     Ok(value)
 }

@@ -1,8 +1,9 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
-use super::element::{Element, Source, as_bytes_mut};
-use super::unpack::{Reader, Text};
+use super::order::Scope;
+use super::{Reader, Text};
 use crate::error::{FieldPath, Walk};
+use crate::image::{Element, Source, as_bytes_mut};
 use crate::layout::{Form, Region, Type};
 
 pub struct Pending<'v> {
@@ -10,6 +11,9 @@ pub struct Pending<'v> {
     pub(super) path: FieldPath,
     /// The index that paths give the first element; a box's target has none.
     pub(super) index: Option<usize>,
+    /// How many pointers lead here from where the read began.
+    pub(super) level: usize,
+    pub(super) scope: Scope,
     pub(super) target: Box<dyn Target<'v> + 'v>,
 }
 
@@ -33,14 +37,14 @@ impl<'v> Pending<'v> {
             // Bytes can be cut anywhere, however large one element is.
             Ok(bytes) => {
                 let region = Region::array(Type::BYTE, region.start(), bytes.len());
-                Self { region, path, index, target: Box::new(bytes) }
+                Self { region, path, index, level: 0, scope: 0, target: Box::new(bytes) }
             }
-            Err(items) => Self { region, path, index, target: Box::new(items) },
+            Err(items) => Self { region, path, index, level: 0, scope: 0, target: Box::new(items) },
         }
     }
 
     pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Self {
-        Self { region, path, index: None, target: Box::new(text) }
+        Self { region, path, index: None, level: 0, scope: 0, target: Box::new(text) }
     }
 
     /// Splits the first `rows` off, unless that is all of it or it cannot be split.
@@ -49,8 +53,7 @@ impl<'v> Pending<'v> {
             return None;
         }
         let target = self.target.split_front(rows)?;
-        let front =
-            Self { region: self.region.rows(0..rows), path: self.path.clone(), index: self.index, target };
+        let front = Self { region: self.region.rows(0..rows), path: self.path.clone(), target, ..*self };
         self.region = self.region.rows(rows..self.region.len);
         self.index = self.index.map(|index| index + rows);
         Some(front)

@@ -1,0 +1,100 @@
+//! `blank` and `shed`: how read-back makes a value, and takes one apart.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::{binding, element, path, pattern};
+use crate::ast::{Field, Item, Variant};
+use crate::attr::Storage;
+
+pub fn methods(item: &Item) -> TokenStream {
+    let blank = if item.is_enum {
+        quote!(__m::enums::blank(__place, __blanks);)
+    } else {
+        in_place(&item.variants[0])
+    };
+    let arms = item.variants.iter().map(|variant| {
+        let owners =
+            variant.fields.iter().enumerate().filter(|(_, field)| !field.is_adapted() && !is_raw(field));
+        let (values, elements): (Vec<_>, Vec<_>) =
+            owners.map(|(index, field)| (binding(index), element(field.ty))).unzip();
+        let pattern = pattern(variant);
+        quote!(#pattern => { #(#elements::shed(#values, __pile);)* })
+    });
+    quote! {
+        #[inline]
+        fn blank(__place: &mut ::core::mem::MaybeUninit<Self>, __blanks: &mut __m::Blanks) {
+            #blank
+        }
+
+        #[inline]
+        fn shed<'__v>(__this: &mut Self, __pile: &mut __m::Pile<'__v, '_>) where Self: '__v {
+            match __this { #(#arms)* }
+        }
+    }
+}
+
+pub fn variant_methods(item: &Item) -> TokenStream {
+    let indices: Vec<_> = (0..item.variants.len()).collect();
+    let (paths, blanks) = (item.variants.iter().map(path), item.variants.iter().map(by_value));
+    quote! {
+        #[inline]
+        fn variant(__this: &Self) -> ::core::primitive::usize {
+            match __this { #(#paths { .. } => #indices,)* }
+        }
+
+        #[inline]
+        fn blank_variant(__variant: ::core::primitive::usize, __blanks: &mut __m::Blanks) -> Self {
+            match __variant {
+                #(#indices => #blanks,)*
+                _ => ::core::unreachable!(),
+            }
+        }
+    }
+}
+
+fn is_raw(field: &Field) -> bool {
+    matches!(field.attrs.storage, Storage::Raw(_))
+}
+
+/// The value of a field whose type has no `blank`.
+fn given(field: &Field) -> Option<TokenStream> {
+    let ty = field.ty;
+    match &field.attrs.storage {
+        Storage::Skipped => Some(quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())),
+        Storage::Adapted(adapter) => {
+            Some(quote_spanned!(adapter.span()=> <#adapter as __m::Adapter<#ty>>::placeholder()))
+        }
+        _ => None,
+    }
+}
+
+fn in_place(variant: &Variant) -> TokenStream {
+    if variant.fields.iter().any(is_raw) {
+        return quote!(::core::unreachable!());
+    }
+    let statements = variant.fields.iter().chain(&variant.skipped).map(|field| {
+        let (member, element) = (&field.member, element(field.ty));
+        // Sound because the field lies in the place, and each is borrowed only once.
+        let part = quote!(unsafe { __m::blank::part(&raw mut (*__place.as_mut_ptr()).#member) });
+        match given(field) {
+            Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),
+            None => quote!(#element::blank(#part, __blanks);),
+        }
+    });
+    statements.collect()
+}
+
+fn by_value(variant: &Variant) -> TokenStream {
+    if variant.fields.iter().any(is_raw) {
+        return quote!(::core::unreachable!());
+    }
+    let fields = variant.fields.iter().chain(&variant.skipped).map(|field| {
+        let (member, ty) = (&field.member, field.ty);
+        let value = given(field).unwrap_or_else(|| quote!(__blanks.value::<#ty>()));
+        quote!(#member: #value)
+    });
+    let path = path(variant);
+    quote!(#path { #(#fields),* })
+}

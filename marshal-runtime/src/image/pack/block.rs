@@ -1,0 +1,124 @@
+//! What measuring finds.
+//!
+//! A small target stays in the *heap* of the elements that point to it. One that is large, shared,
+//! or has much hanging from it is detached as a *block*, and cut into *runs* that pack on their own.
+
+use std::any::TypeId;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Items;
+use super::measure::Measurer;
+use super::packer::Packer;
+use crate::error::{FieldPath, Walk};
+use crate::image::Slot;
+use crate::layout::{Extent, Form, Region, Type};
+
+/// A block's elements, with their type erased.
+pub trait Rows<'v>: Send + Sync {
+    fn measure(&self, job: &Job, measurer: &mut Measurer<'v, '_>) -> Walk;
+    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> Walk;
+}
+
+impl<'v, I: Items<'v>> Rows<'v> for I {
+    fn measure(&self, job: &Job, measurer: &mut Measurer<'v, '_>) -> Walk {
+        measurer.measure_rows(self, job.block, job.rows.clone(), &Slot::at(0))
+    }
+
+    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> Walk {
+        packer.elements(self, rows, offset)
+    }
+}
+
+pub struct Block<'v> {
+    pub items: Box<dyn Rows<'v> + 'v>,
+    pub ty: &'static Type,
+    pub len: usize,
+    pub form: Form,
+    pub extent: Extent,
+    /// Its place in the image, with the padding after it, once placed.
+    pub place: Range<usize>,
+}
+
+impl<'v> Block<'v> {
+    pub fn new<I: Items<'v>>(items: I) -> Self {
+        let (form, extent, place) = (I::FORM, items.extent(), 0..0);
+        match items.as_bytes() {
+            // Bytes can be cut anywhere, however large one element is.
+            Some(bytes) if form != Form::Table => {
+                let extent = Extent { rows: extent.rows * I::TYPE.size, ..extent };
+                Self { items: Box::new(bytes), ty: Type::BYTE, len: bytes.len(), form, extent, place }
+            }
+            _ => Self { len: items.len(), items: Box::new(items), ty: I::TYPE, form, extent, place },
+        }
+    }
+
+    pub fn region(&self) -> Region {
+        let rows = self.extent.rows;
+        Region::new(self.ty, self.place.start, rows, (self.form == Form::Table).then_some(rows))
+    }
+}
+
+pub struct Run {
+    pub block: usize,
+    pub rows: Range<usize>,
+    /// From zero until placed.
+    pub heap: Range<usize>,
+    pub holes: Box<[Hole]>,
+}
+
+impl Run {
+    /// Rows that point to nothing.
+    pub fn flat(block: usize, rows: Range<usize>) -> Self {
+        Self { block, rows, heap: 0..0, holes: Box::new([]) }
+    }
+}
+
+/// A pointer to a block, known by its number among the non-null pointers that its run packs.
+pub struct Hole {
+    pub pointer: usize,
+    pub block: usize,
+}
+
+/// Rows of a block that are yet to be measured.
+pub struct Job {
+    pub block: usize,
+    pub rows: Range<usize>,
+    pub path: FieldPath,
+    /// How many pointers lead here from the root.
+    pub level: usize,
+}
+
+/// What all holders of one `Arc` agree on: its address and the type of its items.
+pub type Identity = (usize, TypeId);
+
+#[derive(Default)]
+pub struct Findings<'v> {
+    pub blocks: Vec<Block<'v>>,
+    /// The shared ones among `blocks`, by their index there, in order.
+    pub shared: Vec<(usize, Identity)>,
+    pub runs: Vec<Run>,
+    pub jobs: Vec<Job>,
+    /// The widest alignment of any target.
+    pub align: usize,
+    pub empty_elements: usize,
+    /// Adapters' results, which `blocks` borrow from. They come after them, so that they are dropped last.
+    pub temporaries: Temporaries<'v>,
+}
+
+/// Each is in an `Arc` because that, unlike a `Box`, can move while its value is borrowed.
+#[derive(Default)]
+pub struct Temporaries<'v>(pub Vec<Arc<dyn Send + Sync + 'v>>);
+
+impl Temporaries<'_> {
+    /// Drops the newest first, since each can borrow from older ones.
+    pub fn keep_first(&mut self, count: usize) {
+        self.0.drain(count..).rev().for_each(drop);
+    }
+}
+
+impl Drop for Temporaries<'_> {
+    fn drop(&mut self) {
+        self.keep_first(0);
+    }
+}

@@ -1,0 +1,63 @@
+//! Packs elements that hold no pointers, which need no plan.
+
+use super::Items;
+use crate::error::{Error, FieldPath, Walk};
+use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
+
+/// Overwrites `bytes` with the image of pointer-free `items`.
+#[inline(always)]
+pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> Walk {
+    if let Some(image) = as_bytes(items) {
+        bytes.copy_from_slice(image);
+    } else if T::DEVICE_TYPE.size > 0 {
+        for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::DEVICE_TYPE.size)) {
+            prefetch::value(item);
+            prefetch::buffer(bytes);
+            let mut flat = Flat { bytes, written: 0 };
+            T::pack(item, &Slot::at(0), &mut flat)?;
+            flat.put(T::DEVICE_TYPE.size, &[]);
+        }
+    }
+    Ok(())
+}
+
+/// Overwrites `bytes` with what `pack` writes, and zeros.
+#[inline(always)]
+pub fn pack_row(bytes: &mut [u8], pack: impl FnOnce(&mut Flat) -> Walk) -> Walk {
+    let mut flat = Flat { bytes, written: 0 };
+    pack(&mut flat)?;
+    flat.put(flat.bytes.len(), &[]);
+    Ok(())
+}
+
+/// A sink for one pointer-free element, which zeroes only what is skipped over. All offsets are
+/// constants, so what survives inlining is one store per field.
+pub struct Flat<'a> {
+    bytes: &'a mut [u8],
+    written: usize,
+}
+
+impl<'v> Sink<'v> for Flat<'_> {
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn put(&mut self, offset: usize, bytes: &[u8]) {
+        self.bytes[self.written..offset].fill(0);
+        self.written = offset + bytes.len();
+        self.bytes[offset..self.written].copy_from_slice(bytes);
+    }
+
+    fn point<I: Items<'v>>(&mut self, _: &Slot, _: I) -> Walk {
+        unreachable!("a flat type has no pointers")
+    }
+
+    #[inline(always)]
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+        T::pack(&value, slot, self)
+    }
+
+    #[inline(always)]
+    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
+        Error::value(&FieldPath::ending(&slot.trail), reason).into()
+    }
+}

@@ -1,0 +1,147 @@
+//! What a pointer leads to, as the sinks see it.
+
+use std::ops::Range;
+
+use super::flat::{pack_flat, pack_row};
+use crate::error::Walk;
+use crate::image::element::one_as_bytes;
+use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
+use crate::layout::{Extent, Form, Type};
+
+/// Elements that are an array on the device, however the host keeps them.
+pub trait Items<'v>: Send + Sync + 'v {
+    const TYPE: &'static Type;
+    const FORM: Form = Form::Array;
+
+    fn len(&self) -> usize;
+
+    /// How many elements there must be room for.
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.len()
+    }
+
+    /// Where the host has them. With the type and length, this tells one target from another.
+    fn address(&self) -> usize;
+
+    /// Their image, if that is their own memory.
+    #[inline(always)]
+    fn as_bytes(&self) -> Option<&'v [u8]> {
+        None
+    }
+
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk;
+
+    /// Overwrites `bytes` with the image of `rows`, which hold no pointers.
+    #[inline(always)]
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+        let mut rows = rows.zip(bytes.chunks_exact_mut(Self::TYPE.size.max(1)));
+        rows.try_for_each(|(row, bytes)| pack_row(bytes, |flat| self.pack(row, &Slot::at(0), flat)))
+    }
+
+    #[inline(always)]
+    fn extent(&self) -> Extent {
+        Extent::of(Self::TYPE, self.room(), Self::FORM)
+    }
+}
+
+/// A box's target, or the root.
+pub struct One<'v, V: ?Sized>(pub &'v V);
+
+impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
+    const TYPE: &'static Type = V::DEVICE_TYPE;
+    const FORM: Form = Form::One;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        1
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+
+    #[inline(always)]
+    fn as_bytes(&self) -> Option<&'v [u8]> {
+        one_as_bytes(self.0)
+    }
+
+    #[inline(always)]
+    fn pack<S: Sink<'v>>(&self, _: usize, slot: &Slot, sink: &mut S) -> Walk {
+        prefetch::value(self.0);
+        V::pack(self.0, slot, sink)
+    }
+}
+
+/// Elements that are a slice on the host too.
+pub trait Contiguous<'v>: Send + Sync + 'v {
+    type Item: Element + 'v;
+    const FORM: Form;
+
+    fn slice(&self) -> &'v [Self::Item];
+
+    #[inline(always)]
+    fn capacity(&self) -> usize {
+        self.slice().len()
+    }
+}
+
+impl<'v, C: Contiguous<'v>> Items<'v> for C {
+    const TYPE: &'static Type = C::Item::DEVICE_TYPE;
+    const FORM: Form = C::FORM;
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.slice().len()
+    }
+
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.capacity()
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        self.slice().as_ptr().addr()
+    }
+
+    #[inline(always)]
+    fn as_bytes(&self) -> Option<&'v [u8]> {
+        as_bytes(self.slice())
+    }
+
+    #[inline(always)]
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+        let item = &self.slice()[row];
+        prefetch::value(item);
+        Element::pack(item, slot, sink)
+    }
+
+    #[inline(always)]
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+        let items = &self.slice()[rows];
+        prefetch::value(items);
+        pack_flat(items, bytes)
+    }
+}
+
+impl<'v, T: Element> Contiguous<'v> for &'v [T] {
+    type Item = T;
+    const FORM: Form = Form::Array;
+
+    #[inline(always)]
+    fn slice(&self) -> &'v [T] {
+        self
+    }
+}
+
+impl<'v> Contiguous<'v> for &'v str {
+    type Item = u8;
+    const FORM: Form = Form::Text;
+
+    #[inline(always)]
+    fn slice(&self) -> &'v [u8] {
+        str::as_bytes(self)
+    }
+}

@@ -1,0 +1,275 @@
+//! Walks a value once to find its size, and the places at which to cut it. What is too long, too
+//! deep or too much for one job is left to later jobs.
+
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::block::{Block, Findings, Hole, Identity, Job, Run};
+use super::{Grain, Items};
+use crate::error::{Error, Step, Walk};
+use crate::image::element::MOST_LEVELS;
+use crate::image::{Element, Sink, Slot};
+use crate::layout::Form;
+
+/// Into how many jobs the rest of an array is split.
+const FAN_OUT: usize = 16;
+
+/// What has been measured that no run has taken yet.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    heap: usize,
+    pointers: usize,
+    holes: usize,
+}
+
+pub struct Measurer<'v, 'j> {
+    pub found: Findings<'v>,
+    grain: Grain,
+    /// A target of this many bytes does not stay in a heap.
+    detached_bytes: usize,
+    job: &'j Job,
+    /// The number that this job gives its first new block.
+    first_block: usize,
+    shared: FxHashMap<Identity, usize>,
+    heap: usize,
+    pointers: usize,
+    holes: Vec<Hole>,
+    /// The host address and size of each target that the walk is inside.
+    ancestors: Vec<(usize, usize)>,
+    /// How many of those there may be.
+    deepest: usize,
+    visited: usize,
+}
+
+impl<'v> Sink<'v> for Measurer<'v, '_> {
+    const WRITES: bool = false;
+
+    #[inline(always)]
+    fn put(&mut self, _: usize, _: &[u8]) {}
+
+    #[inline(always)]
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        if !self.count(&items) {
+            return Ok(());
+        }
+        let extent = items.extent();
+        if I::TYPE.flat && I::FORM != Form::Scratch && extent.bytes < self.detached_bytes {
+            self.heap += extent.reserved();
+            return Ok(());
+        }
+        self.descend(slot, items)
+    }
+
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        if !self.count(&items) {
+            return Ok(());
+        }
+        let (identity, index) = ((items.address(), typeid::of::<I>()), self.found.blocks.len());
+        let block = match self.shared.entry(identity) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                new.insert(self.first_block + index);
+                self.found.shared.push((index, identity));
+                // Another job may have met it too, so it is measured only after their findings are merged.
+                self.detach_whole(slot, items)?
+            }
+        };
+        self.holes.push(Hole { pointer: self.pointers, block });
+        Ok(())
+    }
+
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+        if T::DEVICE_TYPE.flat {
+            return Ok(());
+        }
+        let (value, blocks) = (Arc::new(value), self.found.blocks.len());
+        let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
+        self.found.temporaries.0.push(value);
+        // SAFETY: only blocks keep references, and the findings and the plan drop their temporaries
+        // after their blocks. If no block has been added, nothing refers to it.
+        T::pack(unsafe { &*pointer }, slot, self)?;
+        if self.found.blocks.len() == blocks {
+            self.found.temporaries.keep_first(kept);
+        }
+        Ok(())
+    }
+
+    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
+        Error::value(&self.job.path.along(&slot.trail), reason).into()
+    }
+}
+
+impl<'v, 'j> Measurer<'v, 'j> {
+    pub fn new(grain: Grain, first_block: usize, job: &'j Job) -> Self {
+        let (found, shared, holes, ancestors) = Default::default();
+        let detached_bytes = if grain.separate { 0 } else { grain.run_bytes };
+        let deepest = grain.job_depth.min(MOST_LEVELS - job.level);
+        let (heap, pointers, visited) = (0, 0, 0);
+        Self {
+            found,
+            grain,
+            detached_bytes,
+            job,
+            first_block,
+            shared,
+            heap,
+            pointers,
+            holes,
+            ancestors,
+            deepest,
+            visited,
+        }
+    }
+
+    /// Notes a pointer, unless it is null.
+    #[inline(always)]
+    fn count<I: Items<'v>>(&mut self, items: &I) -> bool {
+        if I::FORM.is_null(items.room()) {
+            return false;
+        }
+        self.pointers += 1;
+        self.visited += 1;
+        self.found.align = self.found.align.max(items.extent().align);
+        if I::TYPE.size == 0 {
+            self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
+        }
+        true
+    }
+
+    fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        let (pointer, extent) = (self.pointers, items.extent());
+        let large = items.len() >= self.grain.job_elements.max(2) || extent.bytes >= self.grain.run_bytes;
+        if I::TYPE.flat || large || self.ancestors.len() == self.deepest || self.is_spent() {
+            let block = self.detach_whole(slot, items)?;
+            self.holes.push(Hole { pointer, block });
+            return Ok(());
+        }
+        self.ancestors.push((items.address(), extent.bytes));
+        let before = self.tally();
+        let end = self.walk(&items, 0..items.len(), slot)?;
+        if end == items.len() && !self.grain.separate && !self.is_full::<I>(before, end) {
+            self.heap += extent.reserved();
+        } else {
+            self.detach_measured(slot, items, end, before, pointer)?;
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+
+    /// Measures the first of `rows`, until they fill a run or the job is spent. Returns where it stopped.
+    #[inline(always)]
+    fn walk<I: Items<'v>>(&mut self, items: &I, rows: Range<usize>, slot: &Slot) -> Walk<usize> {
+        let before = self.tally();
+        for row in rows.clone() {
+            items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
+            if I::FORM != Form::One && (self.is_spent() || self.is_full::<I>(before, row + 1 - rows.start)) {
+                return Ok(row + 1);
+            }
+        }
+        Ok(rows.end)
+    }
+
+    /// Cuts `rows` of a block into runs, and leaves what the job has no time for to others.
+    pub fn measure_rows<I: Items<'v>>(
+        &mut self,
+        items: &I,
+        block: usize,
+        rows: Range<usize>,
+        slot: &Slot,
+    ) -> Walk {
+        let mut start = rows.start;
+        while start < rows.end && !self.is_spent() {
+            let before = self.tally();
+            let end = self.walk(items, start..rows.end, slot)?;
+            self.cut(block, start..end, before);
+            start = end;
+        }
+        let share = (rows.end - start).div_ceil(FAN_OUT).max(start - rows.start);
+        self.postpone(block, start..rows.end, share, self.level(), slot);
+        Ok(())
+    }
+
+    /// Detaches a target that turned out too heavy for a heap when its rows up to `end` had been measured.
+    #[inline(never)]
+    fn detach_measured<I: Items<'v>>(
+        &mut self,
+        slot: &Slot,
+        items: I,
+        end: usize,
+        before: Tally,
+        pointer: usize,
+    ) -> Walk {
+        // Its rest can make blocks too, so it takes its number now and its items afterwards.
+        let index = self.found.blocks.len();
+        let block = self.first_block + index;
+        self.found.blocks.push(Block::new(""));
+        if end > 0 {
+            self.cut(block, 0..end, before);
+        }
+        self.measure_rows(&items, block, end..items.len(), slot)?;
+        self.found.blocks[index] = Block::new(items);
+        self.holes.push(Hole { pointer, block });
+        Ok(())
+    }
+
+    /// Detaches a target without looking inside, and returns its block.
+    #[inline(never)]
+    fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk<usize> {
+        let block = self.first_block + self.found.blocks.len();
+        if !I::TYPE.flat {
+            if self.level() == MOST_LEVELS {
+                return Err(self.refuse(
+                    slot,
+                    format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
+                ));
+            }
+            if self.ancestors.len() == self.deepest
+                && self.ancestors.contains(&(items.address(), items.extent().bytes))
+            {
+                return Err(
+                    self.refuse(slot, "its references or raw pointers form a cycle; use indices".to_owned())
+                );
+            }
+            self.postpone(block, 0..items.len(), self.grain.job_elements, self.level() + 1, slot);
+        }
+        self.found.blocks.push(Block::new(items));
+        Ok(block)
+    }
+
+    fn level(&self) -> usize {
+        self.job.level + self.ancestors.len()
+    }
+
+    #[inline(always)]
+    fn tally(&self) -> Tally {
+        Tally { heap: self.heap, pointers: self.pointers, holes: self.holes.len() }
+    }
+
+    #[inline(always)]
+    fn is_full<I: Items<'v>>(&self, before: Tally, rows: usize) -> bool {
+        self.heap - before.heap + rows * I::TYPE.size >= self.grain.run_bytes
+    }
+
+    #[inline(always)]
+    fn is_spent(&self) -> bool {
+        self.visited >= self.grain.job_pointers
+    }
+
+    /// Makes a run of all that was measured since `before`.
+    fn cut(&mut self, block: usize, rows: Range<usize>, before: Tally) {
+        let holes = self.holes.drain(before.holes..);
+        let holes = holes.map(|hole| Hole { pointer: hole.pointer - before.pointers, ..hole }).collect();
+        self.found.runs.push(Run { block, rows, heap: 0..self.heap - before.heap, holes });
+        (self.heap, self.pointers) = (before.heap, before.pointers);
+    }
+
+    fn postpone(&mut self, block: usize, rows: Range<usize>, share: usize, level: usize, slot: &Slot) {
+        for start in rows.clone().step_by(share.max(1)) {
+            let (rows, path) = (start..rows.end.min(start + share), self.job.path.along(&slot.trail));
+            self.found.jobs.push(Job { block, rows, path, level });
+        }
+    }
+}

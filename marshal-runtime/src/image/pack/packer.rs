@@ -1,0 +1,148 @@
+//! Writes a run's elements and its heap, with every pointer at its final address.
+
+use std::ops::Range;
+
+use super::Items;
+use super::block::{Block, Hole, Run};
+use crate::error::{Error, FieldPath, Walk};
+use crate::image::transpose::to_columns;
+use crate::image::{Element, Sink, Slot, prefetch};
+use crate::layout::{Bounds, Extent, Form, Strips, Type, WORD};
+
+pub struct Packer<'a, 'v> {
+    buffer: &'a mut [u8],
+    /// The part of `buffer` that is still free for targets.
+    heap: Range<usize>,
+    /// Added to a heap position in `buffer`, with wrapping, gives its device address.
+    to_address: usize,
+    /// How many more non-null pointers it takes to come to the first of `holes`.
+    until_hole: usize,
+    holes: &'a [Hole],
+    blocks: &'a [Block<'v>],
+    bounds: &'a Bounds,
+}
+
+impl<'a, 'v> Packer<'a, 'v> {
+    /// Prepares to pack `run` of an image in `bounds`, with its heap at `heap_at` in `buffer`.
+    pub fn new(
+        buffer: &'a mut [u8],
+        heap_at: usize,
+        run: &'a Run,
+        blocks: &'a [Block<'v>],
+        bounds: &'a Bounds,
+    ) -> Self {
+        let heap = heap_at..heap_at + run.heap.len();
+        let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
+        let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
+        Self { buffer, heap, to_address, until_hole, holes: &run.holes, blocks, bounds }
+    }
+
+    pub fn finish(self) -> Walk {
+        if self.heap.is_empty() && self.holes.is_empty() { Ok(()) } else { Err(changed()) }
+    }
+
+    pub fn zero(&mut self, bytes: Range<usize>) {
+        self.buffer[bytes].fill(0);
+    }
+
+    #[inline(always)]
+    pub fn elements<'i, I: Items<'i>>(&mut self, items: &I, rows: Range<usize>, offset: usize) -> Walk {
+        let size = I::TYPE.size;
+        let bytes = &mut self.buffer[offset..][..rows.len() * size];
+        if I::TYPE.flat {
+            return items.pack_flat(rows, bytes);
+        }
+        bytes.fill(0);
+        for (index, row) in rows.enumerate() {
+            items.pack(row, &Slot::at(offset + index * size), self)?;
+        }
+        Ok(())
+    }
+
+    /// Takes room for a target of which the caller writes the first `used` bytes.
+    #[inline(always)]
+    fn take(&mut self, extent: Extent, used: usize, form: Form) -> Walk<usize> {
+        let (from, to) = (self.heap.start, self.heap.start + extent.reserved());
+        if to > self.heap.end {
+            return Err(changed());
+        }
+        self.heap.start = to;
+        if extent.align == WORD && form != Form::Buffer {
+            self.put_word(to - WORD, 0);
+            return Ok(from);
+        }
+        let address = from.wrapping_add(self.to_address);
+        let start = from + (address.wrapping_neg() & (extent.align - 1));
+        self.zero(from..start);
+        self.zero(start + used..to);
+        Ok(start)
+    }
+
+    /// The address of the block that the next hole is for, which must be like `items`.
+    #[cold]
+    fn next_hole(&mut self, form: Form, used: usize, extent: Extent) -> Walk<usize> {
+        let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
+        let block = &self.blocks[hole.block];
+        if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, extent.bytes) {
+            return Err(changed());
+        }
+        (self.until_hole, self.holes) =
+            (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
+        Ok(self.bounds.address_of(block.place.start))
+    }
+
+    fn transpose(&mut self, ty: &Type, start: usize, len: usize, stride: usize) {
+        let table = &mut self.buffer[start..][..stride * ty.size];
+        let records = table[..len * ty.size].to_vec();
+        table.fill(0);
+        to_columns(&Strips::of(ty), &records, ty.size, table, 0);
+    }
+}
+
+impl<'v> Sink<'v> for Packer<'_, '_> {
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn put(&mut self, offset: usize, bytes: &[u8]) {
+        self.buffer[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    #[inline]
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        if I::FORM.is_null(items.room()) {
+            return Ok(());
+        }
+        let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
+        self.until_hole -= 1;
+        if self.until_hole == 0 {
+            let address = self.next_hole(I::FORM, used, extent)?;
+            self.put_word(slot.offset, address);
+            return Ok(());
+        }
+        prefetch::buffer(&self.buffer[self.heap.start..]);
+        let start = self.take(extent, used, I::FORM)?;
+        self.put_word(slot.offset, start.wrapping_add(self.to_address));
+        self.elements(&items, 0..items.len(), start)?;
+        if I::FORM == Form::Table && !I::TYPE.is_one_column() {
+            self.transpose(I::TYPE, start, items.len(), extent.rows);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+        T::pack(&value, slot, self)
+    }
+
+    #[inline(always)]
+    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
+        Error::value(&FieldPath::ending(&slot.trail), reason).into()
+    }
+}
+
+#[cold]
+fn changed() -> Box<Error> {
+    let reason = "it changed between being measured and being packed; \
+                  an adapter, `len` or `capacity` must give the same answer every time";
+    Error::value(&FieldPath::default(), reason).into()
+}

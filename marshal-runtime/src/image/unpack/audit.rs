@@ -1,0 +1,78 @@
+//! What the readers of one value share: the limits that keep a read in proportion to its image.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::deferred::Deferred;
+use crate::crew::Crew;
+use crate::error::Result;
+use crate::layout::Bounds;
+
+/// Aliased targets come back as copies, so without a limit a small image could fill the host.
+pub fn allowance(uploaded: usize) -> usize {
+    uploaded.saturating_mul(4).saturating_add(1 << 20)
+}
+
+/// What a reader has used up.
+#[derive(Default)]
+pub struct Spent {
+    pub followed_bytes: usize,
+    pub blank_bytes: usize,
+    pub empty_elements: usize,
+}
+
+pub struct Audit<'v, 'a> {
+    pub(super) bounds: &'a Bounds,
+    pub(super) crew: &'a Crew,
+    pub(super) deferred: Deferred<'v>,
+    followed_bytes: AtomicUsize,
+    blank_bytes: AtomicUsize,
+    empty_elements: AtomicUsize,
+    /// Targets reached by pointing backwards, which every cycle must do and an upload rarely does.
+    backward: Mutex<FxHashSet<usize>>,
+}
+
+impl<'v, 'a> Audit<'v, 'a> {
+    pub fn new(bounds: &'a Bounds, crew: &'a Crew) -> Self {
+        let (deferred, followed_bytes, blank_bytes, empty_elements, backward) = Default::default();
+        Self { bounds, crew, deferred, followed_bytes, blank_bytes, empty_elements, backward }
+    }
+
+    pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {
+        let exceeds = |total: &AtomicUsize, more: usize, uploaded: usize| {
+            let add = |total: usize| total.saturating_add(more);
+            more > 0 && add(total.update(Ordering::Relaxed, Ordering::Relaxed, add)) > allowance(uploaded)
+        };
+        if exceeds(&self.followed_bytes, spent.followed_bytes, self.bounds.size)
+            || exceeds(&self.empty_elements, spent.empty_elements, self.bounds.empty_elements)
+        {
+            return Err(
+                "pointers share their targets so often that the copy would be over four times the value",
+            );
+        }
+        if exceeds(&self.blank_bytes, spent.blank_bytes, self.bounds.size) {
+            return Err(super::blank::TOO_MANY);
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_backward(&self, target: usize) -> Result<(), &'static str> {
+        if self.backward.lock().insert(target) {
+            return Ok(());
+        }
+        Err("its target was reached before: the pointers form a cycle or share a subtree")
+    }
+
+    /// Ends the read. `outcome` is that of its waves.
+    ///
+    /// # Safety
+    ///
+    /// If `outcome` is a success, every pending read of this audit's readers has been completed.
+    /// Otherwise none will be.
+    pub unsafe fn finish(self, outcome: Result<()>) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.deferred.finish(outcome) }
+    }
+}

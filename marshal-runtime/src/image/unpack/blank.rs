@@ -1,0 +1,223 @@
+//! Placeholder values for read-back to overwrite.
+
+use std::alloc::{self, Layout};
+use std::any::TypeId;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::audit::allowance;
+use crate::crew::Crew;
+use crate::image::Element;
+use crate::layout::{Kind, Pointer, Type};
+
+/// How many boxes deep a type's smallest value may be.
+const DEEPEST: u32 = 32;
+/// What one thread takes of a large array of blanks, whose cost is mostly page faults.
+const THREAD_BYTES: usize = 2 << 20;
+/// A larger value is never made on the stack of a thread that reads.
+const STACK_BYTES: usize = 16 << 10;
+
+pub const IMPOSSIBLE: &str =
+    "the host has no such element, and one that holds raw pointers cannot be created";
+pub const TOO_MANY: &str = "it would take boxes of over four times the value; a kernel cannot grow an array";
+
+/// What making blanks needs to remember.
+#[derive(Default)]
+pub struct Blanks {
+    /// The device size of the boxes made so far.
+    pub(super) boxed_bytes: usize,
+    /// By the address of a description and a depth.
+    costs: FxHashMap<(usize, u32), Option<usize>>,
+    /// One blank `Arc` of each type, which all its holders share.
+    arcs: Vec<(TypeId, Box<dyn Send>)>,
+}
+
+impl Blanks {
+    #[inline(always)]
+    pub fn can_create(&mut self, ty: &'static Type) -> bool {
+        match ty.kind {
+            _ if ty.bare => true,
+            Kind::Pointer(Pointer::One { .. }, target) if target().bare => true,
+            _ => self.cost(ty, DEEPEST).is_some(),
+        }
+    }
+
+    /// The variant with the smallest blank. In a recursive enum it leads to the recursion's end.
+    #[inline(always)]
+    pub fn variant(&mut self, ty: &'static Type) -> usize {
+        let variants = ty.variants();
+        variants.iter().position(|variant| variant.body.ty.bare).unwrap_or_else(|| {
+            let costs = (0..variants.len())
+                .filter_map(|index| Some((self.cost(variants[index].body.ty, DEEPEST)?, index)));
+            costs.min().expect("callers ask whether it can be created").1
+        })
+    }
+
+    /// What the smallest value of `ty` points to, in bytes, if one has boxes at most `depth` deep.
+    fn cost(&mut self, ty: &'static Type, depth: u32) -> Option<usize> {
+        if ty.bare {
+            return Some(0);
+        }
+        let key = (std::ptr::from_ref(ty).addr(), depth);
+        if let Some(&known) = self.costs.get(&key) {
+            return known;
+        }
+        let cost = match ty.kind {
+            Kind::Pointer(Pointer::One { .. }, target) if depth > 0 => {
+                self.cost(target(), depth - 1).map(|cost| cost.saturating_add(target().size.max(1)))
+            }
+            Kind::Array(element, len) => self.cost(element, depth).map(|cost| cost.saturating_mul(len)),
+            Kind::Struct(_, members) => members
+                .iter()
+                .try_fold(0usize, |sum, member| Some(sum.saturating_add(self.cost(member.ty, depth)?))),
+            Kind::Enum { variants, .. } => {
+                variants.iter().filter_map(|variant| self.cost(variant.body.ty, depth)).min()
+            }
+            _ => None,
+        };
+        self.costs.insert(key, cost);
+        cost
+    }
+
+    /// Initialises `place`.
+    #[inline(always)]
+    pub fn write<T: Element>(&mut self, place: &mut [MaybeUninit<T>]) {
+        if T::ZERO_IS_VALID {
+            // SAFETY: this is exactly the memory of `place`.
+            unsafe { place.as_mut_ptr().write_bytes(0, place.len()) };
+        } else {
+            place.iter_mut().for_each(|item| T::blank(item, self));
+        }
+    }
+
+    /// On the stack, for the fields of an enum or option, which cannot be made in place.
+    #[inline(always)]
+    pub fn value<T: Element>(&mut self) -> T {
+        let mut place = MaybeUninit::uninit();
+        T::blank(&mut place, self);
+        // SAFETY: `blank` initialises its place.
+        unsafe { place.assume_init() }
+    }
+
+    #[inline]
+    pub fn boxed<T: Element>(&mut self) -> Box<T> {
+        self.boxed_bytes += T::DEVICE_TYPE.size;
+        let mut boxed = Box::new_uninit();
+        self.write(std::slice::from_mut(&mut *boxed));
+        // SAFETY: `write` has initialised it.
+        unsafe { boxed.assume_init() }
+    }
+
+    /// One that nothing else holds.
+    pub fn unique_arc<T: Element>(&mut self) -> Arc<T> {
+        let mut arc = Arc::new_uninit();
+        self.write(std::slice::from_mut(Arc::get_mut(&mut arc).expect("it is new")));
+        // SAFETY: `write` has initialised it.
+        unsafe { arc.assume_init() }
+    }
+
+    /// Most holders end up with another's target, so they must not each pay for one.
+    pub fn shared_arc<T: Element>(&mut self) -> Arc<T> {
+        let ty = typeid::of::<T>();
+        let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
+            let boxed_bytes = self.boxed_bytes;
+            let arc: Box<dyn Send + '_> = Box::new(self.unique_arc::<T>());
+            self.boxed_bytes = boxed_bytes;
+            // SAFETY: blanks are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
+            self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
+            self.arcs.len() - 1
+        });
+        // SAFETY: what is kept under the id of `T` is an `Arc<T>`.
+        unsafe { &*std::ptr::from_ref(&*self.arcs[index].1).cast::<Arc<T>>() }.clone()
+    }
+
+    /// Appends blanks until `items` has `len`, for an image of `image_bytes`.
+    #[inline]
+    pub fn grow<T: Element>(
+        &mut self,
+        items: &mut Vec<T>,
+        len: usize,
+        image_bytes: usize,
+        crew: &Crew,
+    ) -> Result<(), String> {
+        let extra = len - items.len();
+        let no_memory = || format!("the host has no memory for {len} elements");
+        if T::ZERO_IS_VALID
+            && items.is_empty()
+            && items.capacity() < len
+            && len.saturating_mul(size_of::<T>()) >= THREAD_BYTES
+        {
+            // Fresh pages are zero already, and the threads that fill them then share their faults.
+            let layout = Layout::array::<T>(len).map_err(|_| no_memory())?;
+            // SAFETY: the layout is not empty.
+            let memory =
+                std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(no_memory)?;
+            // SAFETY: that is the global allocator's memory for `len` elements, and zeros are valid ones.
+            *items = unsafe { Vec::from_raw_parts(memory.as_ptr().cast(), len, len) };
+            return Ok(());
+        }
+        items.try_reserve_exact(extra).map_err(|_| no_memory())?;
+        if !T::DEVICE_TYPE.bare {
+            return self.push_each(items, len, image_bytes);
+        }
+        let spare = &mut items.spare_capacity_mut()[..extra];
+        if size_of_val(spare) < 2 * THREAD_BYTES {
+            self.write(spare);
+        } else {
+            let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
+            crew.map(parts, |part| Ok(Blanks::default().write(part))).map_err(|error| error.to_string())?;
+        }
+        // SAFETY: the `extra` elements after the old length have just been initialised.
+        unsafe { items.set_len(len) };
+        Ok(())
+    }
+
+    /// For elements that own boxes, which can be far larger than the pointers that a length vouches for.
+    fn push_each<T: Element>(
+        &mut self,
+        items: &mut Vec<T>,
+        len: usize,
+        image_bytes: usize,
+    ) -> Result<(), String> {
+        if !self.can_create(T::DEVICE_TYPE) {
+            return Err(IMPOSSIBLE.to_owned());
+        }
+        while items.len() < len {
+            if self.boxed_bytes > allowance(image_bytes) {
+                return Err(TOO_MANY.to_owned());
+            }
+            self.write(&mut items.spare_capacity_mut()[..1]);
+            // SAFETY: the element after the old length has just been initialised.
+            unsafe { items.set_len(items.len() + 1) };
+        }
+        Ok(())
+    }
+}
+
+/// The place of a struct's field, for its own `blank`.
+///
+/// # Safety
+///
+/// `field` points into a place that the caller has borrowed for `'p`, and nothing else leads to it.
+#[inline(always)]
+pub unsafe fn part<'p, T>(field: *mut T) -> &'p mut MaybeUninit<T> {
+    // SAFETY: the caller vouches for the memory, which need not be initialised.
+    unsafe { &mut *field.cast() }
+}
+
+/// Runs `work`, which moves a `T` by value. Rust cannot build an enum in place, so a large one gets
+/// a thread with a stack to match.
+#[inline(always)]
+pub fn with_room_for<T, R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    if const { size_of::<T>() <= STACK_BYTES } {
+        return work();
+    }
+    // An unoptimised build copies the value at every call and binding. Only touched pages cost memory.
+    let roomy = std::thread::Builder::new().stack_size((2 << 20) + 32 * size_of::<T>());
+    std::thread::scope(|scope| {
+        let thread = roomy.spawn_scoped(scope, work).expect("out of memory for a thread's stack");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -1,0 +1,182 @@
+//! What must wait until all bytes have arrived: handing an `Arc` to its further holders, and turning
+//! parts into the map or adapted type that they stand for.
+
+use std::any::TypeId;
+use std::collections::hash_map::Entry;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::order::{Edge, Scope, inner_first};
+use super::{Blanks, Reader, dismantle};
+use crate::error::{Error, FieldPath, Result, Walk};
+use crate::image::{Element, Source};
+
+#[derive(Default)]
+pub struct Deferred<'v> {
+    last_scope: AtomicUsize,
+    state: Mutex<State<'v>>,
+}
+
+#[derive(Default)]
+struct State<'v> {
+    /// The first holder of each target, by its address, length and type.
+    first_holders: FxHashMap<(usize, usize, TypeId), (Scope, Holder<'v>)>,
+    /// A first holder, a further one, and how to clone the one into the other.
+    further_holders: Vec<(Holder<'v>, Holder<'v>, HandOver)>,
+    edges: Vec<Edge>,
+    conversions: FxHashMap<Scope, (FieldPath, Box<dyn Conversion + 'v>)>,
+}
+
+/// A `&'v mut Arc<_>`, with its type erased.
+#[derive(Clone, Copy)]
+struct Holder<'v>(NonNull<()>, PhantomData<&'v mut ()>);
+
+// SAFETY: every `Element` is `Send + Sync`.
+unsafe impl Send for Holder<'_> {}
+
+type HandOver = unsafe fn(Holder, Holder, &mut Blanks);
+
+/// # Safety
+///
+/// Both are distinct `Arc<V>`s that nothing else is using.
+unsafe fn hand_over<V: ?Sized>(first: Holder, further: Holder, blanks: &mut Blanks)
+where
+    Arc<V>: Element,
+{
+    // SAFETY: the caller vouches for both.
+    let (first, further) =
+        unsafe { (first.0.cast::<Arc<V>>().as_ref(), further.0.cast::<Arc<V>>().as_mut()) };
+    dismantle(&mut [std::mem::replace(further, first.clone())], blanks);
+}
+
+trait Conversion: Send {
+    /// `complete` is false if the read has failed, and the parts are only partly overwritten.
+    ///
+    /// # Safety
+    ///
+    /// Nothing will use a reference into the parts again.
+    unsafe fn finish(self: Box<Self>, complete: bool) -> Result<(), String>;
+}
+
+/// Boxed parts that pending reads point into. Only `finish` frees them, so a panic leaks them.
+struct Parts<P, F>(NonNull<P>, F);
+
+// SAFETY: it owns the `P`.
+unsafe impl<P: Send, F: Send> Send for Parts<P, F> {}
+
+impl<P: Send, F: FnOnce(P, bool) -> Result<(), String> + Send> Conversion for Parts<P, F> {
+    unsafe fn finish(self: Box<Self>, complete: bool) -> Result<(), String> {
+        // SAFETY: the pointer is a leaked box's, and the caller vouches that it is the only one in use.
+        self.1(*unsafe { Box::from_raw(self.0.as_ptr()) }, complete)
+    }
+}
+
+impl<'v> Reader<'v, '_> {
+    /// Reads the `Arc` of `len` elements in `source`. The first holder of a target is given to
+    /// `fill`, and the others get clones of it at the end.
+    pub fn share<V: ?Sized>(
+        &mut self,
+        source: &Source,
+        len: usize,
+        holder: &'v mut Arc<V>,
+        fill: impl FnOnce(&'v mut Arc<V>, &mut Self) -> Walk,
+    ) -> Walk
+    where
+        Arc<V>: Element,
+    {
+        let (deferred, outer) = (&self.audit.deferred, self.scope);
+        let holder = Holder(NonNull::from_mut(holder).cast(), PhantomData);
+        // The holder must stay where it is, so no conversion around it may finish early.
+        self.unfinished += 1;
+        let mut state = deferred.state.lock();
+        match state.first_holders.entry((source.word(0), len, typeid::of::<V>())) {
+            Entry::Occupied(known) => {
+                let (inner, first) = *known.get();
+                state.further_holders.push((first, holder, hand_over::<V>));
+                if outer != 0 {
+                    state.edges.push(Edge { outer, inner, holder: Some(self.path_to(source)) });
+                }
+                Ok(())
+            }
+            Entry::Vacant(new) => {
+                let inner = deferred.new_scope();
+                new.insert((inner, holder));
+                state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
+                drop(state);
+                // SAFETY: this is the reference that came in; the copy in the table is not used
+                // before `finish`.
+                self.within(inner, |reader| fill(unsafe { holder.0.cast().as_mut() }, reader))
+            }
+        }
+    }
+
+    /// Reads `source` into `parts`, and calls `finish` with them once they are complete, or with
+    /// `false` if the read fails.
+    #[inline]
+    pub fn convert<P: Element + 'v>(
+        &mut self,
+        source: &Source,
+        mut parts: P,
+        finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
+    ) -> Walk {
+        if P::DEVICE_TYPE.flat {
+            // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
+            let outcome = P::unpack(unsafe { NonNull::from_mut(&mut parts).as_mut() }, source, self);
+            let finished = finish(parts, outcome.is_ok());
+            return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
+        }
+        let (outer, inner, unfinished) = (self.scope, self.audit.deferred.new_scope(), self.unfinished);
+        let mut pointer = NonNull::from_mut(Box::leak(Box::new(parts)));
+        // SAFETY: the parts live until their `finish`, which waits for whatever the reader keeps.
+        let outcome = self.within(inner, |reader| P::unpack(unsafe { pointer.as_mut() }, source, reader));
+        let conversion = Box::new(Parts(pointer, finish));
+        if outcome.is_ok() && self.unfinished == unfinished {
+            // SAFETY: the reader has kept nothing.
+            return unsafe { conversion.finish(true) }.map_err(|reason| self.refuse(source, reason));
+        }
+        let mut state = self.audit.deferred.state.lock();
+        state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
+        state.conversions.insert(inner, (self.path_to(source), conversion));
+        outcome
+    }
+}
+
+impl Deferred<'_> {
+    fn new_scope(&self) -> Scope {
+        self.last_scope.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// # Safety
+    ///
+    /// As [`Audit::finish`](super::Audit::finish).
+    pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
+        let State { further_holders, edges, mut conversions, .. } = self.state.into_inner();
+        if further_holders.is_empty() && conversions.is_empty() {
+            return outcome;
+        }
+        let count = self.last_scope.into_inner() + 1;
+        let mut order = Vec::new();
+        outcome = outcome.and_then(|()| inner_first(count, edges).map(|found| order = found));
+        if outcome.is_ok() {
+            let mut blanks = Blanks::default();
+            for (first, further, hand_over) in further_holders {
+                // SAFETY: the table gave them one type, the reads through the first are over, and
+                // no conversion that either is in has been finished.
+                unsafe { hand_over(first, further, &mut blanks) };
+            }
+        } else {
+            order = (0..count).rev().collect();
+        }
+        for (path, conversion) in order.iter().filter_map(|scope| conversions.remove(scope)) {
+            // SAFETY: the reads are over, and the conversions that write into these parts came first.
+            let finished = unsafe { conversion.finish(outcome.is_ok()) };
+            outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
+        }
+        outcome
+    }
+}

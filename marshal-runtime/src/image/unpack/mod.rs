@@ -1,0 +1,18 @@
+//! From bytes to a value, trusting none of them.
+//!
+//! Reading always writes into a valid value. That makes `from_device` and `read_into` one code
+//! path, lets a pointer's target be filled later, and leaves nothing half-made after an error.
+
+mod audit;
+pub mod blank;
+mod deferred;
+mod order;
+mod pending;
+mod pile;
+mod reader;
+
+pub use audit::{Audit, allowance};
+pub use blank::Blanks;
+pub use pending::Pending;
+pub use pile::{Pile, dismantle};
+pub use reader::{Reader, Text, Window, resize, unpack_flat};

@@ -1,0 +1,49 @@
+//! The order in which the deferred parts of a read can be finished.
+
+use crate::error::{Error, FieldPath, Result};
+
+/// An `Arc`'s target, or the parts of a conversion. Each has a higher number than the one that it
+/// was first reached from, and the root has 0.
+pub type Scope = usize;
+
+pub struct Edge {
+    pub outer: Scope,
+    pub inner: Scope,
+    /// Set if the edge is a further holder of an `Arc`. Only those can close a cycle.
+    pub holder: Option<FieldPath>,
+}
+
+/// The scopes below `count`, each after all that it holds.
+pub fn inner_first(count: usize, mut edges: Vec<Edge>) -> Result<Vec<Scope>> {
+    if edges.iter().all(|edge| edge.outer < edge.inner) {
+        return Ok((0..count).rev().collect());
+    }
+    edges.sort_unstable_by_key(|edge| edge.inner);
+    let mut unfinished = vec![0usize; count];
+    edges.iter().for_each(|edge| unfinished[edge.outer] += 1);
+    let mut order: Vec<_> = (0..count).filter(|&scope| unfinished[scope] == 0).collect();
+    let mut done = 0;
+    while let Some(&scope) = order.get(done) {
+        let first = edges.partition_point(|edge| edge.inner < scope);
+        for edge in edges[first..].iter().take_while(|edge| edge.inner == scope) {
+            unfinished[edge.outer] -= 1;
+            order.extend((unfinished[edge.outer] == 0).then_some(edge.outer));
+        }
+        done += 1;
+    }
+    if order.len() == count {
+        return Ok(order);
+    }
+
+    // Every unfinished scope holds another, so `count` steps along such edges end on a cycle.
+    let mut onward = vec![None; count];
+    for edge in edges.iter().filter(|edge| unfinished[edge.inner] > 0) {
+        onward[edge.outer] = Some(edge);
+    }
+    let steps = std::iter::successors(onward.iter().find_map(|edge| *edge), |edge| onward[edge.inner]);
+    let holder = steps.skip(count).find_map(|edge| edge.holder.as_ref());
+    Err(Error::data(
+        holder.expect("the steps never end"),
+        "it leads back to itself: the pointers form a cycle",
+    ))
+}

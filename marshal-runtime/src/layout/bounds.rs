@@ -1,0 +1,148 @@
+//! Where an image is in device memory. Every pointer read from the device is checked against this.
+
+use std::sync::Arc;
+
+use super::{Region, Span, Type};
+
+#[derive(Clone, Default)]
+pub struct Bounds {
+    /// The root's address.
+    pub base: usize,
+    pub size: usize,
+    /// How many zero-sized elements were uploaded. The image's size does not limit their lengths.
+    pub empty_elements: usize,
+    /// Set if the image is in many allocations.
+    segments: Option<Arc<Segments>>,
+}
+
+/// Bytes of an image that have an allocation to themselves.
+#[derive(Clone, Copy)]
+pub struct Segment {
+    pub at: usize,
+    pub bytes: usize,
+    pub address: usize,
+}
+
+struct Segments {
+    by_position: Vec<Segment>,
+    by_address: Vec<Segment>,
+}
+
+impl Bounds {
+    pub fn whole(base: usize, size: usize) -> Self {
+        Self { base, size, ..Self::default() }
+    }
+
+    /// `segments` are in the order of the image, the root first.
+    pub fn of_segments(segments: Vec<Segment>, size: usize) -> Self {
+        let mut by_address = segments.clone();
+        by_address.sort_unstable_by_key(|segment| segment.address);
+        let whole = Self::whole(segments[0].address, size);
+        Self { segments: Some(Arc::new(Segments { by_position: segments, by_address })), ..whole }
+    }
+
+    pub fn segments(&self) -> Option<&[Segment]> {
+        self.segments.as_ref().map(|segments| &*segments.by_position)
+    }
+
+    /// The device address of a position in the image.
+    #[inline]
+    pub fn address_of(&self, at: usize) -> usize {
+        let Some(segments) = self.segments() else { return self.base + at };
+        let segment = segments[segments.partition_point(|segment| segment.at <= at) - 1];
+        segment.address + (at - segment.at)
+    }
+
+    /// The position of `address` in the image and the bytes from there on, none if it is outside.
+    #[inline(always)]
+    fn find(&self, address: usize) -> (usize, usize) {
+        match &self.segments {
+            None => {
+                let at = address.wrapping_sub(self.base);
+                (at, self.size.saturating_sub(at))
+            }
+            Some(segments) => segments.find(address),
+        }
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.find(address).1 > 0
+    }
+
+    /// The `len` elements at `address`: a table if they have a `stride`, else an array.
+    #[inline(always)]
+    pub fn locate(
+        &self,
+        ty: &'static Type,
+        address: usize,
+        len: usize,
+        stride: Option<usize>,
+    ) -> Result<Region, String> {
+        if len == 0 {
+            return Ok(Region::new(ty, 0, 0, stride.and(Some(0))));
+        }
+        let ((at, room), rows) = (self.find(address), stride.unwrap_or(len));
+        let fits = match ty.size {
+            0 => room > 0 && len <= self.empty_elements,
+            size => len <= rows && rows.saturating_mul(size) <= room,
+        };
+        if !fits || address & (ty.align - 1) != 0 {
+            return Err(self.explain(ty, address, len, rows));
+        }
+        Ok(Region::new(ty, at, len, stride))
+    }
+
+    #[cold]
+    fn explain(&self, ty: &Type, address: usize, len: usize, rows: usize) -> String {
+        if address == 0 {
+            format!("its pointer is null, but it should lead to {len} element(s)")
+        } else if !self.contains(address) {
+            format!("its pointer, {address:#x}, is outside the value; a kernel may only point within it")
+        } else if !address.is_multiple_of(ty.align) {
+            format!("its pointer, {address:#x}, is not a multiple of {}, its target's alignment", ty.align)
+        } else if ty.size == 0 {
+            format!(
+                "its length, {len}, is more zero-sized elements than were uploaded; a kernel cannot grow an array"
+            )
+        } else if len > rows {
+            format!("its length, {len}, is more than the {rows} that its columns have room for")
+        } else {
+            format!("its length, {rows}, runs past the end of the value; a kernel cannot grow an array")
+        }
+    }
+
+    /// `spans` with device addresses for positions, less what lies between segments.
+    pub fn addressed(&self, spans: &[Span]) -> Vec<Span> {
+        let Some(segments) = self.segments() else {
+            return spans.iter().map(|span| Span { image: self.base + span.image, ..*span }).collect();
+        };
+        let mut addressed = Vec::new();
+        for span in spans {
+            let first = segments.partition_point(|segment| segment.at + segment.bytes <= span.image);
+            for segment in segments[first..].iter().take_while(|segment| segment.at < span.image_end()) {
+                let (start, end) =
+                    (span.image.max(segment.at), span.image_end().min(segment.at + segment.bytes));
+                let address = segment.address + (start - segment.at);
+                addressed.push(if span.height == 1 {
+                    Span::line(address..address + (end - start), span.host + (start - span.image))
+                } else {
+                    assert!((start, end) == (span.image, span.image_end()), "a table is in one segment");
+                    Span { image: address, ..*span }
+                });
+            }
+        }
+        addressed
+    }
+}
+
+impl Segments {
+    #[inline(never)]
+    fn find(&self, address: usize) -> (usize, usize) {
+        let after = self.by_address.partition_point(|segment| segment.address <= address);
+        let inside = after.checked_sub(1).map(|index| self.by_address[index]).and_then(|segment| {
+            let offset = address - segment.address;
+            (offset < segment.bytes).then(|| (segment.at + offset, segment.bytes - offset))
+        });
+        inside.unwrap_or((0, 0))
+    }
+}

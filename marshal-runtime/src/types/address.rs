@@ -1,0 +1,95 @@
+//! An address in memory that marshal does not own.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::unpack::{Blanks, Reader};
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::Type;
+
+/// A device address in someone else's allocation, such as a `CudaSlice`. Kernels see a `T*`.
+///
+/// It is copied like a number, both ways, and never followed or checked. Keeping its target alive,
+/// and ordering work on it, is up to whoever launches the kernel.
+#[repr(transparent)]
+pub struct DevicePointer<T>(u64, PhantomData<fn() -> T>);
+
+impl<T> DevicePointer<T> {
+    /// The null pointer, which is also the default.
+    pub const NULL: Self = Self::new(0);
+
+    /// From an address such as cudarc's `device_ptr` gives.
+    pub const fn new(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// The address, as cudarc's `CUdeviceptr`.
+    pub const fn address(self) -> u64 {
+        self.0
+    }
+}
+
+// SAFETY: it is a `u64`.
+unsafe impl<T: Element> Element for DevicePointer<T> {
+    const DEVICE_TYPE: &'static Type = &Type::address(type_of::<T>);
+    const PACKS_AS_IS: bool = true;
+    const ZERO_IS_VALID: bool = true;
+
+    type DeviceShape = ();
+    type DevicePath = At<Self>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline(always)]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        u64::pack(&this.0, slot, sink)
+    }
+
+    #[inline(always)]
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        u64::unpack(&mut this.0, source, reader)
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Self::NULL);
+    }
+}
+
+// Derives would ask the same of `T`.
+
+impl<T> Clone for DevicePointer<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for DevicePointer<T> {}
+
+impl<T> Default for DevicePointer<T> {
+    fn default() -> Self {
+        Self::NULL
+    }
+}
+
+impl<T> PartialEq for DevicePointer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for DevicePointer<T> {}
+
+impl<T> Hash for DevicePointer<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> fmt::Debug for DevicePointer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "DevicePointer({:#x})", self.0)
+    }
+}

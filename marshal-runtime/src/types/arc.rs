@@ -1,0 +1,147 @@
+//! `Arc<T>`, `Arc<[T]>` and `Arc<str>`: like a box, but with one device copy for all holders.
+
+use std::mem::{self, MaybeUninit};
+use std::sync::Arc;
+
+use super::pointer::follow_one;
+use crate::error::Walk;
+use crate::image::pack::items::One;
+use crate::image::route::At;
+use crate::image::shape::Shared;
+use crate::image::unpack::{Blanks, Pile, Reader, Text, dismantle};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::{Form, Type, WORD};
+
+/// Gives `sink` an `Arc`'s target. With one holder it is as cheap as a box's. Only measuring heeds
+/// the difference, so the count may change before packing.
+macro_rules! point {
+    ($sink:ident, $slot:ident, $arc:ident, $items:expr) => {
+        if S::WRITES || Arc::strong_count($arc) == 1 {
+            $sink.point($slot, $items)
+        } else {
+            $sink.share($slot, $items)
+        }
+    };
+}
+
+/// The target of `arc`, which is replaced by `fresh` unless it `fits` and nothing else holds it.
+fn exclusive<'a, V: ?Sized>(
+    arc: &'a mut Arc<V>,
+    fits: bool,
+    reader: &mut Reader,
+    fresh: impl FnOnce(&mut Reader) -> Walk<Arc<V>>,
+) -> Walk<&'a mut V>
+where
+    Arc<V>: Element,
+{
+    if !fits || Arc::get_mut(arc).is_none() {
+        dismantle(&mut [mem::replace(arc, fresh(reader)?)], &mut reader.blanks);
+    }
+    Ok(Arc::get_mut(arc).expect("nothing else can reach it"))
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl<T: Element> Element for Arc<T> {
+    const DEVICE_TYPE: &'static Type = Box::<T>::DEVICE_TYPE;
+
+    type DeviceShape = Shared<T, T::DeviceShape>;
+    type DevicePath = T::DevicePath;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        point!(sink, slot, this, One(&**this))
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        reader.share(source, 1, this, |arc, reader| {
+            reader.check_pointer(source, T::DEVICE_TYPE, 1)?;
+            let fresh = |reader: &mut Reader| reader.create(source, T::DEVICE_TYPE, Blanks::unique_arc);
+            follow_one(exclusive(arc, true, reader, fresh)?, source, reader)
+        })
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+        place.write(blanks.shared_arc());
+    }
+
+    /// Which holder is the last shows only when the others have been dropped, so each is cut off.
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        if !T::DEVICE_TYPE.flat && pile.blanks.can_create(T::DEVICE_TYPE) {
+            let holder = mem::replace(this, pile.blanks.shared_arc());
+            pile.push(holder, |arc, pile| pile.enter(Arc::get_mut(arc)));
+        }
+    }
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl<T: Element> Element for Arc<[T]> {
+    const DEVICE_TYPE: &'static Type = Vec::<T>::DEVICE_TYPE;
+
+    type DeviceShape = Shared<T, T::DeviceShape>;
+    type DevicePath = At<[T]>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        sink.put_word(slot.offset + WORD, this.len());
+        point!(sink, slot, this, &this[..])
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let len = source.word(1);
+        reader.share(source, len, this, |arc, reader| {
+            let (region, fits) = (reader.locate(source, T::DEVICE_TYPE, len, None)?, arc.len() == len);
+            let items = exclusive(arc, fits, reader, |reader| {
+                let mut items = Vec::new();
+                reader.resize(source, &mut items, len).map(|()| items.into())
+            })?;
+            reader.follow(source, region, items, Form::Array)
+        })
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Arc::default());
+    }
+
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        if !T::DEVICE_TYPE.flat && !this.is_empty() {
+            pile.push(mem::take(this), |arc, pile| pile.enter(Arc::get_mut(arc).into_iter().flatten()));
+        }
+    }
+}
+
+impl Text for Arc<str> {
+    fn assign(&mut self, text: &str) {
+        *self = text.into();
+    }
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl Element for Arc<str> {
+    const DEVICE_TYPE: &'static Type = String::DEVICE_TYPE;
+
+    type DeviceShape = Shared<str, ()>;
+    type DevicePath = At<str>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        sink.put_word(slot.offset + WORD, this.len());
+        point!(sink, slot, this, &this[..])
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        reader.share(source, source.word(1), this, |arc, reader| reader.follow_text(source, arc))
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Arc::default());
+    }
+}

@@ -1,0 +1,51 @@
+//! `Cow`: uploaded as a reference is, and owned once it is read back.
+
+use std::borrow::Cow;
+use std::mem::MaybeUninit;
+
+use super::pointer::follow_one;
+use crate::error::Walk;
+use crate::image::pack::items::One;
+use crate::image::route::At;
+use crate::image::unpack::blank::with_room_for;
+use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::Type;
+
+/// `$like` is the owned type with the same device form, whose `pack` and `unpack` these are.
+macro_rules! cow {
+    ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
+        // SAFETY: it claims neither constant.
+        unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
+            const DEVICE_TYPE: &'static Type = <$like>::DEVICE_TYPE;
+
+            type DeviceShape = <$like as Element>::DeviceShape;
+            type DevicePath = <$like as Element>::DevicePath;
+            type DeviceColumns = At<[$like]>;
+
+            #[inline(always)]
+            fn pack<'v, S: Sink<'v>>($this: &'v Self, $slot: &Slot, $sink: &mut S) -> Walk {
+                $pack
+            }
+
+            #[inline]
+            fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                $unpack(with_room_for::<Self, _>(|| this.to_mut()), source, reader)
+            }
+
+            fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                with_room_for::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
+            }
+
+            fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                if let Cow::Owned(owned) = this {
+                    pile.enter([owned]);
+                }
+            }
+        }
+    };
+}
+
+cow!([T] T as Box<T>, |this, slot, sink| sink.point(slot, One(&**this)), follow_one);
+cow!([T][T] as Vec<T>, |this, slot, sink| <[T]>::pack(this, slot, sink), Vec::unpack);
+cow!([] str as String, |this, slot, sink| str::pack(this, slot, sink), String::unpack);

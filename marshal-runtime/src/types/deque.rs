@@ -1,0 +1,74 @@
+//! `VecDeque<T>`: a slice, from its front to its back.
+
+use std::collections::VecDeque;
+use std::mem::{self, MaybeUninit};
+use std::ops::Range;
+
+use crate::error::Walk;
+use crate::image::pack::{Items, pack_flat};
+use crate::image::route::At;
+use crate::image::shape::Owned;
+use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::{Form, Type, WORD};
+
+impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
+    const TYPE: &'static Type = T::DEVICE_TYPE;
+
+    fn len(&self) -> usize {
+        VecDeque::len(self)
+    }
+
+    fn address(&self) -> usize {
+        self.as_slices().0.as_ptr().addr()
+    }
+
+    #[inline(always)]
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+        T::pack(&self[row], slot, sink)
+    }
+
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+        let (front, back) = self.as_slices();
+        let back = &back[rows.start.saturating_sub(front.len())..rows.end.saturating_sub(front.len())];
+        let front = &front[rows.start.min(front.len())..rows.end.min(front.len())];
+        let (first, second) = bytes.split_at_mut(front.len() * Self::TYPE.size);
+        pack_flat(front, first).and_then(|()| pack_flat(back, second))
+    }
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl<T: Element> Element for VecDeque<T> {
+    const DEVICE_TYPE: &'static Type = Vec::<T>::DEVICE_TYPE;
+
+    type DeviceShape = Owned<T::DeviceShape>;
+    type DevicePath = At<[T]>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        sink.put_word(slot.offset + WORD, this.len());
+        sink.point(slot, this)
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let region = reader.locate(source, T::DEVICE_TYPE, source.word(1), None)?;
+        let mut items = Vec::from(mem::take(this));
+        let resized = reader.resize(source, &mut items, region.len);
+        *this = items.into();
+        resized.and_then(|()| reader.follow(source, region, this.make_contiguous(), Form::Array))
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Self::new());
+    }
+
+    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        if !T::DEVICE_TYPE.flat && !this.is_empty() {
+            pile.push(mem::take(this), |items, pile| pile.enter(items));
+        }
+    }
+}

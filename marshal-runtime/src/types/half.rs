@@ -1,0 +1,8 @@
+//! `half`'s 16-bit floats.
+
+use half::{bf16, f16};
+
+super::scalar::numbers! {
+    f16 => "::marshal::Half",
+    bf16 => "::marshal::BFloat16",
+}

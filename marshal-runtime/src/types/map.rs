@@ -1,0 +1,162 @@
+//! Maps and sets: slices in the order of their keys, which kernels search by halving.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
+use std::mem::{self, MaybeUninit};
+use std::sync::OnceLock;
+
+use super::record::{builtin, record};
+use crate::error::Walk;
+use crate::image::pack::Items;
+use crate::image::route::At;
+use crate::image::shape::Owned;
+use crate::image::unpack::{Blanks, Pile, Reader, dismantle};
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::{Pointer, Type, WORD};
+
+pub struct Entry<K, V> {
+    key: K,
+    value: V,
+}
+
+record!([K, V] Entry<K, V>, builtin!("Entry", K, V), 1, { 0 key key: K, 1 value value: V });
+
+/// A map, or a set as a map to `()`.
+trait Keyed: Send + Sync {
+    type Key: Element + Ord;
+    type Value: Element;
+
+    fn count(&self) -> usize;
+
+    fn entries(&self) -> impl Iterator<Item = (&Self::Key, &Self::Value)>;
+
+    fn take_entries(&mut self) -> impl Iterator<Item = (Self::Key, Self::Value)>;
+
+    /// Returns the value that the key had.
+    fn add(&mut self, key: Self::Key, value: Self::Value) -> Option<Self::Value>;
+
+    fn take_sorted(&mut self) -> Vec<Entry<Self::Key, Self::Value>> {
+        let mut entries: Vec<_> = self.take_entries().map(|(key, value)| Entry { key, value }).collect();
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries
+    }
+}
+
+/// Sorts on first need, which for entries without pointers is when they are packed.
+struct Sorted<'v, M: Keyed>(&'v M, OnceLock<Vec<(&'v M::Key, &'v M::Value)>>);
+
+impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
+    const TYPE: &'static Type = Entry::<M::Key, M::Value>::DEVICE_TYPE;
+
+    fn len(&self) -> usize {
+        self.0.count()
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+
+    #[inline]
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+        let (key, value) = self.1.get_or_init(|| {
+            let mut entries: Vec<_> = self.0.entries().collect();
+            entries.sort_unstable_by_key(|(key, _)| *key);
+            entries
+        })[row];
+        Element::pack(key, &slot.member(const { Self::TYPE.members()[0] }), sink)?;
+        Element::pack(value, &slot.member(const { Self::TYPE.members()[1] }), sink)
+    }
+}
+
+/// Keys cannot change in place, so the entries are taken out, overwritten and put back.
+fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    reader.convert(source, map.take_sorted(), |entries, _| {
+        let count = entries.len();
+        for Entry { key, value } in entries {
+            dismantle(map.add(key, value).as_mut_slice(), &mut Blanks::default());
+        }
+        if map.count() == count { Ok(()) } else { Err("two of its entries have the same key".to_owned()) }
+    })
+}
+
+macro_rules! keyed {
+    (
+        [$($generics:tt)*] $map:ty, $pointer:ident of $target:ty, field: $field:ty, value: $value:ty,
+        |$this:ident, $key:ident, $added:pat_param| entries: $entries:expr, take: $take:expr, add: $add:expr
+    ) => {
+        impl<$($generics)*> Keyed for $map {
+            type Key = K;
+            type Value = $value;
+
+            fn count(&self) -> usize {
+                self.len()
+            }
+
+            fn entries(&self) -> impl Iterator<Item = (&K, &$value)> {
+                let $this = self;
+                $entries
+            }
+
+            fn take_entries(&mut self) -> impl Iterator<Item = (K, $value)> {
+                let $this = self;
+                $take
+            }
+
+            fn add(&mut self, $key: K, $added: $value) -> Option<$value> {
+                let $this = self;
+                $add
+            }
+        }
+
+        // SAFETY: it claims neither constant.
+        unsafe impl<$($generics)*> Element for $map {
+            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::$pointer, type_of::<$target>);
+
+            type DeviceShape = Owned<(K::DeviceShape, <$value as Element>::DeviceShape)>;
+            type DevicePath = At<[$field]>;
+            type DeviceColumns = At<[Self]>;
+
+            #[inline]
+            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                sink.put_word(slot.offset + WORD, this.len());
+                sink.point(slot, Sorted(this, OnceLock::new()))
+            }
+
+            fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                unpack(this, source, reader)
+            }
+
+            fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                place.write(Self::default());
+            }
+
+            fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                if !Sorted::<Self>::TYPE.flat && !this.is_empty() {
+                    pile.push(this.take_entries().collect::<Vec<_>>(), Vec::shed);
+                }
+            }
+        }
+    };
+}
+
+keyed!(
+    [K: Element + Ord, V: Element] BTreeMap<K, V>, Map of Entry<K, V>, field: (K, V), value: V,
+    |map, key, value| entries: map.iter(), take: mem::take(map).into_iter(), add: map.insert(key, value)
+);
+keyed!(
+    [K: Element + Ord + Hash, V: Element, H: BuildHasher + Default + Send + Sync] HashMap<K, V, H>,
+    Map of Entry<K, V>, field: (K, V), value: V,
+    |map, key, value| entries: map.iter(), take: map.drain(), add: map.insert(key, value)
+);
+keyed!(
+    [K: Element + Ord] BTreeSet<K>, Set of K, field: K, value: (),
+    |set, key, ()| entries: set.iter().map(|key| (key, &())),
+    take: mem::take(set).into_iter().map(|key| (key, ())),
+    add: (!set.insert(key)).then_some(())
+);
+keyed!(
+    [K: Element + Ord + Hash, H: BuildHasher + Default + Send + Sync] HashSet<K, H>, Set of K, field: K, value: (),
+    |set, key, ()| entries: set.iter().map(|key| (key, &())),
+    take: set.drain().map(|key| (key, ())),
+    add: (!set.insert(key)).then_some(())
+);

@@ -1,0 +1,167 @@
+//! `ndarray`'s arrays and views: their elements, a shape and strides.
+//!
+//! Elements that are contiguous in some order of the axes keep that order. Any others are gathered
+//! in row-major order, so what a view skips is not copied.
+
+use std::mem::{self, MaybeUninit};
+
+use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, IxDyn, ShapeBuilder};
+
+use crate::error::Walk;
+use crate::image::pack::Items;
+use crate::image::route::{At, Path, Turn};
+use crate::image::shape::{Borrowed, Owned};
+use crate::image::unpack::{Blanks, Pile, Reader, unpack_flat};
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::{Argument, Form, Member, Name, Type, WORD};
+
+const fn describe<A, T: Element, const N: usize>() -> Type {
+    let members = const {
+        &Member::place([
+            Member::new("elements", None, Vec::<T>::DEVICE_TYPE),
+            Member::new("shape", None, <[usize; N]>::DEVICE_TYPE),
+            Member::new("strides", None, <[usize; N]>::DEVICE_TYPE),
+        ])
+    };
+    let arguments = const { &[Argument::Type(type_of::<T>), Argument::Const(N as i128)] };
+    Type::record(Name::builtin::<A>("NdArray", arguments), members, 1)
+}
+
+/// The elements of an array that has gaps or runs backwards.
+struct Gathered<'v, T, D>(ArrayView<'v, T, D>);
+
+impl<'v, T: Element, D: Dimension + 'v> Items<'v> for Gathered<'v, T, D> {
+    const TYPE: &'static Type = T::DEVICE_TYPE;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    fn address(&self) -> usize {
+        self.0.as_ptr().addr()
+    }
+
+    #[inline]
+    fn pack<S: Sink<'v>>(&self, mut row: usize, slot: &Slot, sink: &mut S) -> Walk {
+        let mut index = self.0.raw_dim();
+        for along in index.slice_mut().iter_mut().rev() {
+            (*along, row) = (row % *along, row / *along);
+        }
+        T::pack(ndarray::IndexLonger::index(&self.0, index), slot, sink)
+    }
+}
+
+fn pack<'v, T: Element, A: Data<Elem = T>, S: Sink<'v>, const N: usize>(
+    array: &'v ArrayBase<A, Dim<[usize; N]>>,
+    slot: &Slot,
+    sink: &mut S,
+) -> Walk
+where
+    Dim<[usize; N]>: Dimension,
+{
+    let [elements, shape, strides] = [0, 1, 2].map(|index| describe::<(), T, N>().members()[index]);
+    let view = array.view();
+    let forwards = view.strides().iter().all(|&stride| stride >= 0);
+    let contiguous = view.to_slice_memory_order().filter(|_| forwards);
+    let dense = match contiguous {
+        Some(_) => view.strides().iter().map(|&stride| stride as usize).collect::<Vec<_>>(),
+        None => (1..=N).map(|axis| view.shape()[axis..].iter().product()).collect(),
+    };
+    sink.put(slot.offset + shape.offset, bytemuck::cast_slice(view.shape()));
+    sink.put(slot.offset + strides.offset, bytemuck::cast_slice(&dense));
+    sink.put_word(slot.offset + WORD, view.len());
+    match contiguous {
+        Some(items) => sink.point(&slot.member(elements), items),
+        None => sink.point(&slot.member(elements), Gathered(view)),
+    }
+}
+
+fn unpack<'v, T: Element, const N: usize>(
+    array: &'v mut Array<T, Dim<[usize; N]>>,
+    source: &Source,
+    reader: &mut Reader<'v, '_>,
+) -> Walk
+where
+    Dim<[usize; N]>: Dimension,
+{
+    let [elements, shape, strides] =
+        [0, 1, 2].map(|index| source.member(describe::<(), T, N>().members()[index]));
+    let [shape, strides] =
+        [shape, strides].map(|words| unpack_flat::<[usize; N]>(words.bytes).expect("any bits are valid"));
+    let region = reader.locate(&elements, T::DEVICE_TYPE, elements.word(1), None)?;
+
+    // ndarray checks that no two indices meet and none is past the end; the count leaves no gaps.
+    let dimension =
+        |lens: [usize; N]| Dim::<[usize; N]>::from_dimension(&IxDyn(&lens)).expect("it has `N` axes");
+    let layout = || dimension(shape).strides(dimension(if region.len == 0 { [0; N] } else { strides }));
+    let is_dense = strides.iter().all(|&stride| isize::try_from(stride).is_ok())
+        && dimension(shape).size_checked() == Some(region.len)
+        && Array::from_shape_vec(layout(), vec![(); region.len]).is_ok();
+    if !is_dense {
+        let reason = format!(
+            "its shape, {shape:?}, and strides, {strides:?}, do not cover its {} element(s) once each",
+            region.len
+        );
+        return Err(reader.refuse(source, reason));
+    }
+
+    let empty = Array::from_shape_vec(dimension([0; N]), Vec::new()).expect("it has at least one axis");
+    let (mut items, _) = mem::replace(array, empty).into_raw_vec_and_offset();
+    reader.resize(&elements, &mut items, region.len)?;
+    *array =
+        Array::from_shape_vec(layout(), items).map_err(|error| reader.refuse(source, error.to_string()))?;
+    reader.follow(&elements, region, array.as_slice_memory_order_mut().expect("it is dense"), Form::Array)
+}
+
+macro_rules! arrays {
+    ($($array:ty, $shape:ty $(, $owned:ident)?;)*) => {$(
+        // SAFETY: it claims neither constant.
+        unsafe impl<T: Element, const N: usize> Element for $array
+        where
+            Dim<[usize; N]>: Dimension,
+        {
+            const DEVICE_TYPE: &'static Type = &{
+                assert!(N > 0, "an array needs at least one axis; use its element instead");
+                describe::<Self, T, N>()
+            };
+
+            type DeviceShape = $shape;
+            type DevicePath = At<Array<T, Dim<[usize; N]>>>;
+            type DeviceColumns = At<[Array<T, Dim<[usize; N]>>]>;
+
+            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                pack(this, slot, sink)
+            }
+
+            $(
+                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    unpack(this, source, reader)
+                }
+
+                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                    place.write($owned::from_shape_vec(<Dim<[usize; N]> as Dimension>::zeros(N), Vec::new()).expect("it has at least one axis"));
+                }
+
+                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    if !T::DEVICE_TYPE.flat && !this.is_empty() {
+                        let whole = mem::replace(this, pile.blanks.value());
+                        pile.push(whole.into_raw_vec_and_offset().0, Vec::shed);
+                    }
+                }
+            )?
+        }
+    )*};
+}
+
+arrays! {
+    Array<T, Dim<[usize; N]>>, Owned<T::DeviceShape>, Array;
+    ArrayView<'_, T, Dim<[usize; N]>>, Borrowed;
+    ArrayViewMut<'_, T, Dim<[usize; N]>>, Borrowed;
+}
+
+impl<T: Element, const N: usize> At<Array<T, Dim<[usize; N]>>> {
+    /// The elements, in the order that the device has them.
+    pub fn elements(&self) -> At<[T]> {
+        Path::turn(self, Turn::Member(0))
+    }
+}

@@ -1,0 +1,49 @@
+//! Ranges: structs of their ends.
+
+use std::mem::{self, MaybeUninit};
+use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+
+use super::record::{builtin, record};
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::unpack::{Blanks, Reader};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::Type;
+
+record!([T] Range<T>, builtin!("Range", T), 1, { 0 start start: T, 1 end end: T });
+record!([T] RangeFrom<T>, builtin!("RangeFrom", T), 1, { 0 start start: T });
+record!([T] RangeTo<T>, builtin!("RangeTo", T), 1, { 0 end end: T });
+record!([T] RangeToInclusive<T>, builtin!("RangeToInclusive", T), 1, { 0 end end: T });
+
+// SAFETY: it claims neither constant, and a conversion of flat parts finishes at once.
+unsafe impl<T: Element> Element for RangeInclusive<T> {
+    const DEVICE_TYPE: &'static Type =
+        &Type::record(builtin!("RangeInclusive", T), Range::<T>::DEVICE_TYPE.members(), 1);
+
+    type DeviceShape = T::DeviceShape;
+    type DevicePath = At<Self>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        if let Bound::Excluded(_) = this.end_bound() {
+            let reason = "it has been iterated to its end, which its `start` and `end` alone cannot show";
+            return Err(sink.refuse(slot, reason.to_owned()));
+        }
+        T::pack(this.start(), &slot.member(const { Self::DEVICE_TYPE.members()[0] }), sink)?;
+        T::pack(this.end(), &slot.member(const { Self::DEVICE_TYPE.members()[1] }), sink)
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let blank = reader.create(source, Self::DEVICE_TYPE, Blanks::value)?;
+        let (start, end) = mem::replace(this, blank).into_inner();
+        reader.convert(source, start..end, |ends, _| {
+            *this = ends.start..=ends.end;
+            Ok(())
+        })
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+        place.write(blanks.value()..=blanks.value());
+    }
+}

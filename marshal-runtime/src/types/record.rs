@@ -1,0 +1,85 @@
+//! What the derive does, for structs of other crates whose fields are public.
+
+/// `$name` is a [`Name`](crate::layout::Name), and `$align` the least alignment.
+macro_rules! record {
+    (
+        [$($T:ident),*] $record:ty, $name:expr, $align:expr,
+        { $($index:tt $field:tt $accessor:ident: $F:ty),+ }
+    ) => {
+        const _: () = {
+            use std::mem::{MaybeUninit, offset_of};
+
+            use $crate::error::Walk;
+            use $crate::image::route::{At, Path, Table, Turn};
+            use $crate::image::unpack::{Blanks, Pile, Reader, blank};
+            use $crate::image::{Element, Sink, Slot, Source};
+            use $crate::layout::{Member, Type};
+
+            // SAFETY: a struct is its fields and padding. The constants ask each field, `PACKS_AS_IS`
+            // compares every offset, and `blank` writes every field.
+            unsafe impl<$($T: Element),*> Element for $record {
+                const DEVICE_TYPE: &'static Type = &Type::record(
+                    $name,
+                    const { &Member::place([$(Member::new(stringify!($field), None, <$F>::DEVICE_TYPE)),+]) },
+                    $align,
+                );
+                const PACKS_AS_IS: bool = size_of::<Self>() == Self::DEVICE_TYPE.size
+                    && size_of::<Self>() == 0 $(+ size_of::<$F>())+
+                    $(&& <$F>::PACKS_AS_IS && offset_of!(Self, $field) == Self::DEVICE_TYPE.members()[$index].offset)+;
+                const ZERO_IS_VALID: bool = $(<$F>::ZERO_IS_VALID)&&+;
+
+                type DeviceShape = ($(<$F as Element>::DeviceShape,)+);
+                type DevicePath = At<Self>;
+                type DeviceColumns = Table<Self>;
+
+                #[inline(always)]
+                fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                    $(<$F>::pack(&this.$field, &slot.member(const { Self::DEVICE_TYPE.members()[$index] }), sink)?;)+
+                    Ok(())
+                }
+
+                #[inline(always)]
+                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    $(<$F>::unpack(&mut this.$field, &source.member(const { Self::DEVICE_TYPE.members()[$index] }), reader)?;)+
+                    Ok(())
+                }
+
+                #[inline]
+                fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                    // SAFETY: each field lies in `place`, and they are borrowed one after another.
+                    $(<$F>::blank(unsafe { blank::part(&raw mut (*place.as_mut_ptr()).$field) }, blanks);)+
+                }
+
+                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    $(<$F>::shed(&mut this.$field, pile);)+
+                }
+            }
+
+            #[allow(dead_code, reason = "some records are only used inside")]
+            impl<$($T: Element),*> At<$record> {
+                $(pub fn $accessor(&self) -> <$F as Element>::DevicePath {
+                    Path::turn(self, Turn::Member($index))
+                })+
+            }
+
+            #[allow(dead_code, reason = "as above")]
+            impl<$($T: Element),*> Table<$record> {
+                $(pub fn $accessor(&self) -> <$F as Element>::DeviceColumns {
+                    Path::turn(self, Turn::Member($index))
+                })+
+            }
+        };
+    };
+}
+
+/// The name of a template in the hand-written headers, with these type arguments.
+macro_rules! builtin {
+    ($ident:literal $(, $T:ty)*) => {
+        $crate::layout::Name::builtin::<Self>(
+            $ident,
+            const { &[$($crate::layout::Argument::Type($crate::image::type_of::<$T>)),*] },
+        )
+    };
+}
+
+pub(super) use {builtin, record};

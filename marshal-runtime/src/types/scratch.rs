@@ -1,0 +1,114 @@
+//! An array that only the device has.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use crate::error::Walk;
+use crate::image::pack::Items;
+use crate::image::route::At;
+use crate::image::shape::Owned;
+use crate::image::unpack::{Blanks, Reader};
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::{Form, Pointer, Type, WORD};
+
+/// An array that exists only on the device. Kernels see a `marshal::Slice<T>`.
+///
+/// The host holds just its length, and no upload or read-back moves its elements. An `update` that
+/// changes no length in the value leaves them alone; one that moves the array zeroes it. To look at
+/// them, read it as a [field](crate::OnDevice::field).
+pub struct Scratch<T> {
+    len: usize,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T> Scratch<T> {
+    /// `len` elements whose bytes are all zero. `T` must hold no pointers.
+    pub const fn zeroed(len: usize) -> Self {
+        Self { len, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub const fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub const fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl<'v, T: Element> Items<'v> for &'v Scratch<T> {
+    const TYPE: &'static Type = T::DEVICE_TYPE;
+    const FORM: Form = Form::Scratch;
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn address(&self) -> usize {
+        0
+    }
+
+    fn pack<S: Sink<'v>>(&self, _: usize, _: &Slot, _: &mut S) -> Walk {
+        unreachable!("a scratch array has no runs")
+    }
+}
+
+// SAFETY: it claims neither constant.
+unsafe impl<T: Element> Element for Scratch<T> {
+    const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Scratch, type_of::<T>);
+
+    type DeviceShape = Owned<()>;
+    type DevicePath = At<[T]>;
+    type DeviceColumns = At<[Self]>;
+
+    #[inline]
+    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        const { assert!(T::DEVICE_TYPE.flat, "the elements of a `Scratch` cannot hold pointers") };
+        super::buffer::check_room(T::DEVICE_TYPE, this.len).map_err(|reason| sink.refuse(slot, reason))?;
+        sink.put_word(slot.offset + WORD, this.len);
+        sink.point(slot, this)
+    }
+
+    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        reader.check_pointer(source, T::DEVICE_TYPE, source.word(1))?;
+        this.len = source.word(1);
+        Ok(())
+    }
+
+    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Self::default());
+    }
+}
+
+// Derives would ask the same of `T`.
+
+impl<T> Clone for Scratch<T> {
+    fn clone(&self) -> Self {
+        Self::zeroed(self.len)
+    }
+}
+
+/// An empty one.
+impl<T> Default for Scratch<T> {
+    fn default() -> Self {
+        Self::zeroed(0)
+    }
+}
+
+/// Compares the lengths, which is all that the host has.
+impl<T> PartialEq for Scratch<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.len == other.len
+    }
+}
+
+impl<T> Eq for Scratch<T> {}
+
+impl<T> fmt::Debug for Scratch<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Scratch({})", self.len)
+    }
+}
