@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use marshal_runtime::cudarc::cublas::{CudaBlas, Gemv, GemvConfig, sys::cublasOperation_t};
 use marshal_runtime::cudarc::driver::{
-    CudaContext, CudaFunction, CudaStream, DeviceSlice, PushKernelArg, result,
+    CudaContext, CudaFunction, CudaStream, DevicePtrMut, DeviceSlice, PushKernelArg, result,
 };
 use marshal_runtime::cudarc::nvrtc::compile_ptx;
-use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
+use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, Header, Program};
 
 use crate::support::zoo::*;
 use crate::support::*;
@@ -200,6 +200,26 @@ pub fn lengths_past_four_gibibytes_do_not_wrap() -> Result<()> {
     );
     dev.read_into(&mut value)?;
     ensure!(value.0[1 << 32..] == [8, 0, 0, 0, 9] && value.1 == [(1 << 40) + (1 << 32) + 5 + 9]);
+    Ok(())
+}
+
+pub fn a_hundred_thousand_cycles_leave_memory_level() -> Result<()> {
+    let (device, stream) = gpu()?;
+    soak::run(&device, 100_000, || {
+        let (free, total) = stream.context().mem_get_info().unwrap();
+        total - free
+    });
+    Ok(())
+}
+
+pub fn a_device_pointer_reaches_a_cuda_slice() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let mut theirs = stream.clone_htod(&[1u32, 2])?;
+    let (address, in_use) = theirs.device_ptr_mut(&stream);
+    let mut dev = (DevicePointer::<u32>::new(address), 5u32).to_device(&device)?;
+    run(&mut dev, "Tuple_Ptr_u32_u32", "v._0[1] += v._1;");
+    drop(in_use);
+    ensure!(stream.clone_dtoh(&theirs)? == [1, 7]);
     Ok(())
 }
 

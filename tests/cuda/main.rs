@@ -7,6 +7,7 @@
 mod support;
 
 mod gpu;
+mod sanitizer;
 mod toolkit;
 
 use std::env;
@@ -28,6 +29,9 @@ macro_rules! trials {
 }
 
 fn main() -> ExitCode {
+    if let Some(len) = env::var_os(sanitizer::OVERRUN) {
+        return sanitizer::overrun(&len);
+    }
     let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
     let trials = [
@@ -48,6 +52,9 @@ fn main() -> ExitCode {
             gpu::writing_an_inline_field_does_not_wait,
             gpu::the_per_thread_stream_is_refused,
             gpu::lengths_past_four_gibibytes_do_not_wrap,
+            sanitizer::an_overrun_shows_only_when_placed_separately,
+            gpu::a_hundred_thousand_cycles_leave_memory_level,
+            gpu::a_device_pointer_reaches_a_cuda_slice,
             // Last, and the reason for one thread: it kills the process's CUDA context.
             gpu::a_kernel_fault_is_an_error_then_a_quiet_drop,
         ),

@@ -7,10 +7,12 @@ use anyhow::{Result, ensure};
 use marshal_runtime::{DeviceDeep, Error, Header, Program};
 
 use crate::support::fails;
+use crate::support::library::Library;
 use crate::support::zoo::*;
 
 const ARCHITECTURE: &str = "sm_80";
 const ZOO: &str = include_str!("../../kernels/tests/zoo.cu");
+const LIBRARY: &str = include_str!("../../kernels/tests/library.cu");
 const EXISTING: &str = include_str!("../../kernels/tests/existing.cu");
 const EXISTING_H: &str = include_str!("../../kernels/tests/existing.h");
 
@@ -45,6 +47,7 @@ fn nvcc(name: &str, header: Header, source: &str) -> Result<()> {
 
 pub fn nvcc_compiles_the_header_and_kernels() -> Result<()> {
     nvcc("zoo.cuh", Header::new().with::<Zoo>(), ZOO)?;
+    nvcc("library.cuh", Header::new().with::<Library>(), LIBRARY)?;
     nvcc("checks.cuh", Header::new().with::<Overflow<u32>>(), EXISTING)?;
     let mismatch = nvcc("checks.cuh", Header::new().with::<Overflow<f32>>(), EXISTING);
     ensure!(mismatch.is_err_and(|error| error.to_string().contains("overflow::OF is float* in Rust")));
@@ -62,7 +65,9 @@ fn existing() -> Program {
 pub fn nvrtc_compiles_the_header_and_kernels() -> Result<()> {
     let zoo = Program::new(ZOO).cubin::<(*const Zoo, *mut i32)>(ARCHITECTURE, "inspect")?;
     let count = existing().cubin::<(*mut Overflow<u32>, i32)>(ARCHITECTURE, "count")?;
-    ensure!(zoo.starts_with(b"\x7fELF") && count.starts_with(b"\x7fELF"));
+    let library =
+        Program::new(LIBRARY).check_bounds().cubin::<(*mut Library, *mut i32)>(ARCHITECTURE, "inspect")?;
+    ensure!([zoo, count, library].iter().all(|cubin| cubin.starts_with(b"\x7fELF")));
     Ok(())
 }
 

@@ -59,6 +59,21 @@ fn coalesce_times_both_layouts() {
     prints(&mut example("coalesce"), &["records: ", "columns: "]);
 }
 
+#[test]
+fn bfs_finds_the_distances_that_the_cpu_does() {
+    prints(&mut example("bfs"), &["distances checked: 200000"]);
+}
+
+#[test]
+fn raytrace_saves_the_picture_that_the_cpu_draws() {
+    let dir = tempfile::tempdir().unwrap();
+    let picture = dir.path().join("out.png");
+    prints(example("raytrace").arg(&picture).arg("120"), &["frames checked: 3", "2 meshes"]);
+    let reader =
+        png::Decoder::new(std::io::Cursor::new(std::fs::read(picture).unwrap())).read_info().unwrap();
+    assert_eq!(reader.info().size(), (120, 60));
+}
+
 /// Made up: a shared atom and two alternates, an insertion code, a water, and a second model.
 const PDB: &str = "\
 MODEL        1

@@ -1,7 +1,6 @@
 //! Time steps: `update`, `reserve` and `read_into`, and the life of a handle.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use marshal_runtime::{Device, DeviceDeep, Error, Field, FieldMut, Kernel, OnDevice};
 
@@ -95,13 +94,13 @@ fn an_update_that_fails_half_way_is_reported_until_one_succeeds() {
     let mut dev = value(0, &[1, 2]).to_device(&device().with_threads(1)).unwrap();
     fails(dev.update(&value(0, &[3])), &["its count is 2"]);
     HONEST_CALLS.store(1, Ordering::SeqCst);
-    fails(dev.update(&value(0, &[3, 4])), &["changed between being measured and being packed"]);
+    fails(dev.update(&value(0, &[3, 4])), &["its count is 1"]);
     HONEST_CALLS.store(usize::MAX, Ordering::SeqCst);
     assert_eq!(held(&dev).unwrap(), [1, 2], "a failure before the first copy keeps the old value");
 
     dev.reserve(4 << 20).unwrap();
     HONEST_CALLS.store(1, Ordering::SeqCst);
-    fails(dev.update(&value(100_000, &[3, 4])), &["changed between being measured and being packed"]);
+    fails(dev.update(&value(100_000, &[3, 4])), &["its count is 1"]);
     assert!(matches!(held(&dev), Err(Error::Incomplete)));
     assert!(matches!(dev.field(|root| root.at(0)), Err(Error::Incomplete)));
 
@@ -138,30 +137,6 @@ fn a_small_value_pins_nothing() {
     let device = device();
     assert_eq!(Zoo::from_device(&zoo().to_device(&device).unwrap()).unwrap(), zoo());
     assert_eq!(device.counters().pinned_bytes, 0);
-}
-
-#[test]
-fn upload_read_and_drop_can_be_on_three_threads() {
-    let dev = thread::spawn(|| structure(30_000, 9).to_device(&device()).unwrap()).join().unwrap();
-    let (dev, back) = thread::spawn(|| (Structure::from_device(&dev).unwrap(), dev))
-        .join()
-        .map(|(back, dev)| (dev, back))
-        .unwrap();
-    thread::spawn(|| drop(dev)).join().unwrap();
-    assert!(back == structure(30_000, 9));
-}
-
-#[test]
-fn transfers_from_many_rayon_tasks_share_one_device() {
-    use rayon::prelude::*;
-    let device = device();
-    let tasks = rayon::ThreadPoolBuilder::new().num_threads(6).build().unwrap();
-    tasks.install(|| {
-        (0..24).into_par_iter().for_each(|task| {
-            let value = structure(8000 + 500 * task, 9);
-            assert!(Structure::from_device(&value.to_device(&device).unwrap()).unwrap() == value);
-        });
-    });
 }
 
 const _: () = {

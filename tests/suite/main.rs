@@ -4,17 +4,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod corrupt;
 mod examples;
 mod existing_structs;
 mod fields;
-mod generics;
 mod handles;
 mod header;
 mod host_device;
 mod kernels;
 mod layout;
 mod lengths;
-mod moved;
 mod shapes;
 mod soa;
+mod trust;
+mod types;

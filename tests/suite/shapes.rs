@@ -76,55 +76,6 @@ fn an_element_larger_than_a_ring_buffer_round_trips() {
 }
 
 #[test]
-fn a_list_of_a_million_nodes_round_trips_on_a_small_stack() {
-    let thread = std::thread::Builder::new().stack_size(2 << 20);
-    thread.spawn(|| round_trip(&Node::list(1_000_000))).unwrap().join().unwrap();
-}
-
-#[derive(DeviceDeep, PartialEq)]
-enum Random {
-    Bytes(Vec<u8>),
-    Text(String),
-    Many(Vec<Random>),
-    Two(Box<Random>, Option<Box<Random>>),
-    Table(#[device(soa)] Vec<(u16, Random)>),
-}
-
-fn random_value(random: &mut fastrand::Rng, budget: usize) -> Random {
-    let parts = |random: &mut fastrand::Rng| {
-        let count = (1usize << random.u32(0..14)).min(budget / 32 + 1);
-        (0..count).map(|_| random_value(random, budget / count / 2)).collect::<Vec<_>>()
-    };
-    match random.u8(if budget < 64 { 0..2 } else { 0..12 }) {
-        0 => Random::Bytes(vec![random.u8(..); random.usize(..=budget)]),
-        1 => Random::Text(random.lowercase().to_string().repeat(random.usize(..=budget))),
-        2..=5 => Random::Many(parts(random)),
-        6..=7 => Random::Table(parts(random).into_iter().map(|part| (random.u16(..), part)).collect()),
-        _ => {
-            let first = Box::new(random_value(random, budget / 2));
-            Random::Two(first, random.bool().then(|| Box::new(random_value(random, budget / 2))))
-        }
-    }
-}
-
-#[test]
-fn random_shapes_survive_every_kind_of_transfer() {
-    let device = device();
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut back = Random::Bytes(Vec::new());
-    let mut dev = back.to_device(&device).unwrap();
-    for round in 0..40 {
-        let value = random_value(&mut random, 1 << (10 + round % 14));
-        dev.update(&value).unwrap();
-        dev.read_into(&mut back).unwrap();
-        assert!(back == value, "round {round}, after update");
-        dev.reserve(dev.capacity() + 1 - value.device_size().unwrap()).unwrap();
-        dev.field_mut(|root| root).unwrap().write(&value).unwrap();
-        assert!(Random::from_device(&dev).unwrap() == value, "round {round}, after reserve and write");
-    }
-}
-
-#[test]
 fn borrowed_data_uploads_and_its_fields_read_back() {
     #[derive(DeviceDeep)]
     struct View<'a> {

@@ -2,11 +2,16 @@
 
 #![allow(dead_code, reason = "each binary uses a part")]
 
+pub mod any;
+pub mod late;
+pub mod library;
+pub mod memory;
+pub mod soak;
 pub mod zoo;
 
 use std::fmt::Debug;
 
-use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Program, ReadBack, Result};
+use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Placement, Program, ReadBack, Result};
 
 pub const ONE_THREAD: LaunchConfig =
     LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
@@ -18,6 +23,16 @@ pub fn has_nvcc() -> bool {
 /// A device of its own for each test, so that its counters are that test's.
 pub fn device() -> Device {
     Device::auto().unwrap().with_threads(4)
+}
+
+/// For a test of what only one allocation gives, whatever `MARSHAL_PLACEMENT` says.
+pub fn single_device() -> Device {
+    device().with_placement(Placement::Single)
+}
+
+/// Runs `work` on a thread with a stack of `bytes`.
+pub fn on_a_stack_of(bytes: usize, work: impl FnOnce() + Send + 'static) {
+    std::thread::Builder::new().stack_size(bytes).spawn(work).unwrap().join().unwrap();
 }
 
 /// Runs `body` on one thread, with `v` the root, whose C++ type is `cpp`. It may use `CHECK(condition)`.
@@ -50,7 +65,10 @@ pub fn round_trip<T: ReadBack + PartialEq>(value: &T) {
     let device = device();
     let dev = value.to_device(&device).unwrap();
     let (counters, size) = (device.counters(), value.device_size().unwrap());
-    assert_eq!((counters.allocations, counters.uploaded_bytes, dev.capacity()), (1, size, size));
+    if device.placement() == Placement::Single {
+        assert_eq!((counters.allocations, dev.capacity()), (1, size));
+        assert!(counters.uploaded_bytes <= size);
+    }
     let mut back = T::from_device(&dev).unwrap();
     assert!(back == *value, "from_device gave another value");
     dev.read_into(&mut back).unwrap();
@@ -71,4 +89,16 @@ pub fn traffic(device: &Device, work: impl FnOnce()) -> (usize, usize) {
     work();
     let after = device.counters();
     (after.uploaded_bytes - before.uploaded_bytes, after.downloaded_bytes - before.downloaded_bytes)
+}
+
+/// `device` with `threads`, and pieces of `piece_bytes`. A `fine` one also cuts values into tiny
+/// runs and jobs, so that small values meet every boundary.
+pub fn cutting(device: &Device, threads: usize, piece_bytes: usize, fine: bool) -> Device {
+    device.tuned(|sizes, grain| {
+        (sizes.threads, sizes.buffer_bytes) = (threads, piece_bytes);
+        (sizes.smallest_load, sizes.direct_bytes) = (piece_bytes / 3, 0);
+        if fine {
+            (grain.run_bytes, grain.job_elements, grain.job_pointers, grain.job_depth) = (200, 5, 11, 3);
+        }
+    })
 }

@@ -17,6 +17,15 @@ struct Misused {
     e: u8,
     #[device(rename = "x")]
     f: u8,
+    #[device(default, with = "Seconds", capacity = self.a)]
+    g: Vec<u8>,
+}
+
+#[derive(DeviceDeep)]
+#[device(transparent, rename = "A", rename = "B", bound = "T")]
+enum Choice {
+    #[device(skip)]
+    One,
 }
 
 fn main() {}

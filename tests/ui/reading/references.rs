@@ -8,3 +8,7 @@ fn read<'a>(dev: &OnDevice<View<'a>>, view: &mut View<'a>) {
 }
 
 fn main() {}
+
+fn build<'a>(dev: &OnDevice<Vec<View<'a>>>) {
+    _ = Vec::from_device(dev);
+}

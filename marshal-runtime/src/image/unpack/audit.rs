@@ -30,14 +30,15 @@ pub struct Audit<'v, 'a> {
     followed_bytes: AtomicUsize,
     blank_bytes: AtomicUsize,
     empty_elements: AtomicUsize,
-    /// Targets reached by pointing backwards, which every cycle must do and an upload rarely does.
-    backward: Mutex<FxHashSet<usize>>,
+    /// Targets with pointers that were put off, or reached by pointing backwards, which every cycle
+    /// must do and an upload rarely does.
+    targets: Mutex<FxHashSet<usize>>,
 }
 
 impl<'v, 'a> Audit<'v, 'a> {
     pub fn new(bounds: &'a Bounds, crew: &'a Crew) -> Self {
-        let (deferred, followed_bytes, blank_bytes, empty_elements, backward) = Default::default();
-        Self { bounds, crew, deferred, followed_bytes, blank_bytes, empty_elements, backward }
+        let (deferred, followed_bytes, blank_bytes, empty_elements, targets) = Default::default();
+        Self { bounds, crew, deferred, followed_bytes, blank_bytes, empty_elements, targets }
     }
 
     pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {
@@ -58,8 +59,8 @@ impl<'v, 'a> Audit<'v, 'a> {
         Ok(())
     }
 
-    pub(super) fn note_backward(&self, target: usize) -> Result<(), &'static str> {
-        if self.backward.lock().insert(target) {
+    pub(super) fn note_target(&self, target: usize) -> Result<(), &'static str> {
+        if self.targets.lock().insert(target) {
             return Ok(());
         }
         Err("its target was reached before: the pointers form a cycle or share a subtree")

@@ -99,7 +99,11 @@ impl<'v> Reader<'v, '_> {
                 let (inner, first) = *known.get();
                 state.further_holders.push((first, holder, hand_over::<V>));
                 if outer != 0 {
-                    state.edges.push(Edge { outer, inner, holder: Some(self.path_to(source)) });
+                    state.edges.push(Edge {
+                        outer,
+                        inner,
+                        holder: (inner <= outer).then(|| self.path_to(source)),
+                    });
                 }
                 Ok(())
             }

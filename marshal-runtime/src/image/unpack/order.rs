@@ -9,7 +9,7 @@ pub type Scope = usize;
 pub struct Edge {
     pub outer: Scope,
     pub inner: Scope,
-    /// Set if the edge is a further holder of an `Arc`. Only those can close a cycle.
+    /// Set if the edge leads to an earlier scope, as one edge of every cycle must.
     pub holder: Option<FieldPath>,
 }
 

@@ -19,6 +19,8 @@ use crate::layout::{Bounds, Form, Region, Type};
 const DEPTH: usize = 32;
 /// A reader tells the audit of what it has followed in steps of this size.
 const REPORT_BYTES: usize = 256 << 10;
+/// What putting a read off counts as. A pointer and its target take 16 bytes, which allows 64.
+const PUT_OFF_BYTES: usize = 32;
 /// A larger target is left for the next wave even if it has been fetched, so that threads share it.
 const FOLLOWED_BYTES: usize = 256 << 10;
 
@@ -127,7 +129,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         let region = self.audit.bounds.locate(ty, source.word(0), len, stride);
         let region = region.map_err(|reason| self.refuse(source, reason))?;
         if !ty.flat && len > 0 && region.start() <= self.position {
-            self.audit.note_backward(region.start()).map_err(|reason| self.refuse(source, reason))?;
+            self.audit.note_target(region.start()).map_err(|reason| self.refuse(source, reason))?;
         }
         self.unreported.followed_bytes += region.bytes();
         if ty.size == 0 {
@@ -229,6 +231,11 @@ impl<'v, 'w> Reader<'v, 'w> {
                 format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
             ));
         }
+        // Both keep the reads that wait, which are far larger than a pointer, in proportion to the image.
+        if !pending.region.ty.flat && pending.region.start() > self.position {
+            self.audit.note_target(pending.region.start()).map_err(|reason| self.refuse(source, reason))?;
+        }
+        self.unreported.followed_bytes += PUT_OFF_BYTES;
         self.unfinished += 1;
         let pending = Pending { level, scope: self.scope, ..pending };
         if is_fetched { &mut self.too_deep } else { &mut self.missed }.push(pending);

@@ -1,6 +1,7 @@
 //! Read-back gives what is there now, wherever a kernel has moved the pointers.
 
-use marshal_runtime::DeviceDeep;
+use marshal_runtime::__private::Path;
+use marshal_runtime::{DeviceDeep, ReadBack};
 
 use crate::support::zoo::*;
 use crate::support::*;
@@ -9,22 +10,38 @@ const REVERSE: &str = "for (unsigned long long i = 0, j = v.residues.len - 1; i 
     Residue first = v.residues[i]; v.residues[i] = v.residues[j]; v.residues[j] = first;
 }";
 
+/// Checks that every way to read gives `expected` after `body` has run on `value`.
+#[track_caller]
+fn reads_as<T>(value: T, cpp: &str, body: &str, expected: T)
+where
+    T: ReadBack<DevicePath: Path<Value = T>> + PartialEq,
+{
+    let mut holder = (0u8, value);
+    let mut dev = holder.to_device(&device()).unwrap();
+    run(&mut dev, &format!("Tuple_u8_{cpp}"), &format!("auto& whole = v._1; {{ auto& v = whole; {body} }}"));
+    dev.read_into(&mut holder).unwrap();
+    assert!(holder.1 == expected, "read_into");
+    assert!(DeviceDeep::from_device(&dev).unwrap().1 == expected, "from_device");
+    assert!(dev.field(|holder| holder._1()).unwrap().read().unwrap() == expected, "a field");
+}
+
 #[test]
-fn records_that_a_kernel_reorders_keep_their_arrays() {
-    for count in [5, 60_000] {
-        let mut value = structure(count, 9);
-        let back = after(&value, "Structure", REVERSE).unwrap();
-        value.residues.reverse();
-        assert!(back == value, "{count} residues");
+fn records_that_a_kernel_shuffles_keep_their_arrays() {
+    let body = "for (unsigned long long i = 0; i < v.residues.len; i++) {
+        Residue &a = v.residues[i], &b = v.residues[i * 7919 % v.residues.len], first = a; a = b; b = first;
+    }";
+    for count in [5, 3000, 60_000] {
+        let mut expected = structure(count, 9);
+        (0..count).for_each(|i| expected.residues.swap(i, i * 7919 % count));
+        reads_as(structure(count, 9), "Structure", body, expected);
     }
 }
 
 #[test]
-fn buffers_can_be_swapped_shortened_and_shared() {
+fn buffers_can_be_swapped_shortened_narrowed_and_shared() {
     let value = [vec![1u32; 500_000], vec![2; 3], (0..10).collect(), vec![]];
     let body = "auto first = v[0]; v[0] = v[1]; v[1] = first; v[1].len -= 7; v[3] = v[2]; v[2].data += 8; v[2].len = 2;";
-    let back = after(&value, "marshal::Array<marshal::Slice<unsigned>, 4>", body).unwrap();
-    assert!(back == [vec![2; 3], vec![1; 499_993], vec![8, 9], (0..10).collect()]);
+    reads_as(value, "Array_Slice_u32_4", body, [vec![2; 3], vec![1; 499_993], vec![8, 9], (0..10).collect()]);
 }
 
 #[test]
@@ -46,14 +63,15 @@ fn variants_and_options_can_change() {
         None::<Box<u32>>,
         None::<u8>,
     );
-    let mut dev = value.to_device(&device()).unwrap();
     let body = "v._0[0] = v._0[1]; v._0[1].tag = Material::Tag::Glass; v._0[1].Glass = {1.5f, 2};
                 v._2 = v._1; v._1 = nullptr; v._3 = {true, 4};";
-    run(&mut dev, "Tuple_Slice_Material_Ptr_u32_Ptr_u32_Option_u8", body);
-    let mut back = value;
-    dev.read_into(&mut back).unwrap();
     let materials = vec![Material::Textured(vec![1, 2]), Material::Glass { ior: 1.5, tint: 2.0 }];
-    assert_eq!(back, (materials, None, Some(Box::new(3)), Some(4)));
+    reads_as(
+        value,
+        "Tuple_Slice_Material_Ptr_u32_Ptr_u32_Option_u8",
+        body,
+        (materials, None, Some(Box::new(3)), Some(4)),
+    );
 }
 
 #[test]

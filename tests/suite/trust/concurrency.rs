@@ -1,0 +1,70 @@
+//! Threads, and transfers inside transfers.
+
+use std::sync::LazyLock;
+use std::thread;
+
+use marshal_runtime::{Adapter, Device, DeviceDeep};
+use rayon::prelude::*;
+
+use crate::support::zoo::*;
+use crate::support::*;
+
+#[test]
+fn upload_read_and_drop_can_be_on_three_threads() {
+    let dev = thread::spawn(|| structure(30_000, 9).to_device(&device()).unwrap()).join().unwrap();
+    let (dev, back) = thread::spawn(|| (Structure::from_device(&dev).unwrap(), dev))
+        .join()
+        .map(|(back, dev)| (dev, back))
+        .unwrap();
+    thread::spawn(|| drop(dev)).join().unwrap();
+    assert!(back == structure(30_000, 9));
+}
+
+#[test]
+fn transfers_from_many_rayon_tasks_share_one_device() {
+    let device = device();
+    let tasks = rayon::ThreadPoolBuilder::new().num_threads(6).build().unwrap();
+    tasks.install(|| {
+        (0..24).into_par_iter().for_each(|task| {
+            let value = structure(8000 + 500 * task, 9);
+            assert!(Structure::from_device(&value.to_device(&device).unwrap()).unwrap() == value);
+        });
+    });
+}
+
+#[test]
+fn an_adapter_can_use_rayon_and_the_device_that_calls_it() {
+    static DEVICE: LazyLock<Device> = LazyLock::new(|| single_device().with_threads(2));
+    struct ByWayOfTheDevice;
+    impl Adapter<u32> for ByWayOfTheDevice {
+        type Stored<'a> = u32;
+
+        fn store(value: &u32) -> u32 {
+            let there_and_back =
+                |_| Vec::from_device(&vec![*value; 300_000].to_device(&DEVICE).unwrap()).unwrap()[299_999];
+            (0..2).into_par_iter().map(there_and_back).max().unwrap()
+        }
+
+        fn restore(value: u32) -> Result<u32, String> {
+            Ok(Self::store(&value))
+        }
+
+        fn placeholder() -> u32 {
+            0
+        }
+    }
+    #[derive(DeviceDeep, PartialEq)]
+    struct Outer(#[device(with = ByWayOfTheDevice)] u32, Vec<u8>);
+    let tasks = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    tasks.install(|| {
+        (0..4).into_par_iter().for_each(|task| {
+            let value: Vec<_> = (0..12).map(|index| Outer(task + index, vec![1; 120_000])).collect();
+            assert!(Vec::from_device(&value.to_device(&DEVICE).unwrap()).unwrap() == value);
+        });
+    });
+}
+
+#[test]
+fn many_mixed_cycles_leave_the_hosts_memory_level() {
+    memory::alone(|| soak::run(&Device::host(), 1600, || 0));
+}

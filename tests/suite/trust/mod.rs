@@ -1,0 +1,8 @@
+//! Whatever kernels, drivers and adapters do, a read gives the right value or an error.
+
+mod concurrency;
+mod faults;
+mod finding_bugs;
+mod illegal;
+mod legal;
+mod properties;

@@ -1,0 +1,109 @@
+//! The rest of the standard library.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use marshal_runtime::{DeviceDeep, Program};
+
+use crate::support::library::*;
+use crate::support::*;
+
+#[test]
+fn a_kernel_sees_and_changes_every_kind_of_field() {
+    let (device, mut value) = (device(), library());
+    let program = Program::new(include_str!("../../../kernels/tests/library.cu")).check_bounds();
+    let inspect = program
+        .kernel::<(*mut Library, *mut i32)>(&device, "inspect")
+        .unwrap_or_else(|error| panic!("{error}"));
+    let (mut dev, mut failed_line) = (value.to_device(&device).unwrap(), (-1).to_device(&device).unwrap());
+    // SAFETY: one thread runs, and writes only inside its arguments.
+    unsafe { inspect.launch(ONE_THREAD, (&mut dev, &mut failed_line)) }.unwrap();
+    assert_eq!(i32::from_device(&failed_line).unwrap(), 0);
+
+    let mut expected = library();
+    expected.shared = [Arc::new(vec![11, 2]), Arc::new(vec![11, 2])];
+    expected.cows.2 = Cow::Owned(12);
+    expected.by_name.insert("b".to_owned(), vec![13]);
+    expected.halves.0 = half::f16::from_f32(3.0);
+    expected.vectors.4 = glam::Vec4::W;
+    expected.matrices.4.translation.x = 14.0;
+    expected.grid[(0, 1)] = 15.0;
+    expected.hits.push(10);
+    expected.step = Duration::from_secs(2);
+    dev.reserve(1).unwrap();
+    dev.read_into(&mut value).unwrap();
+    assert_eq!((&value, &Library::from_device(&dev).unwrap()), (&expected, &expected));
+
+    dev.field_mut(|root| root.by_name().at(0)._1()).unwrap().write(&[20]).unwrap();
+    dev.field_mut(|root| root.grid().elements().at(5)).unwrap().write(&21.0).unwrap();
+    let back = Library::from_device(&dev).unwrap();
+    assert_eq!((back.by_name[""][0], back.grid[(1, 2)]), (20, 21.0));
+    dev.field_mut(|root| root).unwrap().write(&expected).unwrap();
+    assert_eq!(Library::from_device(&dev).unwrap(), expected);
+}
+
+#[test]
+fn many_of_them_round_trip() {
+    round_trip(&vec![library(); 500]);
+    round_trip(&(0u8, 1u16, 2u32, 3u64, 4i8, 5i16, 6i32, 7i64, 8.0f32, 9.0f64, '0', true));
+}
+
+#[test]
+fn a_deque_that_wraps_around_is_one_slice() {
+    for len in [5, 1_000_000] {
+        let mut numbers: VecDeque<u32> = (0..len).collect();
+        numbers.shrink_to_fit();
+        numbers.rotate_left(len as usize / 3);
+        assert!(!numbers.as_slices().1.is_empty());
+        let mut rows: VecDeque<_> = (0..len / 100 + 3).map(|row| vec![row]).collect();
+        rows.rotate_left(2);
+        round_trip(&(numbers, rows));
+    }
+}
+
+#[test]
+fn large_and_nested_maps_round_trip() {
+    let inner = |key: u32| (0..key % 5).map(|k| (k.to_string(), vec![k; 3])).collect::<BTreeMap<_, _>>();
+    round_trip(&(0..30_000).map(|key| (key, inner(key))).collect::<HashMap<_, _>>());
+    round_trip(
+        &(0..100_000u64).map(|key| (key.wrapping_mul(0x9e37_79b9_7f4a_7c15), key)).collect::<HashMap<_, _>>(),
+    );
+    round_trip(&(0..10_000).collect::<HashSet<i16>>());
+}
+
+#[test]
+fn a_kernel_can_change_keys_but_not_repeat_them() {
+    let map = BTreeMap::from([(1u8, 'a'), (2, 'b')]);
+    let cpp = "marshal::Map<unsigned char, char32_t>";
+    assert_eq!(after(&map, cpp, "v[0].key = 3;").unwrap(), [(2, 'b'), (3, 'a')].into());
+    fails(after(&map, cpp, "v[0].key = 2;"), &["the same key"]);
+    fails(after(&map, cpp, "v[1].value = 0xd800;"), &["`[1].value`"]);
+}
+
+#[test]
+fn a_failed_read_into_leaves_a_map_its_entries() {
+    let mut map = BTreeMap::from([(1u8, vec![true; 300_000]), (2, vec![true])]);
+    let mut dev = map.to_device(&device()).unwrap();
+    run(&mut dev, "marshal::Map<unsigned char, marshal::Slice<bool>>", "*(char*)&v[0].value[299999] = 2;");
+    fails(dev.read_into(&mut map), &["`[0].value[299999]`"]);
+    assert_eq!((map[&1].len(), map[&2].len()), (300_000, 1));
+}
+
+#[test]
+fn a_borrowed_cow_comes_back_owned_and_its_lender_is_untouched() {
+    let lent = [1u8, 2];
+    let mut cow = Cow::Borrowed(&lent[..]);
+    let mut dev = cow.to_device(&device()).unwrap();
+    run(&mut dev, "marshal::Slice<unsigned char>", "v[0] = 3;");
+    dev.read_into(&mut cow).unwrap();
+    assert!(matches!(cow, Cow::Owned(owned) if owned == [3, 2]) && lent == [1, 2]);
+}
+
+#[test]
+fn an_inclusive_range_that_has_been_used_up_is_refused() {
+    let mut range = 1..=1;
+    range.next();
+    fails(range.to_device(&device()), &["iterated to its end"]);
+}
