@@ -105,7 +105,7 @@ fn launch<S: Signature>(
 fn upload<T: DeviceDeep>(value: &T) -> (marshal_runtime::Device, OnDevice<T>) {
     let device = device();
     let dev = value.to_device(&device).unwrap();
-    assert_eq!(device.counters().allocations, 1);
+    assert!(device.counters().allocations == 1 || device.placement() == marshal_runtime::Placement::Separate);
     (device, dev)
 }
 

@@ -143,7 +143,7 @@ fn mutable_fields_must_be_disjoint() {
 
 #[test]
 fn only_a_fields_bytes_cross_the_bus() {
-    let (device, value) = (device(), structure(100_000, 9));
+    let (device, value) = (single_device(), structure(100_000, 9));
     let mut dev = value.to_device(&device).unwrap();
     let (slice, atom, residue) = (16, 28, 24);
 

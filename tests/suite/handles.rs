@@ -14,7 +14,7 @@ fn root_address(dev: &mut OnDevice<Structure>) -> u64 {
 
 #[test]
 fn an_unchanged_shape_allocates_nothing_on_either_side() {
-    let (device, mut value) = (device(), structure(30_000, 9));
+    let (device, mut value) = (single_device(), structure(30_000, 9));
     let mut dev = value.to_device(&device).unwrap();
     let buffers = |value: &Structure| {
         let atoms: Vec<_> = value.residues.iter().map(|residue| residue.atoms.as_ptr()).collect();
@@ -34,7 +34,7 @@ fn an_unchanged_shape_allocates_nothing_on_either_side() {
 
 #[test]
 fn update_keeps_the_root_while_the_value_fits_and_reallocates_after() {
-    let mut dev = structure(100, 9).to_device(&device()).unwrap();
+    let mut dev = structure(100, 9).to_device(&single_device()).unwrap();
     let address = root_address(&mut dev);
     let mut back = structure(500, 3);
     for (residues, moves) in [(10, false), (100, false), (2000, true)] {
@@ -62,7 +62,7 @@ fn reserve_keeps_the_value_and_makes_room() {
 
 #[test]
 fn a_memory_fault_in_reserve_loses_nothing() {
-    let mut dev = zoo().to_device(&device()).unwrap();
+    let mut dev = zoo().to_device(&single_device()).unwrap();
     for bytes in [1 << 50, usize::MAX] {
         assert!(matches!(dev.reserve(bytes), Err(Error::OutOfMemory { .. })));
     }
@@ -126,7 +126,7 @@ fn a_skipped_field_is_default_in_from_device_and_untouched_by_read_into() {
 
 #[test]
 fn a_thousand_uploads_leak_nothing() {
-    let (device, value) = (device(), structure(400, 20));
+    let (device, value) = (single_device(), structure(400, 20));
     (0..1000).for_each(|_| drop(value.to_device(&device).unwrap()));
     let counters = device.counters();
     assert_eq!((counters.allocations, counters.frees, counters.pinned_bytes), (1000, 1000, 4 << 20));

@@ -122,7 +122,7 @@ fn the_image_is_the_same_on_any_number_of_threads_whatever_the_buffers_held() {
     );
     let noise =
         |word| (vec![], vec![], Bvh::Leaf(vec![word; value.device_size().unwrap()]), table(0), vec![]);
-    let device = device();
+    let device = single_device();
     let expected = image(&device.with_threads(1), &noise(0), &value);
     for threads in [2, 7] {
         assert!(

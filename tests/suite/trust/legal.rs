@@ -90,7 +90,7 @@ fn fields_and_reserve_follow_the_moved_pointers() {
 
 #[test]
 fn an_unmoved_value_crosses_the_bus_once() {
-    let (device, value) = (device(), (structure(100_000, 9), bvh(0..200_000)));
+    let (device, value) = (single_device(), (structure(100_000, 9), bvh(0..200_000)));
     let dev = value.to_device(&device).unwrap();
     let (_, down) = traffic(&device, || drop(DeviceDeep::from_device(&dev).unwrap()));
     assert!(down < dev.capacity() / 100 * 105, "{down} bytes for {}", dev.capacity());
