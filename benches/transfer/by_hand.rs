@@ -14,6 +14,10 @@ pub struct Byte(MaybeUninit<u8>);
 // SAFETY: it is only ever copied.
 unsafe impl DeviceRepr for Byte {}
 
+impl Byte {
+    pub const ONE: Self = Self(MaybeUninit::new(1));
+}
+
 fn bytes_of<T>(items: &[T]) -> &[Byte] {
     // SAFETY: any memory can be read as bytes that may be uninitialised.
     unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) }
@@ -33,6 +37,18 @@ impl Pool {
         T::pool(std::slice::from_ref(value), self);
     }
 
+    pub fn root<T: ByHand>(&self) -> T::Flat {
+        self.array::<T>(self.base, 1)[0]
+    }
+
+    /// Like most hand-written code, it trusts the device but for the bounds.
+    fn array<T: ByHand>(&self, address: u64, len: usize) -> &[T::Flat] {
+        let bytes = &self.bytes[(address - self.base) as usize..][..len * size_of::<T::Flat>()];
+        assert!(bytes.as_ptr().cast::<T::Flat>().is_aligned());
+        // SAFETY: it is in bounds and aligned, and no kernel has changed what `T::pool` wrote there.
+        unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), len) }
+    }
+
     fn align(&mut self) -> usize {
         self.bytes.resize(self.bytes.len().next_multiple_of(8), Byte(MaybeUninit::new(0)));
         self.bytes.len()
@@ -44,6 +60,13 @@ pub trait ByHand: Sized {
     type Flat: Copy;
 
     fn flatten(&self, pool: &mut Pool) -> Self::Flat;
+
+    fn rebuild(flat: Self::Flat, pool: &Pool) -> Self;
+
+    /// Overwrites a value of the same shape.
+    fn refresh(&mut self, flat: Self::Flat, pool: &Pool) {
+        *self = Self::rebuild(flat, pool);
+    }
 
     /// Lists every heap block that it owns.
     fn blocks<'a>(&'a self, _blocks: &mut Vec<&'a [Byte]>) {}
@@ -69,6 +92,10 @@ macro_rules! plain {
                 *self
             }
 
+            fn rebuild(flat: Self, _: &Pool) -> Self {
+                flat
+            }
+
             fn pool(items: &[Self], pool: &mut Pool) -> u64 {
                 let start = pool.align();
                 pool.bytes.extend_from_slice(bytes_of(items));
@@ -87,6 +114,14 @@ impl<T: ByHand> ByHand for Vec<T> {
         (T::pool(self, pool), self.len())
     }
 
+    fn rebuild((address, len): Self::Flat, pool: &Pool) -> Self {
+        pool.array::<T>(address, len).iter().map(|&flat| T::rebuild(flat, pool)).collect()
+    }
+
+    fn refresh(&mut self, (address, len): Self::Flat, pool: &Pool) {
+        self.iter_mut().zip(pool.array::<T>(address, len)).for_each(|(item, &flat)| item.refresh(flat, pool));
+    }
+
     fn blocks<'a>(&'a self, blocks: &mut Vec<&'a [Byte]>) {
         blocks.extend((!self.is_empty()).then(|| bytes_of(self)));
         self.iter().for_each(|item| item.blocks(blocks));
@@ -100,6 +135,14 @@ impl ByHand for String {
         (u8::pool(self.as_bytes(), pool), self.len())
     }
 
+    fn rebuild((address, len): Self::Flat, pool: &Pool) -> Self {
+        str::from_utf8(pool.array::<u8>(address, len)).expect("it was a string").to_owned()
+    }
+
+    fn refresh(&mut self, (address, len): Self::Flat, pool: &Pool) {
+        str::from_utf8(pool.array::<u8>(address, len)).expect("it was a string").clone_into(self);
+    }
+
     fn blocks<'a>(&'a self, blocks: &mut Vec<&'a [Byte]>) {
         blocks.push(bytes_of(self.as_bytes()));
     }
@@ -110,6 +153,16 @@ impl ByHand for Option<Box<Node>> {
 
     fn flatten(&self, pool: &mut Pool) -> u64 {
         self.as_deref().map_or(0, |node| Node::pool(std::slice::from_ref(node), pool))
+    }
+
+    fn rebuild(address: u64, pool: &Pool) -> Self {
+        (address != 0).then(|| Box::new(Node::rebuild(pool.array::<Node>(address, 1)[0], pool)))
+    }
+
+    fn refresh(&mut self, address: u64, pool: &Pool) {
+        if let Some(node) = self {
+            node.refresh(pool.array::<Node>(address, 1)[0], pool);
+        }
     }
 
     fn blocks<'a>(&'a self, blocks: &mut Vec<&'a [Byte]>) {
@@ -128,6 +181,15 @@ macro_rules! record {
 
             fn flatten(&self, pool: &mut Pool) -> Self::Flat {
                 ($(self.$inline,)* $(self.$deep.flatten(pool),)*)
+            }
+
+            fn rebuild(($($inline,)* $($deep,)*): Self::Flat, pool: &Pool) -> Self {
+                Self { $($inline,)* $($deep: ByHand::rebuild($deep, pool),)* }
+            }
+
+            fn refresh(&mut self, ($($inline,)* $($deep,)*): Self::Flat, pool: &Pool) {
+                $(self.$inline = $inline;)*
+                $(self.$deep.refresh($deep, pool);)*
             }
 
             fn blocks<'a>(&'a self, blocks: &mut Vec<&'a [Byte]>) {

@@ -1,62 +1,82 @@
-//! Times uploads and reads of every shape against the other ways to do them.
+//! Times uploads and reads of every shape against the other ways to do them, in milliseconds.
 //!
-//! `cargo bench --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory]...`
+//! `cargo bench --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | shuffled | tenfold]...`
 
 mod by_hand;
+mod compare;
 mod memory;
 mod report;
+mod scaling;
 mod shapes;
 mod timing;
 
 use anyhow::{Context, Result, ensure};
-use marshal_runtime::Device;
 
-use timing::{Bench, Row};
+use compare::{Bench, Row};
+use report::Target;
 
-type Case = (&'static str, fn(&Bench) -> Result<Row>);
+type Case = (&'static str, Target, fn(&Bench) -> Result<Row>);
 
-const SHAPES: [Case; 11] = [
-    ("tiny", |bench| bench.time(shapes::tiny())),
-    ("protein-small", |bench| bench.time(shapes::protein(100, 1000..=1000))),
-    ("overflow", |bench| bench.time(shapes::overflow())),
-    ("protein-large", |bench| bench.time(shapes::protein(2000, 1000..=3000))),
-    ("flat", |bench| bench.time(shapes::flat())),
-    ("flat, as soa", |bench| bench.time(shapes::Columns { records: shapes::flat() })),
-    ("residues", |bench| bench.time(shapes::protein(1_000_000, 4..=14))),
-    ("residues, raw", |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
-    ("strings", |bench| bench.time(shapes::strings())),
-    ("tree", |bench| bench.time(shapes::tree())),
-    ("skewed", |bench| bench.time(shapes::skewed())),
+const SHAPES: [Case; 13] = [
+    ("tiny", Target::Tiny, |bench| bench.time(shapes::tiny())),
+    ("protein-small", Target::Small(2.5, 2.5), |bench| bench.time(shapes::protein(100, 1000..=1000))),
+    ("overflow", Target::Small(2.5, 2.5), |bench| bench.time(shapes::overflow())),
+    ("protein-large", Target::Large(1.25, 1.4), |bench| bench.time(shapes::protein(2000, 1000..=3000))),
+    ("flat", Target::Large(1.25, 1.4), |bench| bench.time(shapes::flat(1))),
+    ("residues", Target::Large(1.5, 2.0), |bench| bench.time(shapes::protein(1_000_000, 4..=14))),
+    ("strings", Target::Large(2.5, 3.0), |bench| bench.time(shapes::strings(1))),
+    ("tree", Target::Tree(4.0, 5.0), |bench| bench.time(shapes::tree(1))),
+    ("skewed", Target::Large(1.5, 2.0), |bench| bench.time(shapes::skewed(1))),
+    ("scattered-residues", Target::None, |bench| bench.time(shapes::scattered_residues())),
+    ("scattered-tree", Target::None, |bench| bench.time(shapes::scattered_tree())),
+    ("soa-flat", Target::None, |bench| bench.time(shapes::Columns { records: shapes::flat(1) })),
+    ("raw-residues", Target::None, |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
 ];
 
+const EXTRAS: [&str; 3] = ["memory", "shuffled", "tenfold"];
+
 fn main() -> Result<()> {
-    let mut bench = Bench { device: Device::auto()?, yardsticks: true };
-    let mut chosen = Vec::new();
+    let (mut threads, mut yardsticks, mut chosen) = (None, true, Vec::new());
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             // Cargo adds this.
             "--bench" => {}
-            "--marshal-only" => bench.yardsticks = false,
+            "--marshal-only" => yardsticks = false,
             "--threads" => {
-                let threads = arguments.next().and_then(|threads| threads.parse().ok());
-                bench.device = bench.device.with_threads(threads.context("--threads takes a number")?);
+                threads = Some(
+                    arguments
+                        .next()
+                        .and_then(|threads| threads.parse().ok())
+                        .context("--threads takes a number")?,
+                )
             }
-            name => {
-                let known = name == "memory" || SHAPES.iter().any(|(shape, _)| shape.starts_with(name));
-                ensure!(known, "`{name}` is neither an option, `memory`, nor the start of a shape's name");
+            start => {
+                let mut names = SHAPES.iter().map(|(name, ..)| name).chain(&EXTRAS);
+                ensure!(
+                    names.any(|name| name.starts_with(start)),
+                    "`{start}` is no option, and starts no shape's name nor one of {EXTRAS:?}"
+                );
                 chosen.push(argument);
             }
         }
     }
     let wanted = |name: &str| chosen.is_empty() || chosen.iter().any(|start| name.starts_with(start));
+    let bench = Bench { device: Bench::new_device(threads)?, threads, yardsticks };
 
     println!("device: {}", bench.device);
     // First, so that the ring is not yet pinned and freed memory hides nothing.
     if wanted("memory") {
         memory::measure(&bench.device)?;
     }
-    let rows = SHAPES.iter().filter(|(name, _)| wanted(name)).map(|(name, time)| Ok((*name, time(&bench)?)));
+    let shapes = SHAPES.iter().filter(|(name, ..)| wanted(name));
+    let rows = shapes.map(|(name, target, time)| Ok((*name, *target, time(&bench)?)));
     report::print(&rows.collect::<Result<Vec<_>>>()?);
+    if wanted("shuffled") {
+        scaling::shuffled(&bench)?;
+    }
+    if wanted("tenfold") {
+        scaling::tenfold(&bench)?;
+    }
     Ok(())
 }

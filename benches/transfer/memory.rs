@@ -1,4 +1,4 @@
-//! How much host memory a cold upload of 4 GB takes, by the kernel's count of resident pages.
+//! How much host memory a cold upload and a read of 4 GB take, by the kernel's count of resident pages.
 
 use std::fs;
 
@@ -14,26 +14,32 @@ pub fn measure(device: &Device) -> Result<()> {
         println!("memory: not measured, because that needs Linux's /proc");
         return Ok(());
     }
-    let value = shapes::protein(10_000_000, 4..=14);
+    let mut value = shapes::protein(10_000_000, 4..=14);
+    let (dev, mut upload) =
+        peak(|| Ok(value.to_device(device).and_then(|dev| device.synchronize().map(|()| dev))?))?;
+    let (image, ring) = (dev.capacity() as f64, device.counters().pinned_bytes as f64);
+    // On the host device the image itself is host memory.
+    upload -= ring + if device.is_gpu() { 0.0 } else { image };
+    let ((), read) = peak(|| Ok(dev.read_into(&mut value)?))?;
+
+    let (gigabytes, [ring_mib, upload_mib, read_mib]) =
+        (image / 1e9, [ring, upload, read].map(|bytes| bytes / MIB));
+    println!(
+        "memory: beyond a ring of {ring_mib:.0} MiB, {gigabytes:.2} GB took {upload_mib:.1} MiB more at the peak \
+         of a cold upload, and {read_mib:.1} MiB in read_into"
+    );
+    ensure!(ring <= 128.0 * MIB && upload <= 0.02 * image, "that is over 128 MiB pinned plus 2%");
+    ensure!(read <= upload, "read_into took more than the upload");
+    Ok(())
+}
+
+/// By how many bytes the resident memory rises while `work` runs.
+fn peak<R>(work: impl FnOnce() -> Result<R>) -> Result<(R, f64)> {
     // Resets the high-water mark.
     fs::write("/proc/self/clear_refs", "5")?;
     let before = status("VmRSS")?;
-    let dev = value.to_device(device)?;
-    device.synchronize()?;
-
-    let image = dev.capacity() as f64;
-    // On the host device the image itself is host memory.
-    let extra = status("VmHWM")? - before - if device.is_gpu() { 0.0 } else { image };
-    let pinned = device.counters().pinned_bytes as f64;
-    println!(
-        "memory: uploading {:.2} GB took {:.1} MiB more at its peak, with a ring of {:.0} MiB; all of it is {:.2}% of the image",
-        image / 1e9,
-        extra / MIB,
-        pinned / MIB,
-        100.0 * extra / image
-    );
-    ensure!(pinned <= 128.0 * MIB && extra - pinned <= 0.02 * image, "that is over 128 MiB pinned plus 2%");
-    Ok(())
+    let result = work()?;
+    Ok((result, status("VmHWM")? - before))
 }
 
 /// In bytes.

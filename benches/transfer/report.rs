@@ -1,82 +1,101 @@
 //! The results, as Markdown tables.
 
-use crate::timing::{MOST_POINTERS, Row};
+use crate::compare::{MOST_POINTERS, OPERATIONS, Row, Times};
 
-pub fn print(rows: &[(&str, Row)]) {
-    if rows.is_empty() {
-        return;
+/// What a shape's operations should take at most.
+#[derive(Clone, Copy)]
+pub enum Target {
+    None,
+    /// Multiples of the link, up and down. `from_device` gets the link plus 1.2 parallel clones.
+    Large(f64, f64),
+    /// As `Large`, but `from_device` gets a tenth of rkyv's time.
+    Tree(f64, f64),
+    /// As `Large`, but `from_device` must only beat the other ways.
+    Small(f64, f64),
+    /// Multiples of one plain copy.
+    Tiny,
+}
+
+impl Target {
+    fn of(self, row: &Row, operation: usize) -> Option<f64> {
+        let at = |times: Option<Times>| times.map(|times| times[operation]);
+        match (self, operation) {
+            (Self::None, _) => None,
+            (Self::Tiny, _) => Some(row.plain?[[0, 0, 2, 3][operation]] * [1.25, 1.25, 1.25, 1.5][operation]),
+            (Self::Large(up, _) | Self::Tree(up, _) | Self::Small(up, _), 0 | 1) => Some(up * at(row.link)?),
+            (Self::Large(_, down) | Self::Tree(_, down) | Self::Small(_, down), 2) => {
+                Some(down * at(row.link)?)
+            }
+            (Self::Large(..), _) => Some(at(row.link)? + 1.2 * row.parallel_clone?),
+            (Self::Tree(..), _) => Some(at(row.rkyv)? / 10.0),
+            (Self::Small(..), _) => Some(at(row.per_pointer)?.min(at(row.rkyv)?)),
+        }
     }
-    println!("\nUpload, in ms:\n");
+}
+
+pub fn print(rows: &[(&str, Target, Row)]) {
+    let mut lines = Vec::new();
+    for (name, target, row) in rows {
+        for (operation, time) in
+            row.marshal.iter().enumerate().filter_map(|(index, time)| Some((index, (*time)?)))
+        {
+            let at = |times: Option<Times>| times.map(|times| times[operation]);
+            let partial = if row.pointers > MOST_POINTERS { "*" } else { "" };
+            let target = target.of(row, operation);
+            lines.push(vec![
+                name.to_string(),
+                OPERATIONS[operation].to_owned(),
+                figure(Some(time)),
+                figure(target) + if target.is_some_and(|target| time > target) { " missed" } else { "" },
+                figure(at(row.link)),
+                figure(at(row.link).map(|link| time / link)),
+                figure(at(row.plain)),
+                figure(at(row.per_pointer)) + partial,
+                figure(at(row.hand_pool)),
+                figure(at(row.rkyv)),
+            ]);
+        }
+    }
     table(
-        rows,
         &[
-            "MB",
+            "shape",
+            "operation",
             "marshal",
+            "target",
             "link",
+            "x link",
+            "plain copy",
             "per-pointer",
             "hand pool",
             "rkyv",
-            "marshal / link",
-            "best other / marshal",
         ],
-        |row| {
-            let partial = if row.pointers > MOST_POINTERS && row.per_pointer.is_some() { "*" } else { "" };
-            let best = [row.per_pointer, row.hand_pool, row.rkyv_up].into_iter().flatten().reduce(f64::min);
-            vec![
-                figure(Some(row.bytes as f64 / 1e6)),
-                figure(Some(row.upload)),
-                figure(row.link_up),
-                figure(row.per_pointer) + partial,
-                figure(row.hand_pool),
-                figure(row.rkyv_up),
-                ratio(Some(row.upload), row.link_up),
-                ratio(best, Some(row.upload)),
-            ]
-        },
+        2,
+        &lines,
     );
-    println!("\n\\* Only the first {MOST_POINTERS} pointers.\n\nRead-back, in ms:\n");
-    let columns = [
-        "read_into",
-        "link",
-        "from_device",
-        "parallel clone",
-        "rkyv",
-        "read_into / link",
-        "from_device / clone",
-    ];
-    table(rows, &columns, |row| {
+    let sizes = rows.iter().map(|(name, _, row)| {
         vec![
-            figure(Some(row.read_into)),
-            figure(row.link_down),
-            figure(row.from_device),
+            name.to_string(),
+            figure(Some(row.bytes as f64 / 1e6)),
+            figure(Some(row.cold)),
             figure(row.parallel_clone),
-            figure(row.rkyv_down),
-            ratio(Some(row.read_into), row.link_down),
-            ratio(row.from_device, row.parallel_clone),
         ]
     });
+    table(&["shape", "MB", "cold to_device", "parallel clone"], 1, &sizes.collect::<Vec<_>>());
 }
 
-fn table(rows: &[(&str, Row)], columns: &[&str], cells: impl Fn(&Row) -> Vec<String>) {
-    let line = |name: &str, cells: Vec<String>| {
-        let cells =
-            cells.iter().zip(columns).map(|(cell, column)| format!(" {cell:>0$} |", column.len().max(6)));
-        println!("| {name:13} |{}", cells.collect::<String>());
-    };
-    line("shape", columns.iter().map(|column| column.to_string()).collect());
-    line(&"-".repeat(13), columns.iter().map(|column| "-".repeat(column.len().max(6) - 1) + ":").collect());
-    for (name, row) in rows {
-        line(name, cells(row));
+/// The first `labels` columns are aligned to the left.
+pub fn table(columns: &[&str], labels: usize, lines: &[Vec<String>]) {
+    if lines.is_empty() {
+        return;
     }
+    println!("\n| {} |", columns.join(" | "));
+    println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));
+    lines.iter().for_each(|cells| println!("| {} |", cells.join(" | ")));
 }
 
 /// About three digits.
-fn figure(value: Option<f64>) -> String {
+pub fn figure(value: Option<f64>) -> String {
     value.map_or("-".to_owned(), |value| {
         format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize)
     })
-}
-
-fn ratio(a: Option<f64>, b: Option<f64>) -> String {
-    a.zip(b).map_or("-".to_owned(), |(a, b)| figure(Some(a / b)) + "x")
 }

@@ -106,7 +106,7 @@ pub fn tiny() -> Tiny {
     }
 }
 
-pub fn protein(residues: i32, atoms: RangeInclusive<usize>) -> Vec<Residue> {
+pub fn protein(residues: usize, atoms: RangeInclusive<usize>) -> Vec<Residue> {
     let mut random = Rng::with_seed(2);
     let residue = |nc| {
         let atoms = (0..random.usize(atoms.clone())).map(|_| Atom {
@@ -126,7 +126,7 @@ pub fn protein(residues: i32, atoms: RangeInclusive<usize>) -> Vec<Residue> {
             atoms: atoms.collect(),
         }
     };
-    (0..residues).map(residue).collect()
+    (0..residues as i32).map(residue).collect()
 }
 
 pub fn overflow() -> Vec<Overflow> {
@@ -136,30 +136,85 @@ pub fn overflow() -> Vec<Overflow> {
         .collect()
 }
 
-pub fn flat() -> Vec<Record> {
+pub fn flat(times: usize) -> Vec<Record> {
     let mut random = Rng::with_seed(4);
-    (0..100_000).map(|i| Record { i, l: std::array::from_fn(|_| random.f32()) }).collect()
+    (0..100_000 * times as i32).map(|i| Record { i, l: std::array::from_fn(|_| random.f32()) }).collect()
 }
 
-pub fn strings() -> Vec<String> {
+pub fn strings(times: usize) -> Vec<String> {
     let mut random = Rng::with_seed(5);
-    (0..4_000_000).map(|_| (0..random.usize(4..=40)).map(|_| random.alphanumeric()).collect()).collect()
+    (0..4_000_000 * times)
+        .map(|_| (0..random.usize(4..=40)).map(|_| random.alphanumeric()).collect())
+        .collect()
 }
 
-pub fn tree() -> Node {
-    fn grow(random: &mut Rng, levels: u32) -> Node {
+const TREE_NODES: usize = (1 << 22) - 1;
+
+pub fn tree(times: usize) -> Node {
+    fn grow(random: &mut Rng, nodes: usize) -> Node {
         let bounds = std::array::from_fn(|_| random.f32());
-        let mut child = || (levels > 1).then(|| Box::new(grow(random, levels - 1)));
-        Node { bounds, left: child(), right: child() }
+        let mut child = |nodes| (nodes > 0).then(|| Box::new(grow(random, nodes)));
+        Node { bounds, left: child(nodes / 2), right: child((nodes - 1) / 2) }
     }
-    grow(&mut Rng::with_seed(6), 22)
+    grow(&mut Rng::with_seed(6), TREE_NODES * times)
 }
 
-pub fn skewed() -> Skewed {
+/// The tree, with its boxes allocated in a shuffled order.
+pub fn scattered_tree() -> Node {
+    fn link(spare: &mut Vec<Option<Box<Node>>>, nodes: usize) -> Option<Box<Node>> {
+        let mut node = (nodes > 0).then(|| spare.pop())???;
+        (node.left, node.right) = (link(spare, nodes / 2), link(spare, nodes / 2));
+        Some(node)
+    }
+    let mut random = Rng::with_seed(6);
+    let leaf =
+        |_| Some(Box::new(Node { bounds: std::array::from_fn(|_| random.f32()), left: None, right: None }));
+    let mut spare: Vec<_> = (0..TREE_NODES).map(leaf).collect();
+    random.shuffle(&mut spare);
+    *link(&mut spare, TREE_NODES).expect("there are nodes")
+}
+
+/// The residues, with their atoms allocated in a shuffled order.
+pub fn scattered_residues() -> Vec<Residue> {
+    let mut residues = protein(1_000_000, 4..=14);
+    Rng::with_seed(2).shuffle(&mut residues);
+    residues
+}
+
+/// A list whose drop and comparison do not recurse.
+#[derive(DeviceDeep)]
+pub struct List {
+    value: usize,
+    next: Option<Box<List>>,
+}
+
+impl PartialEq for List {
+    fn eq(&self, other: &Self) -> bool {
+        let values = |list| {
+            std::iter::successors(Some(list), |node: &&List| node.next.as_deref()).map(|node| node.value)
+        };
+        values(self).eq(values(other))
+    }
+}
+
+impl Drop for List {
+    fn drop(&mut self) {
+        while let Some(mut next) = self.next.take() {
+            self.next = next.next.take();
+        }
+    }
+}
+
+pub fn list(times: usize) -> List {
+    (1..1_000_000 * times)
+        .fold(List { value: 0, next: None }, |next, value| List { value, next: Some(Box::new(next)) })
+}
+
+pub fn skewed(times: usize) -> Skewed {
     let mut random = Rng::with_seed(7);
     let uneven =
-        (0..1001).map(|row| bytes(&mut random, if row == 500 { 200_000_000 } else { 100 })).collect();
-    let even = (0..1_000_000).map(|_| bytes(&mut random, 100)).collect();
+        (0..1001).map(|row| bytes(&mut random, if row == 500 { 200_000_000 * times } else { 100 })).collect();
+    let even = (0..1_000_000 * times).map(|_| bytes(&mut random, 100)).collect();
     Skewed { groups: vec![uneven, even, Vec::new()] }
 }
 

@@ -38,7 +38,7 @@ pub fn derive(item: &Item) -> TokenStream {
         item,
         quote! {
             #[doc(hidden)]
-            pub struct __Shape #parameters (::core::marker::PhantomData<fn() -> #own>, #(#shapes),*) #bounds;
+            pub struct __Shape #parameters (#(#shapes,)* ::core::marker::PhantomData<fn() -> #own>) #bounds;
 
             #accessors
 
@@ -135,8 +135,8 @@ fn shape(item: &Item, field: &Field) -> TokenStream {
         Storage::Raw(_) => quote!(__m::Raw<#target::DeviceShape>),
         Storage::Soa | Storage::Counted(_) | Storage::Buffer(_) => quote!(__m::Owned<#target::DeviceShape>),
         _ => {
-            let element = element(&generics::without_self(item, &field.stored_type()));
-            quote!(#element::DeviceShape)
+            let ty = generics::without_self(item, &field.stored_type());
+            quote_spanned!(ty.span()=> <#ty as __m::Element>::DeviceShape)
         }
     }
 }

@@ -1,8 +1,9 @@
 //! The accessors that field paths are written with.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::Generics;
+use syn::spanned::Spanned;
 
 use super::{element, target};
 use crate::ast::{Field, Item, Variant};
@@ -68,7 +69,9 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     Some(match field.attrs.storage {
         Storage::Counted(_) | Storage::Raw(_) | Storage::Buffer(_) => quote!(__m::At<[#target]>),
         Storage::Soa => quote!(<#target as __m::Element>::DeviceColumns),
-        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => quote!(#own::DevicePath),
+        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
+            quote_spanned!(own.span()=> #own::DevicePath)
+        }
     })
 }
 
@@ -76,5 +79,6 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
 /// has no Rust type that could stand for it alone; it is reached through one record.
 fn column(item: &Item, field: &Field) -> Option<TokenStream> {
     let own = element(&generics::without_self(item, &field.stored_type()));
-    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_)).then(|| quote!(#own::DeviceColumns))
+    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_))
+        .then(|| quote_spanned!(own.span()=> #own::DeviceColumns))
 }

@@ -112,11 +112,12 @@ impl<'a> Arm<'a> {
         let statements = fields.map(|(index, field)| {
             let (value, member, element, record) = (binding(index), self.member(index), element(field.ty), &self.record);
             let device_len = quote!(let __len = __m::counted::device_len(__source, const { #record }, #index, __reader)?;);
+            let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);
             match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
                 Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
-                Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, _>(#value, #rest)?;),
+                Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, #ty>(#value, #rest)?;),
                 Storage::Counted(_) => quote!(#device_len __m::counted::unpack(#value, __len, #rest)?;),
                 Storage::Raw(len) => {
                     let count = self.host_len(len);

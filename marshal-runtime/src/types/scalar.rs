@@ -39,7 +39,10 @@ macro_rules! scalar {
                     *this = $check(bits).ok_or_else(|| {
                         reader.refuse(
                             source,
-                            format!("it is {bits}, which is not a valid `{}`", stringify!($rust).replace(' ', "")),
+                            format!(
+                                "it is {bits}, which is not a valid `{}`",
+                                stringify!($rust).replace(' ', "")
+                            ),
                         )
                     })?;
                     Ok(())

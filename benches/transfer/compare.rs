@@ -1,0 +1,228 @@
+//! Times the four operations on one shape, with marshal and in the other ways.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use marshal_runtime::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
+use marshal_runtime::{Device, DeviceDeep, ReadBack};
+use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
+use rkyv::bytecheck::CheckBytes;
+use rkyv::rancor::Error as RkyvError;
+use rkyv::ser::allocator::ArenaHandle;
+use rkyv::util::AlignedVec;
+
+use crate::by_hand::{ByHand, Byte, Pool};
+use crate::shapes::{ParallelClone, RawResidue, Residue};
+use crate::timing::{median, once};
+
+/// A copy per pointer is too slow to time beyond this many.
+pub const MOST_POINTERS: usize = 100_000;
+
+pub const OPERATIONS: [&str; 4] = ["to_device", "update", "read_into", "from_device"];
+
+/// One for each of [`OPERATIONS`].
+pub type Times = [f64; 4];
+
+pub trait Shape:
+    ReadBack
+    + PartialEq
+    + ByHand
+    + ParallelClone
+    + for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, RkyvError>>
+    + rkyv::Archive<
+        Archived: for<'a> CheckBytes<HighValidator<'a, RkyvError>>
+                      + rkyv::Deserialize<Self, HighDeserializer<RkyvError>>,
+    >
+{
+}
+
+impl Shape for crate::shapes::Tiny {}
+impl Shape for Vec<Residue> {}
+impl Shape for Vec<crate::shapes::Overflow> {}
+impl Shape for Vec<crate::shapes::Record> {}
+impl Shape for crate::shapes::Columns {}
+impl Shape for Vec<String> {}
+impl Shape for crate::shapes::Node {}
+impl Shape for crate::shapes::Skewed {}
+
+/// What needs a GPU, or was not asked for, is `None`.
+#[derive(Default)]
+pub struct Row {
+    pub bytes: usize,
+    pub pointers: usize,
+    /// The first `to_device` on a new device.
+    pub cold: f64,
+    pub marshal: [Option<f64>; 4],
+    pub link: Option<Times>,
+    pub plain: Option<Times>,
+    pub per_pointer: Option<Times>,
+    pub hand_pool: Option<Times>,
+    pub rkyv: Option<Times>,
+    pub parallel_clone: Option<f64>,
+}
+
+pub struct Bench {
+    pub device: Device,
+    pub threads: Option<usize>,
+    pub yardsticks: bool,
+}
+
+impl Bench {
+    /// It has pinned nothing, started no thread and has an empty pool.
+    pub fn new_device(threads: Option<usize>) -> Result<Device> {
+        let device = Device::auto()?;
+        Ok(threads.map_or(device.clone(), |threads| device.with_threads(threads)))
+    }
+
+    /// The times of marshal alone.
+    pub fn operations<T: ReadBack + PartialEq>(&self, value: &T) -> Result<Times> {
+        let device = &self.device;
+        let to_device = median(device, || Ok(value.to_device(device)?))?;
+        let mut dev = value.to_device(device)?;
+        let update = median(device, || Ok(dev.update(value)?))?;
+        let mut back = T::from_device(&dev)?;
+        ensure!(back == *value, "from_device gave another value");
+        let read_into = median(device, || Ok(dev.read_into(&mut back)?))?;
+        ensure!(back == *value, "read_into gave another value");
+        drop(back);
+        Ok([to_device, update, read_into, median(device, || Ok(T::from_device(&dev)?))?])
+    }
+
+    pub fn time<T: Shape>(&self, value: T) -> Result<Row> {
+        let mut row = self.start(&value)?;
+        row.marshal = self.operations(&value)?.map(Some);
+        row.parallel_clone = Some(median(&self.device, || Ok(value.parallel_clone()))?);
+        if let Some(stream) = self.device.stream() {
+            // These are what the tiny shape's targets are made of.
+            if self.yardsticks || row.bytes < 1 << 20 {
+                row.plain = Some(self.copy_each(stream, &[&vec![Byte::ONE; row.bytes]])?);
+            }
+            if self.yardsticks {
+                let mut blocks = Vec::new();
+                value.blocks(&mut blocks);
+                row.pointers = blocks.len();
+                row.per_pointer = Some(self.copy_each(stream, &blocks[..MOST_POINTERS.min(row.pointers)])?);
+                row.hand_pool = Some(self.hand_pool(stream, &value)?);
+                row.rkyv = Some(self.rkyv(stream, &value)?);
+            }
+        }
+        Ok(row)
+    }
+
+    /// The same residues behind raw pointers, which have no `from_device` and no yardsticks of their own.
+    pub fn time_raw(&self, mut residues: Vec<Residue>) -> Result<Row> {
+        let (device, expected) = (&self.device, residues.clone());
+        let raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
+        let (mut row, mut dev) = (self.start(&raw)?, raw.to_device(device)?);
+        row.marshal[0] = Some(median(device, || Ok(raw.to_device(device)?))?);
+        row.marshal[1] = Some(median(device, || Ok(dev.update(&raw)?))?);
+        // Scrambled, so that the check below fails if nothing is read.
+        residues.iter_mut().for_each(|residue| residue.atoms.reverse());
+        let mut raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
+        row.marshal[2] = Some(median(device, || Ok(dev.read_into(&mut raw)?))?);
+        ensure!(residues == expected, "read_into gave another value");
+        Ok(row)
+    }
+
+    fn start(&self, value: &impl DeviceDeep) -> Result<Row> {
+        let (bytes, new) = (value.device_size()?, Self::new_device(self.threads)?);
+        let cold = once(&new, || Ok(value.to_device(&new)?))?;
+        let link = self.device.stream().map(|stream| self.link(stream, bytes)).transpose()?;
+        Ok(Row { bytes, cold, link, ..Row::default() })
+    }
+
+    fn link(&self, stream: &Arc<CudaStream>, bytes: usize) -> Result<Times> {
+        // SAFETY: the copy into it comes before anything reads it.
+        let mut pinned = unsafe { stream.context().alloc_pinned_with_flags::<u8>(bytes, 0) }?;
+        let mut buffer = stream.alloc_zeros::<u8>(bytes)?;
+        let down = median(&self.device, || Ok(stream.memcpy_dtoh(&buffer, &mut pinned)?))?;
+        let up = median(&self.device, || Ok(stream.memcpy_htod(&pinned, &mut buffer)?))?;
+        Ok([up, up, down, down])
+    }
+
+    /// One cudarc call for each block, patching no pointer.
+    fn copy_each(&self, stream: &Arc<CudaStream>, blocks: &[&[Byte]]) -> Result<Times> {
+        let upload =
+            || Ok(blocks.iter().map(|block| stream.clone_htod(*block)).collect::<Result<Vec<_>, _>>()?);
+        let download = |slices: &[CudaSlice<Byte>]| {
+            Ok(slices.iter().map(|slice| stream.clone_dtoh(slice)).collect::<Result<Vec<_>, _>>()?)
+        };
+        let to_device = median(&self.device, upload)?;
+        let mut slices = upload()?;
+        let mut back = download(&slices)?;
+        Ok([
+            to_device,
+            median(&self.device, || {
+                Ok(blocks
+                    .iter()
+                    .zip(&mut slices)
+                    .try_for_each(|(block, slice)| stream.memcpy_htod(*block, slice))?)
+            })?,
+            median(&self.device, || {
+                Ok(slices
+                    .iter()
+                    .zip(&mut back)
+                    .try_for_each(|(slice, block)| stream.memcpy_dtoh(slice, block))?)
+            })?,
+            median(&self.device, || download(&slices))?,
+        ])
+    }
+
+    fn hand_pool<T: Shape>(&self, stream: &Arc<CudaStream>, value: &T) -> Result<Times> {
+        let mut pool = Pool::default();
+        pool.refill(value, 0);
+        let bytes = pool.bytes.len();
+        // SAFETY: `send` fills it before anything reads it.
+        let allocate = || unsafe { stream.alloc::<Byte>(bytes) };
+        let mut send = |buffer: &mut CudaSlice<Byte>| {
+            pool.refill(value, buffer.device_ptr(stream).0);
+            stream.memcpy_htod(&pool.bytes, buffer)
+        };
+        let to_device = median(&self.device, || {
+            Ok(allocate().and_then(|mut buffer| send(&mut buffer).map(|()| buffer))?)
+        })?;
+        let mut buffer = allocate()?;
+        let update = median(&self.device, || Ok(send(&mut buffer)?))?;
+
+        let fetch = |pool: &mut Pool| {
+            stream.memcpy_dtoh(&buffer, &mut pool.bytes).and_then(|()| stream.synchronize())
+        };
+        pool.bytes.fill(Byte::ONE);
+        fetch(&mut pool)?;
+        let mut back = T::rebuild(pool.root::<T>(), &pool);
+        let read_into =
+            median(&self.device, || Ok(fetch(&mut pool).map(|()| back.refresh(pool.root::<T>(), &pool))?))?;
+        ensure!(back == *value, "the hand pool gave another value");
+        drop(back);
+        let from_device =
+            median(&self.device, || Ok(fetch(&mut pool).map(|()| T::rebuild(pool.root::<T>(), &pool))?))?;
+        Ok([to_device, update, read_into, from_device])
+    }
+
+    /// rkyv cannot read into an existing value, so both reads are its `from_bytes`.
+    fn rkyv<T: Shape>(&self, stream: &Arc<CudaStream>, value: &T) -> Result<Times> {
+        let serialise = |bytes: &mut AlignedVec| -> Result<()> {
+            bytes.clear();
+            *bytes = rkyv::api::high::to_bytes_in::<_, RkyvError>(value, std::mem::take(bytes))?;
+            Ok(())
+        };
+        let mut bytes = AlignedVec::new();
+        let to_device = median(&self.device, || {
+            serialise(&mut bytes).and_then(|()| Ok(stream.clone_htod(bytes.as_slice())?))
+        })?;
+        let mut buffer = stream.alloc_zeros::<u8>(bytes.len())?;
+        let update = median(&self.device, || {
+            serialise(&mut bytes).and_then(|()| Ok(stream.memcpy_htod(bytes.as_slice(), &mut buffer)?))
+        })?;
+
+        bytes.fill(0);
+        let mut download = || {
+            stream.memcpy_dtoh(&buffer, bytes.as_mut_slice())?;
+            stream.synchronize()?;
+            Ok(rkyv::from_bytes::<T, RkyvError>(&bytes)?)
+        };
+        ensure!(download()? == *value, "rkyv gave another value");
+        let read = median(&self.device, download)?;
+        Ok([to_device, update, read, read])
+    }
+}

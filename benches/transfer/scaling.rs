@@ -1,0 +1,81 @@
+//! What ten times the data costs, and what a kernel's shuffle does to read-back.
+
+use anyhow::{Result, ensure};
+use marshal_runtime::{DeviceDeep, LaunchConfig, Program, ReadBack};
+
+use crate::compare::{Bench, OPERATIONS};
+use crate::report::{figure, table};
+use crate::shapes::{self, Residue};
+use crate::timing::median;
+
+pub fn tenfold(bench: &Bench) -> Result<()> {
+    fn line<T: ReadBack + PartialEq>(
+        bench: &Bench,
+        name: &str,
+        make: impl Fn(usize) -> T,
+    ) -> Result<Vec<String>> {
+        let small = bench.operations(&make(1))?;
+        let large = bench.operations(&make(10))?;
+        let cell = |(small, large): (f64, f64)| {
+            format!("{} ({}x)", figure(Some(large)), figure(Some(large / small)))
+        };
+        Ok([name.to_owned()].into_iter().chain(small.into_iter().zip(large).map(cell)).collect())
+    }
+    let lines = [
+        line(bench, "protein-large", |times| shapes::protein(2000 * times, 1000..=3000))?,
+        line(bench, "flat", shapes::flat)?,
+        line(bench, "residues", |times| shapes::protein(1_000_000 * times, 4..=14))?,
+        line(bench, "strings", shapes::strings)?,
+        line(bench, "tree", shapes::tree)?,
+        line(bench, "skewed", shapes::skewed)?,
+        line(bench, "list", shapes::list)?,
+    ];
+    table(&[&["ten times"], &OPERATIONS[..]].concat(), 1, &lines);
+    Ok(())
+}
+
+pub fn shuffled(bench: &Bench) -> Result<()> {
+    let source =
+        "__global__ void permute(Residue* to, const Residue* from, const unsigned* order, unsigned n) {
+        unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) to[i] = from[order ? order[i] : i];
+    }";
+    let (device, mut residues) = (&bench.device, shapes::protein(1_000_000, 4..=14));
+    let permute =
+        Program::new(source).kernel::<(*mut Residue, *const Residue, *const u32, u32)>(device, "permute")?;
+    let mut dev = residues.to_device(device)?;
+    let mut time = |dev: &marshal_runtime::OnDevice<Vec<Residue>>| -> Result<_> {
+        let read_into = median(device, || Ok(dev.read_into(&mut residues)?))?;
+        Ok(([read_into, median(device, || Ok(Vec::from_device(dev)?))?], residues.clone()))
+    };
+    let (before, original) = time(&dev)?;
+
+    let mut order: Vec<u32> = (0..original.len() as u32).collect();
+    fastrand::Rng::with_seed(8).shuffle(&mut order);
+    let (mut spare, count) = (original.to_device(device)?, order.len() as u32);
+    let (shuffle, none) = (order.to_device(device)?, Vec::new().to_device(device)?);
+    // SAFETY: each thread writes one record. `spare` gets pointers into `dev`, but is never read back.
+    unsafe {
+        permute.launch(
+            LaunchConfig::for_num_elems(count),
+            (spare.elements_mut(), dev.elements(), shuffle.elements(), count),
+        )?;
+        permute.launch(
+            LaunchConfig::for_num_elems(count),
+            (dev.elements_mut(), spare.elements(), none.elements(), count),
+        )?;
+    }
+    let (after, back) = time(&dev)?;
+    ensure!(
+        order.iter().map(|&index| &original[index as usize]).eq(&back),
+        "the shuffled read gave another value"
+    );
+
+    let line = |index: usize| {
+        let figures =
+            [before[index], after[index], after[index] / before[index]].map(|value| figure(Some(value)));
+        [&[OPERATIONS[2 + index].to_owned()], &figures[..]].concat()
+    };
+    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], 1, &[line(0), line(1)]);
+    Ok(())
+}
