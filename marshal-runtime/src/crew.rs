@@ -1,57 +1,61 @@
 //! The threads that share a transfer's work.
+//!
+//! A transfer of a few megabytes is over in the time that it takes to wake a thread. So, unlike a
+//! general pool, helpers stay awake for a moment after a job, and nobody waits for one that is late.
 
-use std::sync::OnceLock;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+use std::{hint, mem, thread};
 
-use parking_lot::Mutex;
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, Result};
 
-/// The calling thread and its helpers. They are not rayon's global pool, so that a transfer
-/// never queues behind the application's own parallel work.
+/// How long a thread looks for something to do before it sleeps.
+const PATIENCE: Duration = Duration::from_micros(200);
+
+/// The work of one `share`, until that takes it back. A helper holds the lock while it works.
+type Offer = RwLock<Option<&'static (dyn Fn(usize) + Sync)>>;
+
+/// The calling thread and its helpers, each of which is started when it is first needed.
 pub struct Crew {
-    threads: usize,
-    helpers: OnceLock<ThreadPool>,
+    helpers: Vec<OnceLock<Sender<Arc<Offer>>>>,
 }
 
 impl Crew {
-    pub const fn new(threads: usize) -> Self {
-        Self { threads, helpers: OnceLock::new() }
+    pub fn new(threads: usize) -> Self {
+        Self { helpers: (1..threads).map(|_| OnceLock::new()).collect() }
     }
 
     /// Gives `jobs` out in order to as many workers as they keep busy, and returns the results in
     /// order. A worker gets its number and the queue, and hands each result back to the queue.
+    /// The calling thread is number 0, and may be the only one.
     pub fn share<J: Send, R: Send>(
         &self,
         jobs: Vec<J>,
         worker: impl Fn(usize, &Queue<J, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
-        // Waking a thread costs about as much as a job, so it must have two to gain by.
-        let workers = self.threads.min(jobs.len() / 2);
+        let helpers = self.helpers.len().min(jobs.len().saturating_sub(1));
         let queue = Queue {
             done: Mutex::new(Vec::with_capacity(jobs.len())),
             jobs: Mutex::new(jobs.into_iter().enumerate()),
         };
-        let failure = OnceLock::new();
+        let failure = Mutex::new(None);
         let work = |number| {
-            if let Err(error) = worker(number, &queue) {
-                *queue.jobs.lock() = Vec::new().into_iter().enumerate();
-                failure.get_or_init(|| error);
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number, &queue)));
+            if !matches!(outcome, Ok(Ok(()))) {
+                failure.lock().get_or_insert(outcome);
+                drop(mem::replace(&mut *queue.jobs.lock(), Vec::new().into_iter().enumerate()));
             }
         };
-        if workers > 1 {
-            self.helpers()?.in_place_scope(|scope| {
-                for number in 1..workers {
-                    scope.spawn(move |_| work(number));
-                }
-                work(0);
-            });
+        if helpers == 0 {
+            work(0)
         } else {
-            work(0);
+            self.together(helpers, &work)?
         }
-        if let Some(error) = failure.into_inner() {
-            return Err(error);
-        }
+        failure.into_inner().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| panic::resume_unwind(panic))?;
         let mut done = queue.done.into_inner();
         done.sort_unstable_by_key(|(ticket, _)| *ticket);
         Ok(done.into_iter().map(|(_, result)| result).collect())
@@ -62,6 +66,9 @@ impl Crew {
         jobs: Vec<J>,
         work: impl Fn(J) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        if jobs.len() < 2 {
+            return jobs.into_iter().map(work).collect();
+        }
         self.share(jobs, |_, queue| {
             while let Some((ticket, job)) = queue.take() {
                 queue.finish(ticket, work(job)?);
@@ -70,17 +77,73 @@ impl Crew {
         })
     }
 
-    fn helpers(&self) -> Result<&ThreadPool> {
-        if let Some(helpers) = self.helpers.get() {
-            return Ok(helpers);
+    /// Runs `work` here, and on those of the first `helpers` that come before this thread is done.
+    fn together(&self, helpers: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+        struct Withdrawal(Arc<Offer>);
+
+        impl Drop for Withdrawal {
+            fn drop(&mut self) {
+                *eagerly(|| self.0.try_write()).unwrap_or_else(|| self.0.write()) = None;
+            }
         }
-        let helpers = ThreadPoolBuilder::new()
-            .num_threads(self.threads - 1)
-            .thread_name(|number| format!("marshal-{number}"))
-            .build()
-            .map_err(std::io::Error::other)
-            .map_err(Error::system("starting threads"))?;
-        Ok(self.helpers.get_or_init(|| helpers))
+
+        // SAFETY: helpers use the reference only under the read lock, and however this function
+        // ends, `Withdrawal` removes it under the write lock.
+        let borrowed =
+            unsafe { mem::transmute::<&(dyn Fn(usize) + Sync), &'static (dyn Fn(usize) + Sync)>(work) };
+        let offer = Withdrawal(Arc::new(RwLock::new(Some(borrowed))));
+        self.offer(helpers, &offer.0)?;
+        work(0);
+        Ok(())
+    }
+
+    /// Has every thread make one large allocation, ahead of a read that will make millions of small ones.
+    ///
+    /// That is when glibc merges the small blocks which were freed to a thread's arena. After a big tree
+    /// has been dropped it takes each tens of milliseconds, one after another if they join a read in turn.
+    pub fn settle_allocators(&self) -> Result<()> {
+        fn settle(_: usize) {
+            drop(hint::black_box(Vec::<u8>::with_capacity(4096)));
+        }
+        self.offer(self.helpers.len(), &Arc::new(RwLock::new(Some(&settle))))?;
+        settle(0);
+        Ok(())
+    }
+
+    fn offer(&self, helpers: usize, offer: &Arc<Offer>) -> Result<()> {
+        for (helper, number) in self.helpers[..helpers].iter().zip(1..) {
+            if helper.get().is_none() {
+                let (sender, offers) = mpsc::channel();
+                let thread = thread::Builder::new().name(format!("marshal-{number}"));
+                thread.spawn(move || help(number, &offers)).map_err(Error::system("starting a thread"))?;
+                // If another transfer was quicker, this thread ends at once.
+                _ = helper.set(sender);
+            }
+            _ = helper.wait().send(offer.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Ends when the crew is dropped.
+fn help(number: usize, offers: &Receiver<Arc<Offer>>) {
+    while let Some(offer) = eagerly(|| offers.try_recv().ok()).or_else(|| offers.recv().ok()) {
+        if let Some(held) = offer.try_read()
+            && let Some(work) = *held
+        {
+            work(number);
+        }
+    }
+}
+
+/// Tries for a while without sleeping.
+fn eagerly<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            None if start.elapsed() < PATIENCE => (0..16).for_each(|_| hint::spin_loop()),
+            outcome => return outcome,
+        }
     }
 }
 

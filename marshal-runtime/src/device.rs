@@ -96,7 +96,7 @@ impl Device {
 
     #[doc(hidden)]
     pub fn with_backend(backend: impl Backend + 'static) -> Self {
-        let port = Arc::new(Port { backend: Box::new(backend), counters: Default::default() });
+        let port = Arc::new(Port::new(Box::new(backend)));
         let device = Self { ring: Arc::new(Ring::new(Sizes::default())), port, grain: Grain::default() };
         device.with_placement(placement_setting().unwrap_or_default())
     }
@@ -107,6 +107,15 @@ impl Device {
     #[must_use]
     pub fn with_threads(&self, threads: usize) -> Self {
         self.tuned(|sizes, _| sizes.threads = threads.clamp(1, Sizes::MOST_THREADS))
+    }
+
+    /// The same device, with at most `bytes` of pinned memory instead of 4 MiB a thread.
+    ///
+    /// Each thread takes 0.5 to 32 MiB of it, so a small ring has fewer threads, and never none.
+    /// Call this after [`with_threads`](Self::with_threads).
+    #[must_use]
+    pub fn with_ring_size(&self, bytes: usize) -> Self {
+        self.tuned(|sizes, _| sizes.fit(bytes))
     }
 
     /// The same device, for values that are placed this way. `MARSHAL_PLACEMENT=single` or

@@ -25,10 +25,13 @@ pub fn overrun(len: &OsStr) -> ExitCode {
 }
 
 pub fn an_overrun_shows_only_when_placed_separately() -> Result<()> {
-    // 128 elements fill one of the driver's 512-byte units exactly.
-    for (placement, len, is_caught) in
-        [("single", "5", false), ("separate", "5", true), ("separate", "128", true)]
-    {
+    // The longer arrays fill the driver's 512-byte units exactly.
+    for (placement, len, is_caught) in [
+        ("single", "5", false),
+        ("separate", "5", true),
+        ("separate", "128", true),
+        ("separate", "1024", true),
+    ] {
         let mut sanitizer = Command::new("compute-sanitizer");
         sanitizer.arg(std::env::current_exe()?).env(OVERRUN, len).env("MARSHAL_PLACEMENT", placement);
         let report = String::from_utf8(sanitizer.output()?.stdout)?;

@@ -37,7 +37,10 @@ fn protein_runs_on_the_chosen_device() {
 
 #[test]
 fn overflow_takes_one_allocation() {
-    prints(&mut example("overflow"), &["counters checked: 2500000", "device allocations: 1\n"]);
+    prints(
+        example("overflow").env("MARSHAL_PLACEMENT", "single"),
+        &["counters checked: 2500000", "device allocations: 1\n"],
+    );
 }
 
 #[test]

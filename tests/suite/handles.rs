@@ -98,9 +98,9 @@ fn an_update_that_fails_half_way_is_reported_until_one_succeeds() {
     HONEST_CALLS.store(usize::MAX, Ordering::SeqCst);
     assert_eq!(held(&dev).unwrap(), [1, 2], "a failure before the first copy keeps the old value");
 
-    dev.reserve(4 << 20).unwrap();
+    dev.reserve(8 << 20).unwrap();
     HONEST_CALLS.store(1, Ordering::SeqCst);
-    fails(dev.update(&value(100_000, &[3, 4])), &["its count is 1"]);
+    fails(dev.update(&value(300_000, &[3, 4])), &["its count is 1"]);
     assert!(matches!(held(&dev), Err(Error::Incomplete)));
     assert!(matches!(dev.field(|root| root.at(0)), Err(Error::Incomplete)));
 
@@ -130,13 +130,6 @@ fn a_thousand_uploads_leak_nothing() {
     (0..1000).for_each(|_| drop(value.to_device(&device).unwrap()));
     let counters = device.counters();
     assert_eq!((counters.allocations, counters.frees, counters.pinned_bytes), (1000, 1000, 4 << 20));
-}
-
-#[test]
-fn a_small_value_pins_nothing() {
-    let device = device();
-    assert_eq!(Zoo::from_device(&zoo().to_device(&device).unwrap()).unwrap(), zoo());
-    assert_eq!(device.counters().pinned_bytes, 0);
 }
 
 const _: () = {

@@ -48,8 +48,19 @@ fn arrays_round_trip_on_both_sides_of_every_threshold() {
 }
 
 #[test]
+fn strings_of_every_short_length_round_trip_into_any_other() {
+    let ascii = |len: usize| (0..len).map(|index| char::from(b'!' + index as u8)).collect::<String>();
+    let with_an_accent =
+        |len: usize| (0..len).map(move |at| [&ascii(len)[..at], "é", &ascii(len)[at..]].concat());
+    let texts: Vec<_> = (0..60).flat_map(|len| with_an_accent(len).chain([ascii(len)])).collect();
+    let mut back: Vec<_> = texts.iter().rev().cloned().collect();
+    texts.to_device(&device()).unwrap().read_into(&mut back).unwrap();
+    assert_eq!(back, texts);
+}
+
+#[test]
 fn a_million_ragged_rows_take_one_allocation() {
-    let lens = [3, 0, 1, 1000].into_iter().chain((0..1_000_000).map(|row| row % 4));
+    let lens = [3, 0, 1, 1000].into_iter().chain((0..many(1_000_000)).map(|row| row % 4));
     round_trip(&lens.map(|len| vec![len as f64; len]).collect::<Vec<_>>());
 }
 
@@ -62,8 +73,8 @@ fn the_bulk_can_be_anywhere() {
         [rows(50, 3), rows(1, 2_000_000), rows(50, 3)].concat(),
     ]);
     round_trip(&Box::new(Some(vec![Box::new((1u8, vec![rows(50_000, 5)]))])));
-    round_trip(&vec![vec![vec!["abc".to_owned(); 70]; 70]; 70]);
-    round_trip(&bvh(0..400_000));
+    round_trip(&vec![vec![vec!["abc".to_owned(); 70]; 70]; many(70)]);
+    round_trip(&bvh(0..many(400_000) as u32));
 }
 
 #[test]

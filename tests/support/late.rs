@@ -1,7 +1,7 @@
-//! A device that does its work as late, and in as odd an order, as its queues and fences allow, and
-//! that can fail any one call. A missing fence shows as stale bytes, or as a panic here.
+//! A device that does its work as late, and in as odd an order, as its fences and the addresses
+//! involved allow, and that can fail any one call. A missing fence shows as stale bytes, or as a panic here.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,8 +10,6 @@ use marshal_runtime::__testing::*;
 use marshal_runtime::cudarc::driver::CudaStream;
 use marshal_runtime::{Device, Result};
 
-const MAIN: usize = 0;
-
 #[derive(Clone)]
 pub struct Late(Arc<Mutex<State>>);
 
@@ -19,8 +17,9 @@ pub struct State {
     random: fastrand::Rng,
     memory: BTreeMap<usize, Vec<u8>>,
     next_address: usize,
-    /// What each queue has yet to do, and how much it has done.
-    queues: Vec<(VecDeque<Work>, usize)>,
+    /// What has yet to be done, by its number, with the device addresses that it touches.
+    queue: BTreeMap<Fence, (Work, Vec<Range<usize>>)>,
+    last: Fence,
     /// How many more calls succeed before one fails.
     pub calls_left: Option<usize>,
     /// The call that has failed.
@@ -29,8 +28,7 @@ pub struct State {
     pub largest_allocation: usize,
 }
 
-/// A queue, and how much of it must be done.
-type Fence = (usize, usize);
+type Fence = usize;
 
 enum Work {
     /// The address of a lane's buffer is used only when the copy is made.
@@ -38,7 +36,6 @@ enum Work {
     Write(Vec<u8>, Span),
     Fill(Range<usize>, Option<usize>),
     Free(usize),
-    Await(Fence),
 }
 
 impl Late {
@@ -47,7 +44,8 @@ impl Late {
             random: fastrand::Rng::with_seed(seed),
             memory: BTreeMap::new(),
             next_address: 1 << 40,
-            queues: vec![Default::default()],
+            queue: BTreeMap::new(),
+            last: 0,
             calls_left: None,
             failed: None,
             copies_to_device: 0,
@@ -63,10 +61,10 @@ impl Late {
         self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    /// Once every queue has run out.
+    /// Once all work is done.
     pub fn live_allocations(&self) -> usize {
         let mut state = self.state();
-        (0..state.queues.len()).for_each(|queue| state.drain(queue));
+        state.drain();
         state.memory.len()
     }
 }
@@ -82,30 +80,43 @@ impl State {
         Ok(())
     }
 
-    fn fence(&self, queue: usize) -> Fence {
-        (queue, self.queues[queue].1 + self.queues[queue].0.len())
+    fn push(&mut self, work: Work) -> Fence {
+        let touched = match &work {
+            Work::Copy(_, _, spans) => spans.iter().map(|span| span.image..span.image_end()).collect(),
+            Work::Write(_, line) => vec![line.image..line.image_end()],
+            Work::Fill(to, from) => {
+                [to.start].into_iter().chain(*from).map(|start| start..start + to.len()).collect()
+            }
+            Work::Free(address) => vec![*address..address + self.memory[address].len()],
+        };
+        self.last += 1;
+        self.queue.insert(self.last, (work, touched));
+        if self.random.bool() {
+            let hurried = self.random.choice(self.queue.keys()).copied();
+            self.finish(hurried.unwrap());
+        }
+        self.last
     }
 
-    fn push(&mut self, queue: usize, work: Work) {
-        self.queues[queue].0.push_back(work);
-        if self.random.u8(..4) == 0 {
-            let hurried = self.random.usize(..self.queues.len());
-            self.drain(hurried);
+    fn drain(&mut self) {
+        while let Some(&last) = self.queue.keys().next_back() {
+            self.finish(last);
         }
     }
 
-    fn drain(&mut self, queue: usize) {
-        self.reach(self.fence(queue));
-    }
-
-    fn reach(&mut self, (queue, count): Fence) {
-        while self.queues[queue].1 < count {
-            if let Work::Await(fence) = self.queues[queue].0[0] {
-                self.reach(fence);
-            }
-            self.queues[queue].1 += 1;
-            match self.queues[queue].0.pop_front().unwrap() {
-                Work::Await(_) => {}
+    /// Does one piece of work, after only those earlier ones that touch the same addresses.
+    fn finish(&mut self, fence: Fence) {
+        if let Some((work, ours)) = self.queue.remove(&fence) {
+            let meets = |theirs: &Range<usize>| {
+                ours.iter().any(|ours| ours.start < theirs.end && theirs.start < ours.end)
+            };
+            let earlier = self.queue.range(..fence).filter(|(_, (_, theirs))| theirs.iter().any(meets));
+            earlier
+                .map(|(&fence, _)| fence)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|fence| self.finish(fence));
+            match work {
                 Work::Free(address) => drop(self.memory.remove(&address).expect("a double free")),
                 Work::Write(bytes, line) => self.bytes(line.image, line.width).copy_from_slice(&bytes),
                 Work::Fill(to, from) => {
@@ -164,20 +175,20 @@ impl Backend for Late {
     }
 
     unsafe fn free(&self, address: usize, _: usize) {
-        self.state().push(MAIN, Work::Free(address));
+        self.state().push(Work::Free(address));
     }
 
     unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
         let mut state = self.state();
         if direction == Direction::ToHost {
-            state.push(MAIN, Work::Copy(direction, host.expose_provenance(), spans.to_vec()));
-            state.drain(MAIN);
+            let fence = state.push(Work::Copy(direction, host.expose_provenance(), spans.to_vec()));
+            state.finish(fence);
         } else {
             state.copies_to_device += 1;
             for line in spans.iter().copied().flat_map(Span::lines) {
                 // SAFETY: the caller vouches for the spans.
                 let bytes = unsafe { std::slice::from_raw_parts(host.add(line.host), line.width) };
-                state.push(MAIN, Work::Write(bytes.to_vec(), line));
+                state.push(Work::Write(bytes.to_vec(), line));
             }
         }
         state.call("copy")
@@ -186,21 +197,20 @@ impl Backend for Late {
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()> {
         let mut state = self.state();
         state.copies_to_device += 1;
-        state.push(MAIN, Work::Fill(to, from));
+        state.push(Work::Fill(to, from));
         state.call("fill")
     }
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
         let mut state = self.state();
         state.call("pinning")?;
-        let (queue, litter) = (state.queues.len(), state.random.u8(1..));
-        state.queues.push(Default::default());
-        let buffers = std::array::from_fn(|_| (vec![litter; buffer_bytes], (queue, 0)));
-        Ok(Box::new(LateLane { device: self.clone(), queue, buffers }))
+        let litter = state.random.u8(1..);
+        let buffers = std::array::from_fn(|_| (vec![litter; buffer_bytes], 0));
+        Ok(Box::new(LateLane { device: self.clone(), buffers }))
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.state().drain(MAIN);
+        self.state().drain();
         Ok(())
     }
 
@@ -211,37 +221,18 @@ impl Backend for Late {
 
 struct LateLane {
     device: Late,
-    queue: usize,
     buffers: [(Vec<u8>, Fence); BUFFERS_PER_LANE],
 }
 
-impl LateLane {
-    fn order(&self, earlier: usize, later: usize) -> Result<()> {
-        let mut state = self.device.state();
-        state.call("fence")?;
-        let fence = state.fence(earlier);
-        state.push(later, Work::Await(fence));
-        Ok(())
-    }
-}
-
 impl Lane for LateLane {
-    fn open(&mut self, _: &dyn Backend) -> Result<()> {
-        self.order(MAIN, self.queue)
-    }
-
-    fn close(&mut self, _: &dyn Backend) -> Result<()> {
-        self.order(self.queue, MAIN)
-    }
-
     fn buffer_bytes(&self) -> usize {
         self.buffers[0].0.len()
     }
 
     fn wait(&mut self, number: usize) -> Result<()> {
         let mut state = self.device.state();
-        state.call("wait")?;
-        state.reach(self.buffers[number].1);
+        state.call("fence")?;
+        state.finish(self.buffers[number].1);
         Ok(())
     }
 
@@ -249,22 +240,23 @@ impl Lane for LateLane {
         &mut self.buffers[number].0
     }
 
-    /// A copy that fails has started all the same, and has no fence.
-    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(
+        &mut self,
+        _: &dyn Backend,
+        number: usize,
+        direction: Direction,
+        spans: &[Span],
+    ) -> Result<()> {
         let (mut state, (buffer, fence)) = (self.device.state(), &mut self.buffers[number]);
         state.copies_to_device += usize::from(direction == Direction::ToDevice);
-        state
-            .push(self.queue, Work::Copy(direction, buffer.as_mut_ptr().expose_provenance(), spans.to_vec()));
-        state.call("copy")?;
-        *fence = state.fence(self.queue);
-        Ok(())
+        *fence = state.push(Work::Copy(direction, buffer.as_mut_ptr().expose_provenance(), spans.to_vec()));
+        // One that fails has been made all the same.
+        state.call("copy").inspect_err(|_| state.finish(*fence))
     }
 }
 
 impl Drop for LateLane {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
-            self.device.state().drain(self.queue);
-        }
+        self.buffers.iter().for_each(|(_, fence)| self.device.state().finish(*fence));
     }
 }

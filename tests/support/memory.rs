@@ -15,6 +15,10 @@ pub fn allocated() -> usize {
     HEAP.allocated()
 }
 
+pub fn ever_allocated() -> usize {
+    HEAP.total_allocated()
+}
+
 /// Runs `work` with at most `bytes` more on the heap. Past that an allocation fails, which most
 /// often aborts.
 pub fn capped<R>(bytes: usize, work: impl FnOnce() -> R) -> R {

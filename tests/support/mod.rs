@@ -30,6 +30,11 @@ pub fn single_device() -> Device {
     device().with_placement(Placement::Single)
 }
 
+/// `count` pointers, or a tenth as many if each takes several driver calls of its own.
+pub fn many(count: usize) -> usize {
+    if device().placement() == Placement::Separate { count / 10 } else { count }
+}
+
 /// Runs `work` on a thread with a stack of `bytes`.
 pub fn on_a_stack_of(bytes: usize, work: impl FnOnce() + Send + 'static) {
     std::thread::Builder::new().stack_size(bytes).spawn(work).unwrap().join().unwrap();
@@ -96,7 +101,7 @@ pub fn traffic(device: &Device, work: impl FnOnce()) -> (usize, usize) {
 pub fn cutting(device: &Device, threads: usize, piece_bytes: usize, fine: bool) -> Device {
     device.tuned(|sizes, grain| {
         (sizes.threads, sizes.buffer_bytes) = (threads, piece_bytes);
-        (sizes.smallest_load, sizes.direct_bytes) = (piece_bytes / 3, 0);
+        (sizes.direct_bytes, sizes.joint_bytes) = (0, 8 * piece_bytes);
         if fine {
             (grain.run_bytes, grain.job_elements, grain.job_pointers, grain.job_depth) = (200, 5, 11, 3);
         }

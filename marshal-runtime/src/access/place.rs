@@ -5,10 +5,13 @@ use std::ops::Range;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
-use crate::image::unpack::{Blanks, Pending, Text, blank, dismantle, resize};
+use crate::image::unpack::{Blanks, Pending, Read, Text, blank, dismantle, resize};
 use crate::image::{Element, unstaged};
 use crate::layout::{Form, Region};
-use crate::transfer::{self, Scope};
+use crate::transfer::{self, Failure, Paths, Scope};
+
+/// A value of this many is megabytes of pointers and their targets.
+const MANY_STRETCHES: usize = 64;
 
 pub struct Place<'a> {
     pub(super) store: &'a Store,
@@ -28,6 +31,10 @@ impl<'a> Place<'a> {
 
     pub fn device(&self) -> &'a Device {
         &self.store.device
+    }
+
+    fn is_root(&self) -> bool {
+        self.path == FieldPath::default()
     }
 
     pub(super) fn refuse(&self, reason: impl Into<String>) -> Error {
@@ -56,6 +63,9 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read<T: Element>(&self) -> Result<T> {
+        if self.is_root() && self.store.map()?.stretches.len() > MANY_STRETCHES {
+            self.device().ring.crew.settle_allocators()?;
+        }
         let mut blanks = Blanks::default();
         if !blanks.can_create(T::DEVICE_TYPE) {
             return Err(Error::data(&self.path, blank::IMPOSSIBLE));
@@ -80,17 +90,25 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
-        self.download(Pending::elements(self.region, items, self.form, self.path.clone()))
+        let mut attempt =
+            |paths| self.download(Read::elements(self.region, items, self.form, self.path.clone()), paths);
+        match attempt(Paths::MayBeLost) {
+            Err(Failure::Unnamed(_)) => attempt(Paths::Kept),
+            outcome => outcome,
+        }
+        .map_err(Failure::into_error)
     }
 
     pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
         text.assign("");
-        self.download(Pending::text(self.region, text, self.path.clone()))
+        self.download(Read::text(self.region, text, self.path.clone()), Paths::Kept)
+            .map_err(Failure::into_error)
     }
 
-    fn download(&self, read: Pending) -> Result<()> {
-        let scope = if self.path == FieldPath::default() { Scope::Value } else { Scope::Field };
-        transfer::download(&self.device().ring, &self.store.memory, self.store.map()?, read, scope)
+    fn download(&self, read: Pending, paths: Paths) -> Result<(), Failure> {
+        let scope = if self.is_root() { Scope::Value } else { Scope::Field };
+        let map = self.store.map().map_err(Failure::Other)?;
+        transfer::download(&self.device().ring, &self.store.memory, map, read, scope, paths)
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {

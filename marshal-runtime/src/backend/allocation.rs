@@ -10,10 +10,19 @@ use super::{ALIGN, Backend, Direction, Lane};
 use crate::error::{Error, Result};
 use crate::layout::{Bounds, Extent, Segment, Span};
 
+/// What CUDA rounds an allocation up to.
+const DRIVER_UNIT: usize = 512;
+
 /// A backend, and a record of what has gone through it.
 pub struct Port {
     pub backend: Box<dyn Backend>,
     pub counters: Mutex<Counters>,
+}
+
+impl Port {
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend, counters: Mutex::default() }
+    }
 }
 
 /// Totals since a device was opened, for the tests and the benchmark.
@@ -36,20 +45,28 @@ struct Raw {
 }
 
 impl Raw {
-    fn new(port: &Arc<Port>, size: usize, align: usize) -> Result<Self> {
-        let bytes = size.saturating_add(align.saturating_sub(ALIGN));
+    /// Ends where `extent` does. An allocation that fills the driver's last unit can have the next
+    /// one right behind it, where an overrun would go unseen, so it starts a little way in.
+    fn exact(port: &Arc<Port>, extent: &Extent) -> Result<Self> {
+        let fills_a_unit = extent.bytes.is_multiple_of(DRIVER_UNIT) && extent.align <= ALIGN;
+        Self::new(port, extent.bytes, extent.align, if fills_a_unit { extent.align } else { 0 })
+    }
+
+    /// `size` bytes, with `lead` unused ones before them.
+    fn new(port: &Arc<Port>, size: usize, align: usize, lead: usize) -> Result<Self> {
+        let bytes = size.saturating_add(align.saturating_sub(ALIGN) + lead);
         if bytes > isize::MAX as usize {
             return Err(Error::OutOfMemory { bytes: size });
         }
         let address = port.backend.allocate(bytes)?;
         port.counters.lock().allocations += 1;
-        Ok(Self { port: port.clone(), address, bytes, aligned: address.next_multiple_of(align) })
+        Ok(Self { port: port.clone(), address, bytes, aligned: (address + lead).next_multiple_of(align) })
     }
 }
 
 impl Drop for Raw {
     fn drop(&mut self) {
-        // SAFETY: these came from `allocate`, and every lane that used the memory has been closed.
+        // SAFETY: these came from `allocate`, and the queue puts the free after every copy.
         unsafe { self.port.backend.free(self.address, self.bytes) };
         self.port.counters.lock().frees += 1;
     }
@@ -67,7 +84,7 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(port: &Arc<Port>, capacity: usize, align: usize) -> Result<Self> {
-        let root = Arc::new(Raw::new(port, capacity, align)?);
+        let root = Arc::new(Raw::new(port, capacity, align, 0)?);
         Ok(Self {
             bounds: Bounds::whole(root.aligned, capacity),
             root,
@@ -83,7 +100,7 @@ impl Allocation {
         capacity: usize,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let allocate = |(_, extent): &(usize, Extent)| match Raw::new(port, extent.bytes, extent.align) {
+        let allocate = |(_, extent): &(usize, Extent)| match Raw::exact(port, extent) {
             Err(Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: capacity }),
             raw => raw,
         };
@@ -153,18 +170,19 @@ impl Allocation {
         })
     }
 
-    /// Runs `work` with `lane` open for this allocation, and closes it however `work` ends. A lane
-    /// that has failed is dropped, since only that is sure to wait for its copies.
-    pub fn through<R>(
+    /// Queues a copy between this and one of a lane's buffers, once the buffer's last copy is done.
+    pub fn copy(
         &self,
-        lane: &mut Option<Box<dyn Lane>>,
-        work: impl FnOnce(&mut OpenLane) -> Result<R>,
-    ) -> Result<R> {
-        let mut open = OpenLane { lane, memory: self, needs_closing: true };
-        open.call(|lane| lane.open(&*self.port().backend))?;
-        let outcome = work(&mut open);
-        let closed = open.close();
-        outcome.and_then(|result| closed.map(|()| result))
+        lane: &mut dyn Lane,
+        buffer: usize,
+        direction: Direction,
+        spans: &[Span],
+    ) -> Result<()> {
+        lane.wait(buffer)?;
+        let spans = self.admit(direction, spans, lane.buffer_bytes());
+        // SAFETY: the buffer has been waited for, `admit` has checked both sides of every span, and
+        // the queue puts the free of this allocation after the copy.
+        unsafe { lane.copy(&*self.port().backend, buffer, direction, &spans) }
     }
 
     /// Checks `spans`, and gives them device addresses.
@@ -186,49 +204,11 @@ impl Allocation {
     }
 }
 
-pub struct OpenLane<'a> {
-    /// `None` once it has failed.
-    lane: &'a mut Option<Box<dyn Lane>>,
-    memory: &'a Allocation,
-    needs_closing: bool,
-}
-
-impl OpenLane<'_> {
-    fn call(&mut self, call: impl FnOnce(&mut dyn Lane) -> Result<()>) -> Result<()> {
-        call(self.lane.as_deref_mut().expect("work ends at the first failure"))
-            .inspect_err(|_| *self.lane = None)
-    }
-
-    /// Waits for the buffer's last copy.
-    pub fn buffer(&mut self, number: usize) -> Result<&mut [u8]> {
-        self.call(|lane| lane.wait(number))?;
+impl dyn Lane {
+    /// The buffer, once its last copy is done.
+    pub fn idle_buffer(&mut self, number: usize) -> Result<&mut [u8]> {
+        self.wait(number)?;
         // SAFETY: that has just been waited for.
-        Ok(unsafe { self.lane.as_mut().expect("it has not failed").buffer(number) })
-    }
-
-    pub fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
-        let memory = self.memory;
-        self.call(|lane| {
-            let spans = memory.admit(direction, spans, lane.buffer_bytes());
-            // SAFETY: `admit` has checked both sides of every span, and `through` borrows the
-            // allocation until the lane is closed or dropped.
-            unsafe { lane.copy(number, direction, &spans) }
-        })
-    }
-
-    fn close(&mut self) -> Result<()> {
-        let device = &*self.memory.port().backend;
-        if std::mem::take(&mut self.needs_closing) && self.lane.is_some() {
-            self.call(|lane| lane.close(device))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-impl Drop for OpenLane<'_> {
-    fn drop(&mut self) {
-        // Only a panic gets here with the lane open, and has its own story to tell.
-        _ = self.close();
+        Ok(unsafe { self.buffer(number) })
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, LaunchConfig};
 
-pub use allocation::{Allocation, Counters, OpenLane, Port};
+pub use allocation::{Allocation, Counters, Port};
 
 use crate::error::Result;
 use crate::layout::Span;
@@ -61,14 +61,8 @@ pub trait Backend: Display + Send + Sync {
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>>;
 }
 
-/// One thread's pinned buffers, and a side queue for their copies. Dropping it waits for them.
+/// One thread's pinned buffers. Dropping it waits for their copies.
 pub trait Lane: Send {
-    /// Makes the lane's next copies follow what the queue of `device` holds now.
-    fn open(&mut self, device: &dyn Backend) -> Result<()>;
-
-    /// Makes that queue wait for the lane's copies. Called on the thread that opened it.
-    fn close(&mut self, device: &dyn Backend) -> Result<()>;
-
     fn buffer_bytes(&self) -> usize;
 
     /// Waits for the buffer's last copy.
@@ -79,13 +73,19 @@ pub trait Lane: Send {
     /// The buffer's last copy has been waited for.
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8];
 
-    /// Starts a copy between a buffer and device addresses.
+    /// Queues a copy between a buffer and addresses of `device`. If that fails, none is under way.
     ///
     /// # Safety
     ///
-    /// The lane is open. Every span is within the buffer and within an allocation that is not freed
-    /// before the lane is closed.
-    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()>;
+    /// The buffer's last copy has been waited for. Every span is within the buffer and within a
+    /// live allocation.
+    unsafe fn copy(
+        &mut self,
+        device: &dyn Backend,
+        number: usize,
+        direction: Direction,
+        spans: &[Span],
+    ) -> Result<()>;
 }
 
 /// A C++ translation unit, and the kernel wanted from it.

@@ -12,11 +12,21 @@ pub struct Stretch {
     pub heap: Range<usize>,
 }
 
+/// What a transfer's pace is chosen from.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    /// Without the scratch arrays.
+    pub bytes: usize,
+    pub pointers: usize,
+    pub has_tables: bool,
+}
+
 /// Beyond `bounds` this only guesses what is worth fetching together: a kernel may have moved anything.
 pub struct Map {
     pub bounds: Bounds,
     pub align: usize,
     pub heaps_at: usize,
+    pub outline: Outline,
     /// The scratch arrays, which come last.
     pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
@@ -24,11 +34,6 @@ pub struct Map {
 }
 
 impl Map {
-    /// The size of the image without its scratch arrays.
-    pub fn copied_bytes(&self) -> usize {
-        self.scratch.first().map_or(self.bounds.size, |first| first.start)
-    }
-
     /// `rows` and their `heap`, extended over the blocks after them to about `limit` bytes in all.
     pub fn look_ahead(&self, rows: &mut Range<usize>, heap: &mut Range<usize>, limit: usize) {
         let next = self.stretches.partition_point(|stretch| stretch.start < rows.end);

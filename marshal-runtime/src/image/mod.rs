@@ -2,17 +2,20 @@
 //!
 //! docs/internals.md explains how the parts fit together.
 
+pub mod cache;
 mod element;
 mod link;
 mod map;
 pub mod pack;
+pub mod pages;
 mod prefetch;
 pub mod route;
 pub mod shape;
+mod short;
 mod transpose;
 pub mod unpack;
 
 pub use element::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut, type_of};
 pub use link::{Link, variant_in};
-pub use map::Map;
+pub use map::{Map, Outline};
 pub use transpose::{copy_into, records_in, staged, unstaged};

@@ -18,11 +18,11 @@ pub fn buffer(bytes: &[u8]) {
     hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(BUFFER_AHEAD));
 }
 
-/// For `len` bytes at `offset` from the start of `bytes`, in it or not.
+/// For `len` bytes at `start`, whatever is there.
 #[inline(always)]
-pub fn lines(bytes: &[u8], offset: usize, len: usize) {
+pub fn lines(start: *const u8, len: usize) {
     for line in (0..len).step_by(64) {
-        hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(offset + line));
+        hint::<true>(start.cast::<i8>().wrapping_add(line));
     }
 }
 

@@ -28,7 +28,10 @@ pub fn to_columns(strips: &Strips, records: &[u8], size: usize, table: &mut [u8]
         for strip in &strips.0 {
             for offset in (strip.offset..).step_by(strip.step).take(strip.count) {
                 let column = &mut table[offset * stride + (first + tile * TILE) * strip.width..];
-                prefetch::lines(column, COLUMNS_AHEAD * strip.step * stride, TILE * strip.width);
+                prefetch::lines(
+                    column.as_ptr().wrapping_add(COLUMNS_AHEAD * strip.step * stride),
+                    TILE * strip.width,
+                );
                 with_width!(strip.width, gather(records, size, offset, column));
             }
         }
@@ -42,7 +45,10 @@ fn from_columns(strips: &Strips, table: &[u8], size: usize, records: &mut [u8]) 
         for strip in &strips.0 {
             for offset in (strip.offset..).step_by(strip.step).take(strip.count) {
                 let column = &table[offset * stride + tile * TILE * strip.width..];
-                prefetch::lines(column, COLUMNS_AHEAD * strip.step * stride, TILE * strip.width);
+                prefetch::lines(
+                    column.as_ptr().wrapping_add(COLUMNS_AHEAD * strip.step * stride),
+                    TILE * strip.width,
+                );
                 with_width!(strip.width, scatter(column, records, size, offset));
             }
         }

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use super::pace::{FEW_ROWS_BYTES, Pace};
 use super::ring::Ring;
+use crate::backend::Allocation;
+use crate::crew::Crew;
 use crate::error::Result;
-use crate::image::Map;
-use crate::image::unpack::{Audit, Pending, Reader, Window};
-use crate::layout::Span;
+use crate::image::unpack::{Audit, Left, Pending, Reader, Window};
+use crate::image::{Map, cache};
+use crate::layout::{Region, Span, WORD};
 
 /// What is being read, which decides how much that was not asked for may be fetched to save a copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,47 +28,90 @@ impl Scope {
     }
 }
 
+/// The reads of a batch that one thread makes.
+struct Share<'v> {
+    reads: Vec<Pending<'v>>,
+    bytes: usize,
+    /// The part of the image that has most of those bytes.
+    bulk: Range<usize>,
+}
+
 /// Reads that lie close together, and the heap that they are expected to point into.
 pub struct Batch<'v> {
-    reads: Vec<Pending<'v>>,
+    shares: Vec<Share<'v>>,
     rows: Range<usize>,
     heap: Range<usize>,
     /// `heap` has what all blocks in `rows` point to, so pointers to those are followed at once.
     looks_ahead: bool,
+    /// The bytes of `rows`, if they have been fetched already.
+    held: Option<Vec<u8>>,
 }
 
-pub fn batches<'v>(mut wave: Vec<Pending<'v>>, ring: &Ring, map: &Map, scope: Scope) -> Vec<Batch<'v>> {
+pub fn batches<'v>(
+    mut wave: Vec<Pending<'v>>,
+    ring: &Ring,
+    pace: Pace,
+    map: &Map,
+    scope: Scope,
+) -> Vec<Batch<'v>> {
     wave.sort_unstable_by_key(|read| read.region.start());
     let mut batches: Vec<Batch> = Vec::new();
+    // What lies in a gap between separate allocations takes copies of its own.
+    let gap = if map.bounds.segments().is_some() { WORD } else { scope.widest_gap() };
     let mut before = 0;
     for read in wave {
         let mut rest = Some(read);
         while let Some(mut read) = rest.take() {
             let limit =
-                if read.region.is_transposed() { ring.largest_load() } else { ring.load_size(before) };
-            let (rows, heap) = map.next_fetch(&read.region, limit);
+                if read.region.is_transposed() { ring.largest_load() } else { pace.load_bytes(before) };
+            let (rows, heap) = map.next_fetch(
+                &read.region,
+                if read.region.is_transposed() { limit } else { limit.min(pace.share_bytes()) },
+            );
             if let Some(front) = read.split_front(rows) {
                 rest = Some(std::mem::replace(&mut read, front));
             }
-            before += read.region.bytes() + heap.len();
-            match batches
-                .last_mut()
-                .and_then(|batch| batch.widen(&read, &heap, scope, limit).then_some(batch))
-            {
-                Some(batch) => batch.reads.push(read),
+            let bytes = read.region.bytes() + heap.len();
+            before += bytes;
+            let rows = read.region.start()..read.region.start() + read.region.bytes();
+            let joins =
+                batches.last_mut().and_then(|batch| batch.widen(&read, &heap, gap, limit).then_some(batch));
+            let share = Share {
+                reads: vec![read],
+                bytes,
+                bulk: if heap.is_empty() { rows.clone() } else { heap.clone() },
+            };
+            match joins {
+                Some(batch) => batch.add(share, pace),
                 None => {
-                    let start = read.region.start();
-                    batches.push(Batch {
-                        rows: start..start + read.region.bytes(),
-                        heap,
-                        reads: vec![read],
-                        looks_ahead: false,
-                    });
+                    batches.push(Batch { shares: vec![share], rows, heap, looks_ahead: false, held: None })
                 }
             }
         }
     }
     batches
+}
+
+/// A few rows with a large heap would cost each batch a second copy, so they are fetched together first.
+pub fn fetch_few_rows(batches: &mut [Batch], memory: &Allocation) -> Result<()> {
+    let has_few = |batch: &&mut Batch| {
+        !batch.is_table() && !batch.heap.is_empty() && batch.rows.len() <= FEW_ROWS_BYTES
+    };
+    let few: Vec<_> = batches.iter_mut().filter(has_few).collect();
+    let (mut spans, mut end) = (Vec::new(), 0);
+    for batch in &few {
+        Span::append(&mut spans, batch.rows.clone(), end);
+        end += batch.rows.len();
+    }
+    // Each of these copies is a round trip, so it must stand for several.
+    if few.is_empty() || few.len() < 4 * spans.len() {
+        return Ok(());
+    }
+    let mut bytes = vec![0; end];
+    memory.read(&spans, &mut bytes)?;
+    let mut rest = &bytes[..];
+    few.into_iter().for_each(|batch| batch.held = rest.split_off(..batch.rows.len()).map(<[u8]>::to_vec));
+    Ok(())
 }
 
 /// `a` extended to cover `b`, if `b` starts in it or within `gap` after it.
@@ -78,13 +124,26 @@ pub fn joined(a: &Range<usize>, b: &Range<usize>, gap: usize) -> Option<Range<us
 }
 
 impl<'v> Batch<'v> {
-    /// A table's rows are fetched column by column, so they are a batch of their own.
-    fn is_table(&self) -> bool {
-        self.reads[0].region.is_transposed()
+    fn first(&self) -> &Region {
+        &self.shares[0].reads[0].region
     }
 
-    fn widen(&mut self, read: &Pending, heap: &Range<usize>, scope: Scope, limit: usize) -> bool {
-        let gap = scope.widest_gap();
+    fn add(&mut self, next: Share<'v>, pace: Pace) {
+        match self.shares.last_mut().filter(|last| last.bytes + next.bytes <= pace.share_bytes()) {
+            Some(last) => {
+                last.reads.extend(next.reads);
+                (last.bytes, last.bulk.end) = (last.bytes + next.bytes, next.bulk.end.max(last.bulk.end));
+            }
+            None => self.shares.push(next),
+        }
+    }
+
+    /// A table's rows are fetched column by column, so they are a batch of their own.
+    fn is_table(&self) -> bool {
+        self.first().is_transposed()
+    }
+
+    fn widen(&mut self, read: &Pending, heap: &Range<usize>, gap: usize, limit: usize) -> bool {
         if !self.is_table()
             && !read.region.is_transposed()
             && let Some(rows) = joined(&self.rows, &read.region.hull(), gap)
@@ -98,12 +157,12 @@ impl<'v> Batch<'v> {
     }
 
     pub fn spans(&self) -> Vec<Span> {
-        let mut spans = if self.is_table() {
-            self.reads[0].region.spans(0)
-        } else {
-            vec![Span::line(self.rows.clone(), 0)]
+        let mut spans = match self.held {
+            Some(_) => Vec::new(),
+            None if self.is_table() => self.first().spans(0),
+            None => vec![Span::line(self.rows.clone(), 0)],
         };
-        Span::append(&mut spans, self.heap.clone(), self.rows.len());
+        Span::append(&mut spans, self.heap.clone(), if self.held.is_some() { 0 } else { self.rows.len() });
         spans
     }
 
@@ -120,32 +179,40 @@ impl<'v> Batch<'v> {
     }
 
     /// Makes the reads from the bytes of `spans`, and returns those that are left.
-    pub fn complete(self, bytes: &[u8], map: &Map, audit: &Audit<'v, '_>) -> Result<Vec<Pending<'v>>> {
-        let (rows, heap) = bytes.split_at(self.rows.len());
+    pub fn complete(self, bytes: &[u8], map: &Map, audit: &Audit<'v, '_>, crew: &Crew) -> Result<Left<'v>> {
+        let (rows, heap) =
+            self.held.as_ref().map_or_else(|| bytes.split_at(self.rows.len()), |rows| (rows, bytes));
         let rows = Window { at: self.rows.start, bytes: rows };
         // A block is left for the next wave even if its rows are here, because its heap is not.
         let follows_rows = self.looks_ahead || (rows.at >= map.heaps_at && !self.is_table());
         let followed = if follows_rows { rows } else { Window::default() };
-        let mut reader = Reader::new(audit, [Window { at: self.heap.start, bytes: heap }, followed]);
-        for read in self.reads {
-            let offset = read.region.start() - rows.at;
-            let bytes = &rows.bytes[offset..][..read.region.bytes()];
-            reader.complete(read, bytes)?;
-        }
-        Ok(reader.finish()?)
+        let windows = [Window { at: self.heap.start, bytes: heap }, followed];
+        let is_joint = self.shares.len() > 1;
+        let left = crew.map(self.shares, |Share { reads, bulk, .. }| {
+            let mut reader = Reader::new(audit, windows);
+            for read in reads {
+                let bytes = &rows.bytes[read.region.start() - rows.at..][..read.region.bytes()];
+                reader.complete(read, bytes)?;
+            }
+            if is_joint {
+                cache::demote(windows[0].get(bulk.clone()).or(rows.get(bulk)).unwrap_or_default());
+            }
+            Ok(reader.finish()?)
+        })?;
+        Ok(left.into_iter().collect())
     }
 
     /// As `complete`, from a copy of the whole image.
-    pub fn complete_from(self, image: &[u8], audit: &Audit<'v, '_>) -> Result<Vec<Pending<'v>>> {
+    pub fn complete_from(self, image: &[u8], audit: &Audit<'v, '_>) -> Result<Left<'v>> {
         let mut staged = Vec::new();
         if self.is_table() {
             staged.resize(self.rows.len(), 0);
-            for line in self.reads[0].region.spans(0).into_iter().flat_map(Span::lines) {
+            for line in self.first().spans(0).into_iter().flat_map(Span::lines) {
                 staged[line.host..][..line.width].copy_from_slice(&image[line.image..][..line.width]);
             }
         }
         let mut reader = Reader::new(audit, [Window { at: 0, bytes: image }; 2]);
-        for read in self.reads {
+        for read in self.shares.into_iter().flat_map(|share| share.reads) {
             let bytes = if read.region.is_transposed() { &staged } else { &image[read.region.hull()] };
             reader.complete(read, bytes)?;
         }

@@ -1,92 +1,128 @@
 //! Fetches what pending reads need, wave after wave, until none is left.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::io;
 
-use super::batch::{Batch, Scope, batches};
+use super::batch::{Batch, Scope, batches, fetch_few_rows};
+use super::pace::Pace;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
-use crate::error::Result;
-use crate::image::Map;
-use crate::image::unpack::{Audit, Pending};
+use crate::error::{Error, Result};
+use crate::image::unpack::{Audit, Bin, Left, Pending, StrayRule};
+use crate::image::{Map, Outline, pages};
+use crate::layout::Span;
 
 /// After this many waves the value is taken for a chain, and each wave fetches more than it needs.
 const PATIENT_WAVES: usize = 32;
-/// The bytes that the bus could move in the time of a round trip, or of putting a read off.
+const AHEAD_BYTES: usize = 256 << 10;
+/// The bytes that the bus could move in the time of a round trip.
 const WAVE_BYTES: usize = 64 << 10;
-const STRAY_BYTES: usize = 16 << 10;
-/// As many small targets as one stretch can have, which a kernel strands just by shortening an array.
-const SPARE_STRAYS: usize = 16 << 10;
 
-pub fn download<'v>(
+/// Whether an error can name its field.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Paths {
+    /// It may be [`Failure::Unnamed`], which makes a shuffled value far quicker to read.
+    MayBeLost,
+    Kept,
+}
+
+pub enum Failure {
+    /// The device's data is invalid, and the error does not say where.
+    Unnamed(Error),
+    Other(Error),
+}
+
+impl Failure {
+    pub fn into_error(self) -> Error {
+        let (Self::Unnamed(error) | Self::Other(error)) = self;
+        error
+    }
+}
+
+pub fn download(
     ring: &Ring,
     memory: &Allocation,
     map: &Map,
-    first: Pending<'v>,
+    first: Pending,
     scope: Scope,
-) -> Result<()> {
-    let audit = Audit::new(&map.bounds, &ring.crew);
-    let outcome =
-        Download { ring, memory, map, scope, audit: &audit, strays: AtomicUsize::new(0) }.waves(first);
+    paths: Paths,
+) -> Result<(), Failure> {
+    // A field's strays may be far apart, and it must not fetch what lies between them.
+    let has_strays = scope == Scope::Value && paths == Paths::MayBeLost;
+    let heaps = if has_strays { (map.heaps_at, map.outline.bytes) } else { (0, 0) };
+    let audit = Audit::new(&map.bounds, &ring.crew, StrayRule { heaps, bin_bytes: ring.largest_load() });
+    let pace = ring.sizes.pace(map.outline);
+    let mut download = Download { ring, pace, memory, map, scope, audit: &audit, lost_a_path: false };
+    let outcome = download.waves(first);
+    let failure = if download.lost_a_path { Failure::Unnamed } else { Failure::Other };
     // SAFETY: `waves` succeeds only when no read is left, and has dropped them all if it fails.
-    unsafe { audit.finish(outcome) }
+    unsafe { audit.finish(outcome) }.map_err(failure)
 }
 
 struct Download<'a, 'v> {
     ring: &'a Ring,
+    pace: Pace,
     memory: &'a Allocation,
     map: &'a Map,
     scope: Scope,
     audit: &'a Audit<'v, 'a>,
-    /// How many small targets were not in the heap that was fetched with their pointers.
-    strays: AtomicUsize,
+    lost_a_path: bool,
 }
 
 impl<'v> Download<'_, 'v> {
-    fn waves(&self, first: Pending<'v>) -> Result<()> {
+    fn waves(&mut self, first: Pending<'v>) -> Result<()> {
         let (mut wave, mut spent) = (vec![first], 0);
         wave.retain(|read| read.region.bytes() > 0);
         for number in 0.. {
             if wave.is_empty() {
                 break;
             }
-            // Once a kernel has scattered the pointers, it is cheaper to fetch everything once.
-            if self.is_scattered() || spent > 2 * self.map.copied_bytes() + 2 * PATIENT_WAVES * WAVE_BYTES {
+            // A kernel has shuffled a long chain, and it is cheaper to fetch everything once.
+            if spent > 2 * self.map.outline.bytes + 2 * PATIENT_WAVES * WAVE_BYTES {
                 return self.finish_on_the_host(wave);
             }
-            let mut batches = batches(wave, self.ring, self.map, self.scope);
+            let mut batches = batches(wave, self.ring, self.pace, self.map, self.scope);
             if let Some(last) = batches.last_mut().filter(|_| number >= PATIENT_WAVES) {
-                last.look_ahead(self.map, self.ring.load_size(0));
+                last.look_ahead(self.map, AHEAD_BYTES.min(self.ring.largest_load()));
             }
             spent += WAVE_BYTES + batches.iter().map(Batch::bytes).sum::<usize>();
-            wave = self.fetch(batches)?;
+            let left = self.fetch(batches)?;
+            wave = self.gather(left, &mut spent)?;
         }
         Ok(())
     }
 
-    fn is_scattered(&self) -> bool {
-        let strays = self.strays.load(Ordering::Relaxed);
-        self.scope == Scope::Value && strays > SPARE_STRAYS + self.map.copied_bytes() / STRAY_BYTES
+    fn fetch(&self, mut batches: Vec<Batch<'v>>) -> Result<Left<'v>> {
+        fetch_few_rows(&mut batches, self.memory)?;
+        let loads = batches.into_iter().map(|batch| Load { spans: batch.spans(), job: batch }).collect();
+        let complete =
+            |batch: Batch<'v>, bytes: &[u8]| batch.complete(bytes, self.map, self.audit, &self.ring.crew);
+        Ok(self.ring.fetch(self.memory, self.pace, loads, complete)?.into_iter().collect())
     }
 
-    fn fetch(&self, batches: Vec<Batch<'v>>) -> Result<Vec<Pending<'v>>> {
-        let loads = batches.into_iter().map(|batch| Load { spans: batch.spans(), job: batch });
-        let missed = self.ring.fetch(self.memory, loads.collect(), |batch, bytes| {
-            let missed = batch.complete(bytes, self.map, self.audit)?;
-            let is_stray = |read: &&Pending| read.region.start() >= self.map.heaps_at;
-            self.strays.fetch_add(missed.iter().filter(is_stray).count(), Ordering::Relaxed);
-            Ok(missed)
-        })?;
-        Ok(missed.into_iter().flatten().collect())
+    /// Reads the strays that are `left`, adds their bytes to `spent`, and returns the other reads.
+    fn gather(&mut self, mut left: Left<'v>, spent: &mut usize) -> Result<Vec<Pending<'v>>> {
+        if left.strays.is_empty() {
+            return Ok(left.reads);
+        }
+        let bins = Bin::all(&mut left.strays).into_iter().inspect(|bin| *spent += bin.span.len());
+        let loads = bins.map(|bin| Load { spans: vec![Span::line(bin.span.clone(), 0)], job: bin }).collect();
+        let read = self
+            .ring
+            .fetch(self.memory, Pace::APART, loads, |bin, bytes| Ok(bin.complete(bytes, self.audit)?));
+        self.lost_a_path = matches!(read, Err(Error::InvalidDeviceData { .. }));
+        read.map(|_| left.reads)
     }
 
-    fn finish_on_the_host(&self, mut wave: Vec<Pending<'v>>) -> Result<()> {
-        let image = snapshot(self.ring, self.memory, self.map.copied_bytes())?;
+    fn finish_on_the_host(&mut self, mut wave: Vec<Pending<'v>>) -> Result<()> {
+        let image = snapshot(self.ring, self.memory, self.map.outline.bytes)?;
+        let pace = self.ring.sizes.pace(Outline { bytes: usize::MAX, ..self.map.outline });
         while !wave.is_empty() {
             let (held, in_scratch) = wave.into_iter().partition(|read| read.region.hull().end <= image.len());
             let [held, in_scratch] =
-                [held, in_scratch].map(|reads| batches(reads, self.ring, self.map, self.scope));
-            let missed = self.ring.crew.map(held, |batch| batch.complete_from(&image, self.audit))?;
-            wave = missed.into_iter().flatten().chain(self.fetch(in_scratch)?).collect();
+                [held, in_scratch].map(|reads| batches(reads, self.ring, pace, self.map, self.scope));
+            let left = self.ring.crew.map(held, |batch| batch.complete_from(&image, self.audit))?;
+            let left = left.into_iter().chain([self.fetch(in_scratch)?]).collect();
+            wave = self.gather(left, &mut 0)?;
         }
         Ok(())
     }
@@ -94,10 +130,16 @@ impl<'v> Download<'_, 'v> {
 
 /// The first `size` bytes of `memory`.
 pub fn snapshot(ring: &Ring, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
-    let mut image = vec![0; size];
-    ring.fetch(memory, Load::of_chunks(image.chunks_mut(ring.largest_load())), |chunk, bytes| {
-        chunk.copy_from_slice(bytes);
-        Ok(())
-    })?;
+    let no_memory = || Error::system("copying the whole value")(io::ErrorKind::OutOfMemory.into());
+    let mut image = pages::zeroed(size).ok_or_else(no_memory)?;
+    ring.fetch(
+        memory,
+        Pace::APART,
+        Load::of_chunks(image.chunks_mut(ring.largest_load())),
+        |chunk, bytes| {
+            chunk.copy_from_slice(bytes);
+            Ok(())
+        },
+    )?;
     Ok(image)
 }

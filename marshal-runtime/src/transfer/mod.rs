@@ -3,13 +3,15 @@
 mod batch;
 mod download;
 mod overwrite;
+mod pace;
 mod relocate;
 mod ring;
 mod upload;
 
 pub use batch::Scope;
-pub use download::{download, snapshot};
+pub use download::{Failure, Paths, download, snapshot};
 pub use overwrite::{other_length, overwrite};
+pub use pace::Sizes;
 pub use relocate::relocate;
-pub use ring::{Ring, Sizes};
+pub use ring::Ring;
 pub use upload::upload;

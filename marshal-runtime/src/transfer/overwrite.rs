@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::batch::{Scope, joined};
+use super::pace::Pace;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::{Error, FieldPath, Result};
@@ -74,7 +75,7 @@ fn send_flat<T: Element>(ring: &Ring, memory: &Allocation, region: Region, items
         let region = region.rows(first..first + items.len());
         Load { spans: region.spans(0), job: (region, items) }
     });
-    ring.send(memory, loads.collect(), |(region, items), buffer| {
+    ring.send(memory, Pace::APART, loads.collect(), |(region, items), buffer| {
         pack_flat(items, buffer)?;
         if region.is_transposed() {
             let table = staged(&region, buffer.to_vec());
@@ -203,7 +204,7 @@ fn fetch_records(ring: &Ring, memory: &Allocation, pairs: Vec<Pair>) -> Result<V
         |pair| pair.device,
         |range, _, pair| joined(range, &pair.device.hull(), Scope::Field.widest_gap()),
     );
-    let fetched = ring.fetch(memory, loads, |(start, pairs), bytes| {
+    let fetched = ring.fetch(memory, Pace::APART, loads, |(start, pairs), bytes| {
         let with_records = |pair: Pair| {
             let records =
                 unstaged(&pair.device, &bytes[pair.device.start() - start..][..pair.device.bytes()]);
@@ -225,7 +226,7 @@ fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result
         },
     );
     let loads = loads.into_iter().map(|load| Load { job: (load.spans.clone(), load.job), spans: load.spans });
-    ring.send(memory, loads.collect(), |(spans, (start, patches)), buffer| {
+    ring.send(memory, Pace::APART, loads.collect(), |(spans, (start, patches)), buffer| {
         if patches.iter().map(|patch| patch.records.len()).sum::<usize>() < buffer.len() {
             memory.read(&spans, buffer)?;
         }

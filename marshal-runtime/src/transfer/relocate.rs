@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::download::snapshot;
+use super::pace::Pace;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::{Error, FieldPath, Result};
@@ -18,7 +19,7 @@ pub fn relocate(
     to: &Allocation,
 ) -> Result<()> {
     let (old, new) = (&map.bounds, Bounds::whole(to.bounds().base, map.bounds.size));
-    let held = snapshot(ring, from, map.copied_bytes())?;
+    let held = snapshot(ring, from, map.outline.bytes)?;
     let mut moved = held.clone();
     let mut unvisited = vec![(Region::array(root, 0, 1), Form::One, FieldPath::default())];
     let (mut seen, mut visited_bytes) = (FxHashSet::default(), 0);
@@ -47,7 +48,7 @@ pub fn relocate(
         copy_into(&mut moved, region.spans(0), &staged(&region, records));
     }
 
-    ring.send(to, Load::of_chunks(moved.chunks(ring.largest_load())), |chunk, buffer| {
+    ring.send(to, Pace::APART, Load::of_chunks(moved.chunks(ring.largest_load())), |chunk, buffer| {
         buffer.copy_from_slice(chunk);
         Ok(())
     })?;

@@ -2,7 +2,8 @@
 
 use parking_lot::Mutex;
 
-use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane, OpenLane};
+use super::pace::{Pace, Sizes};
+use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane};
 use crate::crew::{Crew, Queue};
 use crate::error::Result;
 use crate::layout::Span;
@@ -30,28 +31,6 @@ impl<J> Load<J> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Sizes {
-    pub threads: usize,
-    pub buffer_bytes: usize,
-    /// Smaller copies cost more in calls than they gain by overlapping.
-    pub smallest_load: usize,
-    /// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
-    pub direct_bytes: usize,
-}
-
-impl Sizes {
-    /// More would not fill the bus any better.
-    pub const MOST_THREADS: usize = 16;
-}
-
-impl Default for Sizes {
-    fn default() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(Self::MOST_THREADS);
-        Self { threads, buffer_bytes: 2 << 20, smallest_load: 256 << 10, direct_bytes: 64 << 10 }
-    }
-}
-
 pub struct Ring {
     pub sizes: Sizes,
     pub crew: Crew,
@@ -72,17 +51,12 @@ impl Ring {
         self.sizes.buffer_bytes
     }
 
-    /// The size for a load that has `before` bytes ahead of it. The first are small, so that the
-    /// bus starts early and a value of a few megabytes still spreads over the threads.
-    pub fn load_size(&self, before: usize) -> usize {
-        (before / 4).max(self.sizes.smallest_load).min(self.largest_load())
-    }
-
     /// Copies each load to the device once `fill` has written all its bytes. The copies may still
     /// be under way on return, ahead of anything later in the device's queue.
     pub fn send<J: Send>(
         &self,
         memory: &Allocation,
+        pace: Pace,
         loads: Vec<Load<J>>,
         fill: impl Fn(J, &mut [u8]) -> Result<()> + Sync,
     ) -> Result<()> {
@@ -91,7 +65,7 @@ impl Ring {
             fill(load.job, &mut bytes)?;
             memory.write(&load.spans, &bytes)
         };
-        let sent = self.share(memory, loads, directly, |lane, queue| {
+        let sent = self.share(memory, pace, loads, directly, |lane, queue| {
             let mut buffer = 0;
             while let Some((_, load)) = queue.take() {
                 let bytes = load.bytes();
@@ -99,8 +73,8 @@ impl Ring {
                     directly(load)?;
                     continue;
                 }
-                fill(load.job, &mut lane.buffer(buffer)?[..bytes])?;
-                lane.copy(buffer, Direction::ToDevice, &load.spans)?;
+                fill(load.job, &mut lane.idle_buffer(buffer)?[..bytes])?;
+                memory.copy(lane, buffer, Direction::ToDevice, &load.spans)?;
                 buffer = (buffer + 1) % BUFFERS_PER_LANE;
             }
             Ok(())
@@ -112,6 +86,7 @@ impl Ring {
     pub fn fetch<J: Send, R: Send>(
         &self,
         memory: &Allocation,
+        pace: Pace,
         loads: Vec<Load<J>>,
         read: impl Fn(J, &[u8]) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
@@ -120,11 +95,11 @@ impl Ring {
             memory.read(&load.spans, &mut bytes)?;
             read(load.job, &bytes)
         };
-        self.share(memory, loads, directly, |lane, queue| {
-            let request = |lane: &mut OpenLane, buffer| -> Result<_> {
+        self.share(memory, pace, loads, directly, |lane, queue| {
+            let request = |lane: &mut (dyn Lane + 'static), buffer| -> Result<_> {
                 while let Some((ticket, load)) = queue.take() {
                     if load.bytes() <= self.largest_load() {
-                        lane.copy(buffer, Direction::ToHost, &load.spans)?;
+                        memory.copy(lane, buffer, Direction::ToHost, &load.spans)?;
                         return Ok(Some((ticket, load, buffer)));
                     }
                     queue.finish(ticket, directly(load)?);
@@ -134,8 +109,8 @@ impl Ring {
             let mut next = request(lane, 0)?;
             while let Some((ticket, load, buffer)) = next {
                 next = request(lane, (buffer + 1) % BUFFERS_PER_LANE)?;
-                let bytes = load.bytes();
-                queue.finish(ticket, read(load.job, &lane.buffer(buffer)?[..bytes])?);
+                let bytes = &lane.idle_buffer(buffer)?[..load.bytes()];
+                queue.finish(ticket, read(load.job, bytes)?);
             }
             Ok(())
         })
@@ -147,14 +122,16 @@ impl Ring {
     fn share<J: Send, R: Send>(
         &self,
         memory: &Allocation,
+        pace: Pace,
         loads: Vec<Load<J>>,
         directly: impl Fn(Load<J>) -> Result<R> + Sync,
-        work: impl Fn(&mut OpenLane, &Queue<Load<J>, R>) -> Result<()> + Sync,
+        work: impl Fn(&mut (dyn Lane + 'static), &Queue<Load<J>, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
         if loads.len() <= 4 && loads.iter().map(Load::bytes).sum::<usize>() <= self.sizes.direct_bytes {
             return loads.into_iter().map(directly).collect();
         }
-        self.crew.share(loads, |number, queue| {
+        let alone = Crew::new(1);
+        if pace.is_joint() { &alone } else { &self.crew }.share(loads, |number, queue| {
             let mut lanes = self.lanes.iter().cycle().skip(number);
             while !queue.is_empty() {
                 if let Some(mut lane) = lanes.by_ref().take(self.lanes.len()).find_map(Mutex::try_lock) {
@@ -163,7 +140,7 @@ impl Ring {
                         memory.port().counters.lock().pinned_bytes +=
                             BUFFERS_PER_LANE * self.sizes.buffer_bytes;
                     }
-                    return memory.through(&mut lane, |lane| work(lane, queue));
+                    return work(lane.as_deref_mut().expect("it has been pinned"), queue);
                 }
                 let Some((ticket, load)) = (number == 0).then(|| queue.take()).flatten() else { break };
                 queue.finish(ticket, directly(load)?);

@@ -1,17 +1,53 @@
 //! Sends a planned image through the ring.
 
+use super::pace::FEW_ROWS_BYTES;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::Result;
+use crate::image::cache;
 use crate::image::pack::Plan;
+use crate::layout::Span;
 
 /// `keeps_scratch` says that `memory` has the scratch arrays already.
 pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan, keeps_scratch: bool) -> Result<()> {
+    let pace = ring.sizes.pace(plan.outline);
     // A table's piece is as many short copies as it has columns, so it is never made small.
     let pieces =
-        plan.pieces(|before, is_table| if is_table { ring.largest_load() } else { ring.load_size(before) });
-    let loads = pieces.into_iter().map(|piece| Load { spans: piece.spans(), job: piece }).collect();
-    ring.send(memory, loads, |piece, buffer| Ok(plan.pack(&piece, memory.bounds(), buffer)?))?;
+        plan.pieces(|before, is_table| if is_table { ring.largest_load() } else { pace.load_bytes(before) });
+
+    // A few rows with a large heap are set aside, to go in one copy with those of the other pieces.
+    let is_alone = pieces.len() == 1;
+    let few = pieces
+        .iter()
+        .map(|piece| piece.rows_with_heap().filter(|rows| rows.len() <= FEW_ROWS_BYTES && !is_alone));
+    let few: Vec<_> = few.map(Option::unwrap_or_default).collect();
+    let (mut aside, mut aside_spans) = (vec![0; few.iter().map(ExactSizeIterator::len).sum()], Vec::new());
+    let (mut room, mut before) = (&mut aside[..], 0);
+    let loads = pieces.into_iter().zip(few).map(|(piece, rows)| {
+        let (mut spans, part) =
+            (piece.spans(), room.split_off_mut(..rows.len()).expect("it has room for all"));
+        if !rows.is_empty() {
+            spans[0] = Span::line(rows.end..spans[0].image_end(), rows.len());
+            spans.retain(|span| span.width > 0);
+            let at = aside_spans.last().map_or(0, Span::host_end);
+            Span::append(&mut aside_spans, rows, at);
+        }
+        let stays_cached = pace.stays_cached(before, plan.outline.bytes);
+        before += piece.bytes();
+        Load { spans, job: (piece, part, stays_cached) }
+    });
+    ring.send(memory, pace, loads.collect(), |(piece, aside, stays_cached), buffer| {
+        plan.pack_in_shares(&piece, pace.share_bytes(), memory.bounds(), buffer, &ring.crew)?;
+        if stays_cached {
+            cache::demote(buffer);
+        }
+        aside.copy_from_slice(&buffer[..aside.len()]);
+        Ok(())
+    })?;
+    if !aside.is_empty() {
+        memory.write(&aside_spans, &aside)?;
+    }
+
     let scratch = plan.scratch.first().filter(|_| !keeps_scratch).map(|first| first.start..plan.size);
     plan.spare.iter().cloned().chain(scratch).try_for_each(|zeros| memory.fill(zeros, None))
 }

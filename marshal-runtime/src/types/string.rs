@@ -14,6 +14,11 @@ impl Text for String {
     fn assign(&mut self, text: &str) {
         text.clone_into(self);
     }
+
+    #[inline(always)]
+    fn as_string(&mut self) -> Option<&mut String> {
+        Some(self)
+    }
 }
 
 impl Text for Box<str> {

@@ -26,7 +26,7 @@ fn transfers_from_many_rayon_tasks_share_one_device() {
     let tasks = rayon::ThreadPoolBuilder::new().num_threads(6).build().unwrap();
     tasks.install(|| {
         (0..24).into_par_iter().for_each(|task| {
-            let value = structure(8000 + 500 * task, 9);
+            let value = structure(many(8000 + 500 * task), 9);
             assert!(Structure::from_device(&value.to_device(&device).unwrap()).unwrap() == value);
         });
     });

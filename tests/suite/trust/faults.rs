@@ -74,7 +74,7 @@ fn a_failed_upload_leaks_nothing() {
         let kinds = fail_each_call(placement, Leaves::TheOldValue, |device, _| {
             value(2, 4).to_device(device).map(drop)
         });
-        assert_eq!(kinds, ["allocation", "copy", "fence", "fill", "pinning", "wait"].into());
+        assert_eq!(kinds, ["allocation", "copy", "fence", "fill", "pinning"].into());
     }
 }
 
@@ -82,7 +82,7 @@ fn a_failed_upload_leaks_nothing() {
 fn a_failed_update_leaves_the_old_value_or_an_incomplete_handle() {
     for placement in PLACEMENTS {
         let kinds = fail_each_call(placement, Leaves::OldOrIncomplete, |_, dev| dev.update(&value(2, 3)));
-        assert!(kinds.is_superset(&["copy", "fence", "wait"].into()));
+        assert!(kinds.is_superset(&["copy", "fence"].into()));
     }
     let kinds = fail_each_call(Placement::Single, Leaves::TheOldValue, |_, dev| dev.update(&value(2, 5)));
     assert!(kinds.contains("allocation"));
@@ -96,7 +96,7 @@ fn a_failed_read_or_reserve_leaves_the_handle_as_it_was() {
             dev.read_into(&mut value(3, 2))?;
             dev.field(|root| root.Many()._0().at(1))?.read().map(drop)
         });
-        assert!(kinds.is_superset(&["copy", "fence", "wait"].into()));
+        assert!(kinds.is_superset(&["copy", "fence"].into()));
     }
     assert!(fail_each_call(Placement::Single, Leaves::TheOldValue, |_, dev| dev.reserve(1)).contains("fill"));
 }
@@ -188,7 +188,7 @@ struct Adapted {
 
 #[test]
 fn an_adapter_that_panics_or_changes_its_answer_is_an_error() {
-    let value = |last| (0..2000).map(|_| 700).chain([last]).map(|mood| Adapted { mood }).collect::<Vec<_>>();
+    let value = |last| (0..2000).map(|_| 2000).chain([last]).map(|mood| Adapted { mood }).collect::<Vec<_>>();
     let late = Late::new(1);
     let device = late.device().with_placement(Placement::Single).with_threads(3);
     let mut dev = value(2 << 20).to_device(&device).unwrap();

@@ -79,6 +79,16 @@ fn the_path_is_right_deep_in_a_large_value() {
 }
 
 #[test]
+fn the_path_is_right_after_a_kernel_has_reordered_the_records() {
+    let rows = vec![(vec![true; 40], "text".to_owned()); many(60_000)];
+    let reverse =
+        "for (int i = 0, j = v.len - 1; i < j; i++, j--) { auto first = v[i]; v[i] = v[j]; v[j] = first; }";
+    for (damage, path) in [("*(char*)&v[7]._0[3] = 2;", "`[7].0[3]`"), ("v[7]._1[3] = -1;", "`[7].1`")] {
+        fails(after(&rows, "marshal::Slice<Tuple_Slice_bool_Str>", &[reverse, damage].concat()), &[path]);
+    }
+}
+
+#[test]
 fn a_cycle_is_found_at_once_however_large_the_value() {
     #[derive(DeviceDeep)]
     struct Link {

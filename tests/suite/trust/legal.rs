@@ -30,7 +30,7 @@ fn records_that_a_kernel_shuffles_keep_their_arrays() {
     let body = "for (unsigned long long i = 0; i < v.residues.len; i++) {
         Residue &a = v.residues[i], &b = v.residues[i * 7919 % v.residues.len], first = a; a = b; b = first;
     }";
-    for count in [5, 3000, 60_000] {
+    for count in [5, 3000, many(60_000)] {
         let mut expected = structure(count, 9);
         (0..count).for_each(|i| expected.residues.swap(i, i * 7919 % count));
         reads_as(structure(count, 9), "Structure", body, expected);

@@ -66,7 +66,7 @@ fn a_deque_that_wraps_around_is_one_slice() {
 #[test]
 fn large_and_nested_maps_round_trip() {
     let inner = |key: u32| (0..key % 5).map(|k| (k.to_string(), vec![k; 3])).collect::<BTreeMap<_, _>>();
-    round_trip(&(0..30_000).map(|key| (key, inner(key))).collect::<HashMap<_, _>>());
+    round_trip(&(0..many(30_000) as u32).map(|key| (key, inner(key))).collect::<HashMap<_, _>>());
     round_trip(
         &(0..100_000u64).map(|key| (key.wrapping_mul(0x9e37_79b9_7f4a_7c15), key)).collect::<HashMap<_, _>>(),
     );

@@ -10,7 +10,7 @@ use crate::support::*;
 
 #[test]
 fn a_list_of_a_million_nodes_round_trips_on_a_small_stack() {
-    on_a_stack_of(2 << 20, || round_trip(&Node::list(1_000_000)));
+    on_a_stack_of(2 << 20, || round_trip(&Node::list(many(1_000_000) as u64)));
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn chain(len: usize) -> Chain {
 #[test]
 fn what_read_back_drops_never_overflows_the_stack() {
     on_a_stack_of(1 << 20, || {
-        let mut long = chain(100_000);
+        let mut long = chain(many(100_000));
         let mut dev = long.to_device(&device()).unwrap();
         let end = "Chain* at = &v;
             while (at->tag != Chain::Tag::End)
@@ -128,24 +128,23 @@ fn a_very_large_inline_array_stays_off_the_stack() {
     }
     let mut dev = std::thread::scope(|scope| {
         let make = || {
-            let volume = Volume { name: "v".into(), voxels: [1.0; LEN], mask: None, layer: Layer::Off };
-            (Box::new(volume), None::<Arc<Volume>>, Vec::<Volume>::new()).to_device(&device()).unwrap()
+            let volume = || Volume { name: "v".into(), voxels: [1.0; LEN], mask: None, layer: Layer::Off };
+            (Box::new(volume()), Some(Arc::new(volume())), vec![volume()]).to_device(&device()).unwrap()
         };
-        std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, make).unwrap().join().unwrap()
+        std::thread::Builder::new().stack_size(128 << 20).spawn_scoped(scope, make).unwrap().join().unwrap()
     });
     run(
         &mut dev,
         "Tuple_Ptr_Volume_Ptr_Volume_Slice_Volume",
         "v._0->mask.has_value = v._0->mask.value[5] = true; v._0->layer.tag = Layer::Tag::On; v._0->layer.On._0[6] = 7;
-        v._1 = v._0; v._2 = {v._0, 1};",
+        v._1->mask.has_value = v._2[0].mask.has_value = true;",
     );
     on_a_stack_of(512 << 10, move || {
-        // Three copies of the one volume are within what a read allows.
         let (boxed, shared, listed) = DeviceDeep::from_device(&dev).unwrap();
         for volume in [&*boxed, shared.as_ref().unwrap(), &listed[0]] {
-            assert!(volume.voxels[LEN - 1] == 1.0 && volume.mask.as_ref().unwrap()[5]);
-            assert!(matches!(&volume.layer, Layer::On(layer) if layer[6] == 7));
+            assert!(volume.voxels[LEN - 1] == 1.0 && volume.mask.is_some());
         }
+        assert!(boxed.mask.as_ref().unwrap()[5] && matches!(&boxed.layer, Layer::On(layer) if layer[6] == 7));
         let again = boxed.to_device(dev.device()).unwrap();
         assert_eq!(Box::from_device(&again).unwrap().name, "v");
     });

@@ -76,7 +76,7 @@ impl Backend for Host {
     }
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
-        Ok(Box::new(HostLane { host: self.clone(), buffers: std::array::from_fn(|_| vec![0; buffer_bytes]) }))
+        Ok(Box::new(HostLane(std::array::from_fn(|_| vec![0; buffer_bytes]))))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -88,22 +88,11 @@ impl Backend for Host {
     }
 }
 
-struct HostLane {
-    host: Host,
-    buffers: [Vec<u8>; BUFFERS_PER_LANE],
-}
+struct HostLane([Vec<u8>; BUFFERS_PER_LANE]);
 
 impl Lane for HostLane {
-    fn open(&mut self, _: &dyn Backend) -> Result<()> {
-        Ok(())
-    }
-
-    fn close(&mut self, _: &dyn Backend) -> Result<()> {
-        Ok(())
-    }
-
     fn buffer_bytes(&self) -> usize {
-        self.buffers[0].len()
+        self.0[0].len()
     }
 
     fn wait(&mut self, _: usize) -> Result<()> {
@@ -111,11 +100,17 @@ impl Lane for HostLane {
     }
 
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
-        &mut self.buffers[number]
+        &mut self.0[number]
     }
 
-    unsafe fn copy(&mut self, number: usize, direction: Direction, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(
+        &mut self,
+        device: &dyn Backend,
+        number: usize,
+        direction: Direction,
+        spans: &[Span],
+    ) -> Result<()> {
         // SAFETY: the caller vouches for the spans.
-        unsafe { self.host.copy(direction, self.buffers[number].as_mut_ptr(), spans) }
+        unsafe { device.copy(direction, self.0[number].as_mut_ptr(), spans) }
     }
 }

@@ -101,6 +101,7 @@ pub struct Findings<'v> {
     pub jobs: Vec<Job>,
     /// The widest alignment of any target.
     pub align: usize,
+    pub pointers: usize,
     pub empty_elements: usize,
     /// Adapters' results, which `blocks` borrow from. They come after them, so that they are dropped last.
     pub temporaries: Temporaries<'v>,

@@ -20,8 +20,8 @@ impl Default for Grain {
     fn default() -> Self {
         Self {
             run_bytes: 128 << 10,
-            job_elements: 4096,
-            job_pointers: 32 << 10,
+            job_elements: 16 << 10,
+            job_pointers: 16 << 10,
             job_depth: 128,
             separate: false,
         }

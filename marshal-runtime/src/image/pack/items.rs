@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::flat::{pack_flat, pack_row};
 use crate::error::Walk;
 use crate::image::element::one_as_bytes;
-use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
+use crate::image::{Element, Sink, Slot, as_bytes, prefetch, short};
 use crate::layout::{Extent, Form, Type};
 
 /// Elements that are an array on the device, however the host keeps them.
@@ -122,6 +122,12 @@ impl<'v, C: Contiguous<'v>> Items<'v> for C {
     fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
         let items = &self.slice()[rows];
         prefetch::value(items);
+        if C::FORM == Form::Text
+            && let Some(text) = as_bytes(items)
+        {
+            short::copy(bytes, text);
+            return Ok(());
+        }
         pack_flat(items, bytes)
     }
 }

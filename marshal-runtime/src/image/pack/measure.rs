@@ -37,11 +37,11 @@ pub struct Measurer<'v, 'j> {
     heap: usize,
     pointers: usize,
     holes: Vec<Hole>,
-    /// The host address and size of each target that the walk is inside.
-    ancestors: Vec<(usize, usize)>,
-    /// How many of those there may be.
+    /// How many targets the walk is inside, and may be.
+    depth: usize,
     deepest: usize,
-    visited: usize,
+    /// The host address and size of the one half way down, which a short cycle comes back to.
+    landmark: (usize, usize),
 }
 
 impl<'v> Sink<'v> for Measurer<'v, '_> {
@@ -104,10 +104,10 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 
 impl<'v, 'j> Measurer<'v, 'j> {
     pub fn new(grain: Grain, first_block: usize, job: &'j Job) -> Self {
-        let (found, shared, holes, ancestors) = Default::default();
+        let (found, shared, holes) = Default::default();
         let detached_bytes = if grain.separate { 0 } else { grain.run_bytes };
         let deepest = grain.job_depth.min(MOST_LEVELS - job.level);
-        let (heap, pointers, visited) = (0, 0, 0);
+        let (heap, pointers) = (0, 0);
         Self {
             found,
             grain,
@@ -118,9 +118,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
             heap,
             pointers,
             holes,
-            ancestors,
+            depth: 0,
+            landmark: (0, 0),
             deepest,
-            visited,
         }
     }
 
@@ -131,7 +131,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             return false;
         }
         self.pointers += 1;
-        self.visited += 1;
+        self.found.pointers += 1;
         self.found.align = self.found.align.max(items.extent().align);
         if I::TYPE.size == 0 {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
@@ -142,12 +142,15 @@ impl<'v, 'j> Measurer<'v, 'j> {
     fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
         let (pointer, extent) = (self.pointers, items.extent());
         let large = items.len() >= self.grain.job_elements.max(2) || extent.bytes >= self.grain.run_bytes;
-        if I::TYPE.flat || large || self.ancestors.len() == self.deepest || self.is_spent() {
+        if I::TYPE.flat || large || self.depth == self.deepest || self.is_spent() {
             let block = self.detach_whole(slot, items)?;
             self.holes.push(Hole { pointer, block });
             return Ok(());
         }
-        self.ancestors.push((items.address(), extent.bytes));
+        if self.depth >= self.deepest / 2 {
+            self.look_for_a_cycle(slot, (items.address(), extent.bytes))?;
+        }
+        self.depth += 1;
         let before = self.tally();
         let end = self.walk(&items, 0..items.len(), slot)?;
         if end == items.len() && !self.grain.separate && !self.is_full::<I>(before, end) {
@@ -155,7 +158,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         } else {
             self.detach_measured(slot, items, end, before, pointer)?;
         }
-        self.ancestors.pop();
+        self.depth -= 1;
         Ok(())
     }
 
@@ -226,21 +229,26 @@ impl<'v, 'j> Measurer<'v, 'j> {
                     format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
                 ));
             }
-            if self.ancestors.len() == self.deepest
-                && self.ancestors.contains(&(items.address(), items.extent().bytes))
-            {
-                return Err(
-                    self.refuse(slot, "its references or raw pointers form a cycle; use indices".to_owned())
-                );
-            }
             self.postpone(block, 0..items.len(), self.grain.job_elements, self.level() + 1, slot);
         }
         self.found.blocks.push(Block::new(items));
         Ok(block)
     }
 
+    #[inline(never)]
+    fn look_for_a_cycle(&mut self, slot: &Slot, target: (usize, usize)) -> Walk {
+        if self.depth == self.deepest / 2 {
+            self.landmark = target;
+        } else if self.landmark == target {
+            return Err(
+                self.refuse(slot, "its references or raw pointers form a cycle; use indices".to_owned())
+            );
+        }
+        Ok(())
+    }
+
     fn level(&self) -> usize {
-        self.job.level + self.ancestors.len()
+        self.job.level + self.depth
     }
 
     #[inline(always)]
@@ -255,7 +263,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     #[inline(always)]
     fn is_spent(&self) -> bool {
-        self.visited >= self.grain.job_pointers
+        self.found.pointers >= self.grain.job_pointers
     }
 
     /// Makes a run of all that was measured since `before`.

@@ -1,16 +1,21 @@
 //! Groups a plan's runs into pieces that each fill one buffer, and packs them.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::block::Run;
 use super::packer::Packer;
 use super::plan::Plan;
-use crate::error::Walk;
+use crate::crew::Crew;
+use crate::error::{Result, Walk};
+use crate::image::cache;
 use crate::image::transpose::{copy_into, to_columns};
 use crate::layout::{Bounds, Region, Span, Strips};
 
 /// Flat records are transposed through a scratch buffer of about this size, which stays in cache.
 const SCRATCH_BYTES: usize = 128 << 10;
+/// A thread keeps a staging buffer of up to this size for its next share.
+const KEPT_STAGE_BYTES: usize = 1 << 20;
 
 /// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
 pub struct Piece {
@@ -40,6 +45,11 @@ impl Piece {
         spans
     }
 
+    /// The place in the image of its rows, which start its buffer, if they are plain and have a heap.
+    pub fn rows_with_heap(&self) -> Option<Range<usize>> {
+        (self.table.is_none() && !self.heap.is_empty()).then(|| self.plain.clone())
+    }
+
     /// Takes `next` in if it continues this piece and both fit in `limit`.
     fn extend(&mut self, next: &Piece, limit: usize) -> bool {
         let table = match (self.table, next.table) {
@@ -63,12 +73,20 @@ impl Plan<'_> {
     /// `limit` gives a piece's size from the bytes before it,
     /// and whether it is of a table. Only a run that cannot be cut makes a larger one.
     pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<Piece> {
+        self.cut(self.runs.iter().map(|run| run.rows.clone()).enumerate(), limit)
+    }
+
+    /// `parts` are consecutive, each some rows of the run with that number.
+    fn cut(
+        &self,
+        parts: impl Iterator<Item = (usize, Range<usize>)>,
+        limit: impl Fn(usize, bool) -> usize,
+    ) -> Vec<Piece> {
         let mut pieces: Vec<Piece> = Vec::new();
         let mut before = 0;
-        for (number, run) in self.runs.iter().enumerate() {
-            let block = &self.blocks[run.block];
-            let divisible = block.ty.size > 0 && (block.ty.flat || run.rows.start >= block.len);
-            let mut rows = run.rows.clone();
+        for (number, mut rows) in parts {
+            let block = &self.blocks[self.runs[number].block];
+            let divisible = block.ty.size > 0 && (block.ty.flat || rows.start >= block.len);
             loop {
                 let limit = limit(before, block.region().is_transposed());
                 let take = if divisible { (limit / block.ty.size).max(1) } else { usize::MAX };
@@ -98,15 +116,55 @@ impl Plan<'_> {
         Piece { runs: number..number + 1, rows: (rows.start, rows.end), table, plain, heap: run.heap.clone() }
     }
 
+    fn parts(&self, piece: &Piece) -> impl Iterator<Item = (usize, Range<usize>)> {
+        piece.runs.clone().map(|number| {
+            let rows = &self.runs[number].rows;
+            let first = if number == piece.runs.start { piece.rows.0 } else { rows.start };
+            (number, first..if number + 1 == piece.runs.end { piece.rows.1 } else { rows.end })
+        })
+    }
+
+    /// As `pack`, with the threads of `crew` each taking about `share_bytes` at a time.
+    pub fn pack_in_shares(
+        &self,
+        piece: &Piece,
+        share_bytes: usize,
+        bounds: &Bounds,
+        buffer: &mut [u8],
+        crew: &Crew,
+    ) -> Result<()> {
+        thread_local! {
+            /// A share is packed here, in this core's cache, and then streamed to the buffer.
+            static STAGE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+        }
+        if piece.bytes() <= share_bytes || piece.table.is_some() {
+            return Ok(self.pack(piece, bounds, buffer)?);
+        }
+        let (mut rows, mut heaps) = buffer.split_at_mut(piece.plain.len());
+        let shares = self.cut(self.parts(piece), |_, _| share_bytes).into_iter().map(|share| {
+            let room = rows.split_off_mut(..share.plain.len()).zip(heaps.split_off_mut(..share.heap.len()));
+            (share, room.expect("the shares make up the piece"))
+        });
+        let packed = crew.map(shares.collect(), |(share, (rows, heap))| {
+            let mut stage = STAGE.take();
+            stage.resize(stage.len().max(share.bytes()), 0);
+            self.pack(&share, bounds, &mut stage)?;
+            let (staged_rows, staged_heap) = stage[..share.bytes()].split_at(rows.len());
+            cache::stream(rows, staged_rows);
+            cache::stream(heap, staged_heap);
+            STAGE.set(if stage.len() <= KEPT_STAGE_BYTES { stage } else { Vec::new() });
+            Ok(())
+        });
+        packed.map(drop)
+    }
+
     /// Overwrites the first `piece.bytes()` of `buffer`, for an image in `bounds`.
-    pub fn pack(&self, piece: &Piece, bounds: &Bounds, buffer: &mut [u8]) -> Walk {
+    fn pack(&self, piece: &Piece, bounds: &Bounds, buffer: &mut [u8]) -> Walk {
         let heaps_at = piece.table_bytes() + piece.plain.len();
         let mut written = piece.table_bytes();
         let mut scratch = Vec::new();
-        for number in piece.runs.clone() {
+        for (number, rows) in self.parts(piece) {
             let run = &self.runs[number];
-            let first = if number == piece.runs.start { piece.rows.0 } else { run.rows.start };
-            let rows = first..if number + 1 == piece.runs.end { piece.rows.1 } else { run.rows.end };
             let block = &self.blocks[run.block];
             let heap_at = heaps_at + run.heap.start - piece.heap.start;
             let start = block.region().rows(rows.clone()).start();
@@ -156,8 +214,7 @@ impl Plan<'_> {
 
     /// The image without its scratch arrays in one buffer, for an image in `bounds`.
     pub fn to_vec(&self, bounds: &Bounds) -> Walk<Vec<u8>> {
-        let (mut image, mut buffer) =
-            (vec![0; self.scratch.first().map_or(self.size, |first| first.start)], Vec::new());
+        let (mut image, mut buffer) = (vec![0; self.outline.bytes], Vec::new());
         for piece in self.pieces(|_, _| SCRATCH_BYTES) {
             buffer.resize(piece.bytes(), 0);
             self.pack(&piece, bounds, &mut buffer)?;

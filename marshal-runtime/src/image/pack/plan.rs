@@ -12,7 +12,7 @@ use super::measure::Measurer;
 use super::{Grain, Items};
 use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
-use crate::image::map::{Map, Stretch};
+use crate::image::map::{Map, Outline, Stretch};
 use crate::layout::{Bounds, Extent, Form, WORD};
 
 /// From this size on, a buffer's spare room is zeroed on the device rather than sent.
@@ -28,6 +28,7 @@ pub struct Plan<'v> {
     /// The scratch arrays, with their padding.
     pub scratch: Vec<Range<usize>>,
     pub size: usize,
+    pub outline: Outline,
     /// What the root's address must be a multiple of.
     pub align: usize,
     pub empty_elements: usize,
@@ -62,7 +63,7 @@ impl<'v> Plan<'v> {
     }
 
     fn place(found: Findings<'v>) -> Self {
-        let Findings { mut blocks, mut runs, align, empty_elements, temporaries, .. } = found;
+        let Findings { mut blocks, mut runs, align, pointers, empty_elements, temporaries, .. } = found;
         let is_scratch = |block: &&mut Block| block.form == Form::Scratch;
         let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_scratch(block)), 0);
 
@@ -91,6 +92,8 @@ impl<'v> Plan<'v> {
         if let Some(first) = scratch.first_mut() {
             first.start = heaps_end;
         }
+        let has_tables = blocks.iter().any(|block| block.region().is_transposed());
+        let outline = Outline { bytes: heaps_end, pointers, has_tables };
         let align = align.max(blocks[0].extent.align);
         Self {
             blocks,
@@ -99,6 +102,7 @@ impl<'v> Plan<'v> {
             spare,
             scratch,
             size,
+            outline,
             align,
             empty_elements,
             _temporaries: temporaries,
@@ -126,7 +130,7 @@ impl<'v> Plan<'v> {
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (self.size, self.empty_elements);
         let (align, heaps_at, scratch) = (self.align, self.heaps_at, self.scratch.clone());
-        Map { bounds, align, heaps_at, scratch, stretches: stretches.collect() }
+        Map { bounds, align, heaps_at, outline: self.outline, scratch, stretches: stretches.collect() }
     }
 }
 
@@ -176,6 +180,7 @@ fn merge<'v>(
     });
     all.align = all.align.max(found.align);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
+    all.pointers += found.pointers;
     all.runs.append(&mut found.runs);
     all.jobs.append(&mut found.jobs);
     all.temporaries.0.append(&mut found.temporaries.0);

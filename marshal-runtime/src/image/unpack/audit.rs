@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
+use super::StrayRule;
 use super::deferred::Deferred;
 use crate::crew::Crew;
 use crate::error::Result;
@@ -26,6 +27,7 @@ pub struct Spent {
 pub struct Audit<'v, 'a> {
     pub(super) bounds: &'a Bounds,
     pub(super) crew: &'a Crew,
+    pub(super) stray_rule: StrayRule,
     pub(super) deferred: Deferred<'v>,
     followed_bytes: AtomicUsize,
     blank_bytes: AtomicUsize,
@@ -36,9 +38,9 @@ pub struct Audit<'v, 'a> {
 }
 
 impl<'v, 'a> Audit<'v, 'a> {
-    pub fn new(bounds: &'a Bounds, crew: &'a Crew) -> Self {
+    pub fn new(bounds: &'a Bounds, crew: &'a Crew, stray_rule: StrayRule) -> Self {
         let (deferred, followed_bytes, blank_bytes, empty_elements, targets) = Default::default();
-        Self { bounds, crew, deferred, followed_bytes, blank_bytes, empty_elements, targets }
+        Self { bounds, crew, stray_rule, deferred, followed_bytes, blank_bytes, empty_elements, targets }
     }
 
     pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {

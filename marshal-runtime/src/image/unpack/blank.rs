@@ -1,6 +1,5 @@
 //! Placeholder values for read-back to overwrite.
 
-use std::alloc::{self, Layout};
 use std::any::TypeId;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -9,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::audit::allowance;
 use crate::crew::Crew;
-use crate::image::Element;
+use crate::image::{Element, pages};
 use crate::layout::{Kind, Pointer, Type};
 
 /// How many boxes deep a type's smallest value may be.
@@ -144,18 +143,9 @@ impl Blanks {
     ) -> Result<(), String> {
         let extra = len - items.len();
         let no_memory = || format!("the host has no memory for {len} elements");
-        if T::ZERO_IS_VALID
-            && items.is_empty()
-            && items.capacity() < len
-            && len.saturating_mul(size_of::<T>()) >= THREAD_BYTES
-        {
-            // Fresh pages are zero already, and the threads that fill them then share their faults.
-            let layout = Layout::array::<T>(len).map_err(|_| no_memory())?;
-            // SAFETY: the layout is not empty.
-            let memory =
-                std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(no_memory)?;
-            // SAFETY: that is the global allocator's memory for `len` elements, and zeros are valid ones.
-            *items = unsafe { Vec::from_raw_parts(memory.as_ptr().cast(), len, len) };
+        let is_large = len.saturating_mul(size_of::<T>()) >= pages::LARGE_BYTES;
+        if T::ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
+            *items = pages::zeroed(len).ok_or_else(no_memory)?;
             return Ok(());
         }
         items.try_reserve_exact(extra).map_err(|_| no_memory())?;
@@ -166,6 +156,7 @@ impl Blanks {
         if size_of_val(spare) < 2 * THREAD_BYTES {
             self.write(spare);
         } else {
+            pages::ask_for_huge_pages(spare);
             let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
             crew.map(parts, |part| Ok(Blanks::default().write(part))).map_err(|error| error.to_string())?;
         }

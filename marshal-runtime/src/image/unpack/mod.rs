@@ -10,9 +10,11 @@ mod order;
 mod pending;
 mod pile;
 mod reader;
+mod stray;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
-pub use pending::Pending;
+pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};
 pub use reader::{Reader, Text, Window, resize, unpack_flat};
+pub use stray::{Bin, StrayRule};

@@ -1,12 +1,16 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
 use super::order::Scope;
+use super::stray::Strays;
 use super::{Reader, Text};
 use crate::error::{FieldPath, Walk};
 use crate::image::{Element, Source, as_bytes_mut};
 use crate::layout::{Form, Region, Type};
 
-pub struct Pending<'v> {
+/// Boxed, so that a wave is cheap to sort.
+pub type Pending<'v> = Box<Read<'v>>;
+
+pub struct Read<'v> {
     pub region: Region,
     pub(super) path: FieldPath,
     /// The index that paths give the first element; a box's target has none.
@@ -15,6 +19,24 @@ pub struct Pending<'v> {
     pub(super) level: usize,
     pub(super) scope: Scope,
     pub(super) target: Box<dyn Target<'v> + 'v>,
+}
+
+/// What readers could not make from the bytes that they had.
+#[derive(Default)]
+pub struct Left<'v> {
+    pub reads: Vec<Pending<'v>>,
+    pub strays: Vec<Strays<'v>>,
+}
+
+impl FromIterator<Self> for Left<'_> {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let joined = parts.into_iter().reduce(|mut all, part| {
+            all.reads.extend(part.reads);
+            all.strays.extend(part.strays);
+            all
+        });
+        joined.unwrap_or_default()
+    }
 }
 
 pub trait Target<'v>: Send {
@@ -30,25 +52,30 @@ pub trait Target<'v>: Send {
     ) -> Walk;
 }
 
-impl<'v> Pending<'v> {
-    pub fn elements<T: Element>(region: Region, items: &'v mut [T], form: Form, path: FieldPath) -> Self {
+impl<'v> Read<'v> {
+    pub fn elements<T: Element>(
+        region: Region,
+        items: &'v mut [T],
+        form: Form,
+        path: FieldPath,
+    ) -> Pending<'v> {
         let index = (form != Form::One).then_some(0);
         match if region.is_transposed() { Err(items) } else { as_bytes_mut(items) } {
             // Bytes can be cut anywhere, however large one element is.
             Ok(bytes) => {
                 let region = Region::array(Type::BYTE, region.start(), bytes.len());
-                Self { region, path, index, level: 0, scope: 0, target: Box::new(bytes) }
+                Box::new(Self { region, path, index, level: 0, scope: 0, target: Box::new(bytes) })
             }
-            Err(items) => Self { region, path, index, level: 0, scope: 0, target: Box::new(items) },
+            Err(items) => Box::new(Self { region, path, index, level: 0, scope: 0, target: Box::new(items) }),
         }
     }
 
-    pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Self {
-        Self { region, path, index: None, level: 0, scope: 0, target: Box::new(text) }
+    pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Pending<'v> {
+        Box::new(Self { region, path, index: None, level: 0, scope: 0, target: Box::new(text) })
     }
 
     /// Splits the first `rows` off, unless that is all of it or it cannot be split.
-    pub fn split_front(&mut self, rows: usize) -> Option<Self> {
+    pub fn split_front(&mut self, rows: usize) -> Option<Pending<'v>> {
         if rows >= self.region.len {
             return None;
         }
@@ -56,7 +83,7 @@ impl<'v> Pending<'v> {
         let front = Self { region: self.region.rows(0..rows), path: self.path.clone(), target, ..*self };
         self.region = self.region.rows(rows..self.region.len);
         self.index = self.index.map(|index| index + rows);
-        Some(front)
+        Some(Box::new(front))
     }
 }
 

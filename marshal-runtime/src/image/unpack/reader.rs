@@ -8,11 +8,12 @@ use std::ops::Range;
 use super::audit::{Audit, Spent};
 use super::blank::{self, Blanks};
 use super::order::Scope;
-use super::{Pending, dismantle};
+use super::stray::{Stray, Strays};
+use super::{Left, Pending, Read, dismantle};
 use crate::crew::Crew;
 use crate::error::{Error, FieldPath, Step, Walk};
 use crate::image::element::MOST_LEVELS;
-use crate::image::{Element, Source, as_bytes_mut, prefetch, unstaged};
+use crate::image::{Element, Source, as_bytes_mut, prefetch, short, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
 
 /// Bounds the recursion.
@@ -41,6 +42,11 @@ impl<'w> Window<'w> {
 /// A string type that read-back can overwrite.
 pub trait Text: Send {
     fn assign(&mut self, text: &str);
+
+    #[inline(always)]
+    fn as_string(&mut self) -> Option<&mut String> {
+        None
+    }
 }
 
 pub struct Reader<'v, 'w> {
@@ -61,11 +67,12 @@ pub struct Reader<'v, 'w> {
     /// Reads that are in the windows, but were too deep to make at once.
     too_deep: Vec<Pending<'v>>,
     missed: Vec<Pending<'v>>,
+    strays: Vec<Stray<'v>>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
     pub fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
-        let (blanks, path, unreported, too_deep, missed) = Default::default();
+        let (blanks, path, unreported, too_deep, missed, strays) = Default::default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
             audit,
@@ -80,6 +87,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             unfinished,
             too_deep,
             missed,
+            strays,
         }
     }
 
@@ -96,9 +104,10 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// The reads that are left for the next wave.
-    pub fn finish(mut self) -> Walk<Vec<Pending<'v>>> {
+    pub fn finish(mut self) -> Walk<Left<'v>> {
         self.report(&Source::new(&[]))?;
-        Ok(self.missed)
+        let strays = (!self.strays.is_empty()).then(|| Strays::new(self.strays, self.audit.stray_rule));
+        Ok(Left { reads: self.missed, strays: strays.into_iter().collect() })
     }
 
     #[cold]
@@ -215,15 +224,25 @@ impl<'v, 'w> Reader<'v, 'w> {
                 self.position = outer;
                 Ok(())
             }
+            None if T::DEVICE_TYPE.flat && self.audit.stray_rule.admits(&region) => {
+                self.leave(Stray::elements(&region, items))
+            }
             _ => {
-                let pending = Pending::elements(region, items, form, self.path_to(source));
+                let pending = Read::elements(region, items, form, self.path_to(source));
                 self.put_off(source, pending, bytes.is_some())
             }
         }
     }
 
     #[inline(never)]
-    fn put_off(&mut self, source: &Source, pending: Pending<'v>, is_fetched: bool) -> Walk {
+    fn leave(&mut self, stray: Stray<'v>) -> Walk {
+        self.unfinished += 1;
+        self.strays.push(stray);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn put_off(&mut self, source: &Source, mut pending: Pending<'v>, is_fetched: bool) -> Walk {
         let level = self.level + self.depth + 1;
         if level > MOST_LEVELS && !pending.region.ty.flat {
             return Err(self.refuse(
@@ -237,22 +256,30 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
         self.unreported.followed_bytes += PUT_OFF_BYTES;
         self.unfinished += 1;
-        let pending = Pending { level, scope: self.scope, ..pending };
+        (pending.level, pending.scope) = (level, self.scope);
         if is_fetched { &mut self.too_deep } else { &mut self.missed }.push(pending);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn follow_text(&mut self, source: &Source, text: &'v mut (impl Text + 'v)) -> Walk {
         let region = self.locate(source, Type::BYTE, source.word(1), None)?;
         match self.fetched(&region).or((region.len == 0).then_some(&[])) {
             Some(bytes) => self.text(source, bytes, text),
-            None => self.put_off(source, Pending::text(region, text, self.path_to(source)), false),
+            None if self.audit.stray_rule.admits(&region) => self.leave(Stray::text(&region, text)),
+            None => self.put_off(source, Read::text(region, text, self.path_to(source)), false),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn text(&self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
+        if let Some(string) = text.as_string() {
+            prefetch::value(string.as_str());
+            prefetch::buffer(bytes);
+            if short::assign(string, bytes) {
+                return Ok(());
+            }
+        }
         let checked = str::from_utf8(bytes)
             .map_err(|error| self.refuse(source, format!("it is not UTF-8 ({error})")))?;
         text.assign(checked);
@@ -319,7 +346,7 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
     }
     let (bounds, crew) = (Bounds::default(), Crew::new(1));
     let outcome = {
-        let audit = Audit::new(&bounds, &crew);
+        let audit = Audit::new(&bounds, &crew, Default::default());
         T::unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
     };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;

@@ -1,0 +1,34 @@
+//! Large, fresh arrays of zeros, whose cost is their page faults.
+
+use std::alloc::{self, Layout};
+
+use super::Element;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// From this size on, the allocator's memory comes straight from the system.
+pub const LARGE_BYTES: usize = 2 * HUGE_PAGE;
+
+/// `len` zeros, or `None` without the memory. Nothing touches them here, so that the threads which
+/// fill them share the faults.
+pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
+    assert!(T::ZERO_IS_VALID && len > 0 && size_of::<T>() > 0);
+    // SAFETY: the layout is not empty.
+    let memory = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(Layout::array::<T>(len).ok()?) })?;
+    // SAFETY: that is the global allocator's memory for `len` elements, and zeros are valid ones.
+    let items = unsafe { Vec::from_raw_parts(memory.as_ptr().cast(), len, len) };
+    ask_for_huge_pages(&items);
+    Some(items)
+}
+
+/// For memory that is about to be written whole. Linux often gives them only on request.
+pub fn ask_for_huge_pages<T>(_memory: &[T]) {
+    #[cfg(target_os = "linux")]
+    if size_of_val(_memory) >= LARGE_BYTES {
+        let start = _memory.as_ptr().cast::<u8>();
+        let skipped = start.align_offset(HUGE_PAGE);
+        let bytes = (size_of_val(_memory) - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is within the memory, and this advice changes no byte of it.
+        unsafe { libc::madvise(start.wrapping_add(skipped).cast_mut().cast(), bytes, libc::MADV_HUGEPAGE) };
+    }
+}

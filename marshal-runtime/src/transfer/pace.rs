@@ -1,0 +1,101 @@
+//! How large a transfer's copies are, and how its threads share them.
+
+use std::ops::RangeInclusive;
+
+use crate::backend::BUFFERS_PER_LANE;
+use crate::image::Outline;
+
+/// The bus moves this much in far less time than it takes to start a copy.
+pub const FEW_ROWS_BYTES: usize = 16 << 10;
+
+/// A value with a pointer for fewer bytes than this takes longer to walk than to send.
+const DENSE_BYTES: usize = 128;
+const CORE_CACHE_BYTES: usize = 2 << 20;
+
+/// A ring's settings.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub threads: usize,
+    pub buffer_bytes: usize,
+    /// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
+    pub direct_bytes: usize,
+    /// Up to this size a transfer is joint.
+    pub joint_bytes: usize,
+}
+
+impl Sizes {
+    /// More would not fill the bus any better.
+    pub const MOST_THREADS: usize = 16;
+    const BUFFER_BYTES: RangeInclusive<usize> = 256 << 10..=16 << 20;
+
+    /// Shares a ring of `bytes` out among the threads.
+    pub fn fit(&mut self, bytes: usize) {
+        let (buffers, (least, most)) = (bytes / BUFFERS_PER_LANE, Self::BUFFER_BYTES.into_inner());
+        self.threads = (buffers / least).clamp(1, self.threads);
+        self.buffer_bytes = (buffers / self.threads).clamp(least, most);
+    }
+
+    pub fn pace(&self, image: Outline) -> Pace {
+        let (buffer, threads) = (self.buffer_bytes, self.threads);
+        // Threads cannot share a piece of a table.
+        if threads > 1 && image.bytes <= self.joint_bytes && !image.has_tables {
+            return Pace {
+                least: buffer,
+                most: buffer,
+                share: Some(buffer.div_ceil(threads)),
+                ..Pace::APART
+            };
+        }
+        let least = buffer.div_ceil(8);
+        if image.bytes < image.pointers.saturating_mul(DENSE_BYTES) {
+            // The threads are the limit here, not the bus. They gain from loads that fit their caches.
+            return Pace { least, most: buffer.div_ceil(2), threads, ..Pace::APART };
+        }
+        Pace { least, most: buffer, threads, share: None, cached_bytes: threads * CORE_CACHE_BYTES }
+    }
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(Self::MOST_THREADS);
+        Self { threads, buffer_bytes: 2 << 20, direct_bytes: 64 << 10, joint_bytes: 24 << 20 }
+    }
+}
+
+/// Starting a copy takes as long as moving half a megabyte, so copies must be large. In a large
+/// transfer each thread fills buffers of its own. That would leave a smaller one with few threads
+/// and the bus idle at first, so there all threads fill each buffer of one lane: it is *joint*.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    least: usize,
+    most: usize,
+    threads: usize,
+    share: Option<usize>,
+    cached_bytes: usize,
+}
+
+impl Pace {
+    /// For loads that have been cut already, and that one thread each takes.
+    pub const APART: Self = Self { least: 0, most: 0, threads: 1, share: None, cached_bytes: 0 };
+
+    /// The size for a load that has `before` bytes ahead of it. The threads' first loads grow in
+    /// even steps, so that the bus starts early and later ones do not all come at once.
+    pub fn load_bytes(&self, before: usize) -> usize {
+        (before.saturating_mul(2 * self.most) / self.threads).isqrt().clamp(self.least, self.most)
+    }
+
+    /// Whether the load after `before` of `total` bytes will still be in its core's cache when it is
+    /// copied. The first are copied at once, and nothing comes after the last to push them out.
+    pub fn stays_cached(&self, before: usize, total: usize) -> bool {
+        before.min(total - before) < self.cached_bytes
+    }
+
+    pub fn is_joint(&self) -> bool {
+        self.share.is_some()
+    }
+
+    /// How much of a load one thread takes at a time.
+    pub fn share_bytes(&self) -> usize {
+        self.share.unwrap_or(usize::MAX)
+    }
+}
