@@ -5,7 +5,7 @@ use std::{env, fmt};
 
 use cudarc::driver::CudaStream;
 
-use crate::backend::cuda::Cuda;
+use crate::backend::cuda::{Cuda, refuse_capture};
 use crate::backend::host::Host;
 use crate::backend::{Backend, Counters, Port};
 use crate::error::{Error, Result};
@@ -15,13 +15,15 @@ use crate::transfer::{Ring, Sizes};
 /// A GPU, or the host standing in for one.
 ///
 /// It owns the threads and pinned buffers that make transfers fast, so open one and clone it.
-/// Handles and kernels work together only if they come from clones of the same `Device`. They keep
-/// it open; dropping the last of them all waits for the device's stream.
+/// Handles and kernels work together only if they come from the same one, through `clone`,
+/// [`on`](Self::on) or a `with_` method. They keep it open; dropping the last of them all waits for the device's stream.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,
     pub(crate) port: Arc<Port>,
     pub(crate) grain: Grain,
+    /// The same for all that come from one opening.
+    family: Arc<()>,
 }
 
 /// How a value is laid into device memory. Kernels and results are the same with either.
@@ -83,7 +85,7 @@ impl Device {
     /// The GPU of a cudarc stream. All of marshal's work is ordered on that stream.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self> {
         placement_setting()?;
-        Cuda::on(stream).map(Self::with_backend)
+        Cuda::on(stream, true).map(Self::with_backend)
     }
 
     /// Keeps values in ordinary memory, and runs kernels one thread after another.
@@ -97,8 +99,37 @@ impl Device {
     #[doc(hidden)]
     pub fn with_backend(backend: impl Backend + 'static) -> Self {
         let port = Arc::new(Port::new(Box::new(backend)));
-        let device = Self { ring: Arc::new(Ring::new(Sizes::default())), port, grain: Grain::default() };
+        let device = Self {
+            ring: Arc::new(Ring::new(Sizes::default())),
+            port,
+            grain: Grain::default(),
+            family: Arc::default(),
+        };
         device.with_placement(placement_setting().unwrap_or_default())
+    }
+
+    /// The same GPU with its work on another stream of its context, sharing this one's threads and
+    /// pinned buffers. Keep the result: it has a memory pool, and dropping it waits for `stream`.
+    ///
+    /// A handle or kernel stays with the stream that it was made on. A kernel takes handles of any,
+    /// and waits for what they are doing; they wait for it when they are next used.
+    pub fn on(&self, stream: &Arc<CudaStream>) -> Result<Self> {
+        if self.gpu_stream("a stream")?.context().cu_ctx() != stream.context().cu_ctx() {
+            return Err(Error::argument(
+                "the stream is of another context; use `Device::from_stream` for it",
+            ));
+        }
+        Ok(self.behind(Cuda::on(stream.clone(), self.backend().is_pooled())?))
+    }
+
+    /// The same device, with each value in memory from `cuMemAlloc` rather than from a pool, as
+    /// CUDA IPC needs. Allocating is then slower, and dropping a handle waits for the stream.
+    pub fn with_plain_allocation(&self) -> Result<Self> {
+        self.stream().map_or(Ok(self.clone()), |stream| Ok(self.behind(Cuda::on(stream.clone(), false)?)))
+    }
+
+    fn behind(&self, backend: Cuda) -> Self {
+        Self { port: Arc::new(Port::new(Box::new(backend))), ..self.clone() }
     }
 
     /// The same device, with transfers on `threads` threads (1 to 16) instead of one per core.
@@ -135,7 +166,7 @@ impl Device {
     pub fn tuned(&self, tune: impl FnOnce(&mut Sizes, &mut Grain)) -> Self {
         let (mut sizes, mut grain) = (self.ring.sizes, self.grain);
         tune(&mut sizes, &mut grain);
-        Self { ring: Arc::new(Ring::new(sizes)), port: self.port.clone(), grain }
+        Self { ring: Arc::new(Ring::new(sizes)), grain, ..self.clone() }
     }
 
     /// False for the host device.
@@ -158,12 +189,21 @@ impl Device {
         *self.port.counters.lock()
     }
 
+    /// The stream, for `what` needs a GPU.
+    pub(crate) fn gpu_stream(&self, what: &str) -> Result<&Arc<CudaStream>> {
+        self.stream().ok_or_else(|| Error::NeedsGpu { what: what.to_owned() })
+    }
+
+    pub(crate) fn refuse_capture(&self) -> Result<()> {
+        self.stream().map_or(Ok(()), |stream| refuse_capture(stream, "a transfer"))
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.port.backend
     }
 
     pub(crate) fn is(&self, other: &Device) -> bool {
-        Arc::ptr_eq(&self.port, &other.port)
+        Arc::ptr_eq(&self.family, &other.family)
     }
 }
 

@@ -39,12 +39,21 @@
 //! | read or write one part | [`OnDevice::field`], [`Field`] |
 //! | compile and launch kernels | [`Program`], [`Kernel`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
+//! | store what cannot derive | [`Adapter`], [`Scratch`], [`DevicePointer`] |
+//! | use several streams, or graphs | [`Device::on`], [`OnDevice::guard`] |
+//! | find a kernel's bug, or the bytes | [`Placement`], [`Program::check_bounds`], [`OnDevice::report`] |
 //! | run without a GPU | [`Device::host`] |
+//!
+//! The features `glam`, `half`, `ndarray` and `num-complex` add those crates' types, and `tracing`
+//! adds spans at the debug level.
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("marshal needs a 64-bit little-endian host, as CUDA does");
 
 // Each of these imports only the ones before it.
+#[macro_use]
+mod trace;
+
 mod error;
 
 mod crew;
@@ -68,7 +77,9 @@ mod access;
 
 mod program;
 
-pub use access::{Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, OnDevice, ReadBack, ReadInto};
+pub use access::{
+    Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, ReadBack, ReadInto, Report,
+};
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
@@ -107,7 +118,3 @@ pub mod __testing {
         crate::Error::OutOfMemory { bytes }
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;

@@ -14,12 +14,13 @@ use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, Header, Program}
 
 use crate::support::zoo::*;
 use crate::support::*;
+use crate::toolkit::{Counter, Part, build_counter, changed};
 
-const STREAMS: &str = include_str!("../../kernels/tests/streams.cu");
+pub const STREAMS: &str = include_str!("../../kernels/tests/streams.cu");
 /// Large enough to go through several lanes.
 const LEN: usize = 4 << 20;
 
-fn gpu() -> Result<(Device, Arc<CudaStream>)> {
+pub fn gpu() -> Result<(Device, Arc<CudaStream>)> {
     let device = Device::auto()?;
     let stream = device.stream().context("this is not a GPU")?.clone();
     Ok((device, stream))
@@ -200,6 +201,36 @@ pub fn lengths_past_four_gibibytes_do_not_wrap() -> Result<()> {
     );
     dev.read_into(&mut value)?;
     ensure!(value.0[1 << 32..] == [8, 0, 0, 0, 9] && value.1 == [(1 << 40) + (1 << 32) + 5 + 9]);
+    Ok(())
+}
+
+pub fn modules_built_by_nvcc_load_and_run() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let (major, minor) = stream.context().compute_capability()?;
+    let [ptx, cubin] = ["-ptx", "-cubin"].map(|option| build_counter(option, &format!("sm_{major}{minor}")));
+    let ptx = String::from_utf8(ptx?)?;
+    let mut dev = Counter { parts: vec![Part { count: 5 }] }.to_device(&device)?;
+    for program in [Program::from_ptx(&ptx), Program::from_cubin(cubin?)] {
+        // SAFETY: that is the kernel's parameter, and one thread writes one number.
+        unsafe { program.kernel::<(*mut Counter,)>(&device, "add")?.launch(ONE_THREAD, (&mut dev,)) }?;
+    }
+    ensure!(Counter::from_device(&dev)?.parts[0].count == 7);
+
+    let module = stream.context().load_module(ptx.into())?;
+    Header::new().with::<Counter>().check_module(&device, &module).context("the module is current")?;
+    Ok(())
+}
+
+pub fn a_stale_or_broken_module_is_a_fault_with_a_name() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let ptx = String::from_utf8(build_counter("-ptx", "sm_80")?)?;
+    fails(Program::from_ptx(&ptx).kernel::<()>(&device, "subtract"), &["no kernel `subtract`"]);
+    fails(Program::from_ptx("not PTX").kernel::<()>(&device, "add"), &["loading a module"]);
+    let module = stream.context().load_module(ptx.into())?;
+    fails(
+        Header::new().with::<Vec<changed::Retyped>>().check_module(&device, &module),
+        &["changed::Retyped`"],
+    );
     Ok(())
 }
 

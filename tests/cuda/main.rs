@@ -8,6 +8,7 @@ mod support;
 
 mod gpu;
 mod sanitizer;
+mod streams;
 mod toolkit;
 
 use std::env;
@@ -35,10 +36,11 @@ fn main() -> ExitCode {
     let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
     let trials = [
-        trials!(wants_toolkit || support::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort),
+        trials!(wants_toolkit || support::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort, toolkit::a_module_built_against_a_stale_header_is_refused),
         trials!(
             wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
             toolkit::nvrtc_compiles_the_header_and_kernels,
+            toolkit::nvrtc_takes_defines_and_options,
             toolkit::nvrtc_checks_signatures_and_declarations,
         ),
         trials!(
@@ -52,6 +54,14 @@ fn main() -> ExitCode {
             gpu::writing_an_inline_field_does_not_wait,
             gpu::the_per_thread_stream_is_refused,
             gpu::lengths_past_four_gibibytes_do_not_wrap,
+            streams::an_upload_overlaps_a_kernel_on_another_stream,
+            streams::a_handle_waits_for_a_kernel_of_another_stream,
+            streams::a_captured_graph_replays_after_update,
+            streams::a_transfer_during_capture_is_an_error,
+            streams::pooled_memory_is_a_fault_for_ipc_and_plain_is_not,
+            streams::another_context_is_refused,
+            gpu::modules_built_by_nvcc_load_and_run,
+            gpu::a_stale_or_broken_module_is_a_fault_with_a_name,
             sanitizer::an_overrun_shows_only_when_placed_separately,
             gpu::a_hundred_thousand_cycles_leave_memory_level,
             gpu::a_device_pointer_reaches_a_cuda_slice,

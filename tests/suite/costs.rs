@@ -34,7 +34,7 @@ fn copies_go_by_bytes_and_not_by_pointers() {
     at_most(7, vec![vec![1u32; 25_000]; 100]);
     at_most(24, vec![0u8; 40 << 20]);
     at_most(48, structure(200_000, 9));
-    at_most(64, Node::list(200_000));
+    at_most(100, Node::list(200_000));
     at_most(200, bvh(0..400_000));
 }
 

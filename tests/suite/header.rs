@@ -2,6 +2,7 @@
 
 use marshal_runtime::{DeviceDeep, Header};
 
+use crate::support::library::Library;
 use crate::support::zoo::*;
 use crate::support::*;
 
@@ -106,4 +107,71 @@ fn awkward_names_give_valid_cpp() {
         after(&value, "float4_", body).unwrap().marshal,
         (Extreme::Least, Extreme::Most, Huge::Most)
     ));
+}
+
+/// Whether `headers`, included one after another in front of `source`, compile.
+fn compile_together(headers: &[Header], source: &str) -> Result<(), String> {
+    let (dir, mut main) = (tempfile::tempdir().unwrap(), String::new());
+    for (number, header) in headers.iter().enumerate() {
+        header.write(dir.path().join(format!("{number}.h"))).unwrap();
+        main += &format!("#include \"{number}.h\"\n");
+    }
+    std::fs::write(dir.path().join("use.cpp"), main + source).unwrap();
+    let flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "use.cpp"];
+    let output = std::process::Command::new("c++").args(flags).current_dir(&dir).output().unwrap();
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+}
+
+#[test]
+fn headers_that_share_types_can_be_included_together() {
+    let headers = [
+        Header::new().with::<Zoo>(),
+        Header::new().with::<(Structure, Columns<Particle>, Level, Library)>(),
+        Header::new().with::<(Zoo, Library)>().namespace("sim::gpu"),
+        Header::new().with::<Structure>().namespace("sim::gpu"),
+    ];
+    let source = "Zoo a; Structure b; sim::gpu::Zoo c; sim::gpu::Atom* d = sim::gpu::Residue().atoms.data;";
+    assert_eq!(compile_together(&headers, source), Ok(()));
+
+    #[derive(DeviceDeep)]
+    struct Atom(u8);
+    let clash = compile_together(&[Header::new().with::<Structure>(), Header::new().with::<Atom>()], "");
+    assert!(clash.unwrap_err().contains("redefinition"));
+    for namespace in ["a b", "a::", "x {} int y; namespace z", "marshal", "9"] {
+        fails(Header::new().namespace(namespace).render(), &["not a C++ namespace"]);
+    }
+}
+
+#[test]
+fn a_header_is_written_only_when_it_changes_and_checked_however_it_was_saved() {
+    let dir = tempfile::tempdir().unwrap();
+    let (path, header) = (dir.path().join("new folder/types.cuh"), Header::new().with::<Structure>());
+    fails(header.check(&path), &["types.cuh", "does not exist", "Header::write"]);
+    assert!(header.write(&path).unwrap() && !header.write(&path).unwrap());
+
+    let windows = format!("\u{feff}{}", header.render().unwrap().replace('\n', "\r\n"));
+    std::fs::write(&path, &windows).unwrap();
+    header.check(&path).unwrap();
+    assert!(!header.write(&path).unwrap() && std::fs::read_to_string(&path).unwrap() == windows);
+
+    let changed = header.clone().with::<Level>();
+    fails(changed.check(&path), &["types.cuh is out of date", "from line"]);
+    assert!(changed.write(&path).unwrap() && changed.check(&path).is_ok());
+    fails(header.write(dir.path()), &[dir.path().to_str().unwrap(), "directory"]);
+}
+
+/// Modules that users have built depend on these numbers.
+#[test]
+fn fingerprints_stay_as_they_were_released() {
+    let text = Header::new().with::<(Structure, Material, Level)>().render().unwrap();
+    let numbers: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("MARSHAL_FINGERPRINT(")).collect();
+    let released = [
+        3113413119815436855u64,
+        17586325912460407677,
+        1646746828468785872,
+        4199892940893323752,
+        17434047018785786457,
+        6244458539915656565,
+    ];
+    assert_eq!(numbers, released.map(|number| format!("{number}ull)")));
 }

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod building;
 mod costs;
 mod examples;
 mod existing_structs;
@@ -14,6 +15,7 @@ mod host_device;
 mod kernels;
 mod layout;
 mod lengths;
+mod seeing;
 mod shapes;
 mod soa;
 mod trust;

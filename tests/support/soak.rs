@@ -13,8 +13,9 @@ const SLACK_BYTES: usize = 256 << 10;
 pub fn run(device: &Device, cycles: usize, device_bytes: impl Fn() -> usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let values: Vec<_> = (0..64).map(|index| Any::random(&mut random, 200 << (index % 8))).collect();
-    // Large enough for every lane, so that the ring is whole before the first reading.
+    // Every lane and every thread's staging buffer is there before the first reading.
     let large = Any::Bytes(vec![1; 3 << 20]);
+    (0..100).for_each(|_| drop(large.to_device(device).unwrap()));
     drop(vec![0u8; 200 << 20].to_device(device).unwrap());
 
     let level_after = |cycles: usize| {

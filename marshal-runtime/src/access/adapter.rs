@@ -46,7 +46,8 @@ use crate::image::{Element, Sink, Slot, Source};
 /// # Ok::<(), marshal_runtime::Error>(())
 /// ```
 ///
-/// The functions are called on any of a transfer's threads. A panic in `store` or `restore` becomes an error.
+/// The functions are called on any of a transfer's threads. A panic in `store` or `restore` becomes an
+/// error; one in `placeholder` reaches the caller.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an adapter for `{T}`",
     note = "write `impl marshal_runtime::Adapter<{T}> for {Self}`"

@@ -34,6 +34,7 @@ pub trait Root: Element {
     type Stored;
 
     fn plan<'v>(this: &'v Self, grain: Grain, crew: &Crew) -> Result<Plan<'v>> {
+        let _span = span!("measure", root = std::any::type_name::<Self>());
         Plan::new(One(this), &FieldPath::default(), grain, crew)
     }
 }

@@ -15,7 +15,7 @@ use cudarc::driver::{
 
 use super::place::Place;
 use crate::backend::cuda::failed;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Elements on a GPU, as cudarc reads them: pass `&this` to a launch builder's `arg`, or use it as
 /// a [`DevicePtr`].
@@ -36,8 +36,8 @@ pub struct CudaMut<'a, T>(CudaRef<'a, T>);
 
 impl<T> CudaRef<'_, T> {
     pub(super) fn new(place: &Place) -> Result<Self> {
-        let stream =
-            place.device().stream().ok_or_else(|| Error::NeedsGpu { what: "`as_cuda`".to_owned() })?;
+        let stream = place.device().gpu_stream("`as_cuda`")?;
+        place.store.settle()?;
         let address = place.address()? as CUdeviceptr;
         // cudarc panics if it cannot make the slice's events, as after a trap. Find that out here.
         stream.context().new_event(None).map_err(failed("lending memory to cudarc"))?;

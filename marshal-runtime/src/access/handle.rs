@@ -2,15 +2,20 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
+
+use cudarc::driver::CudaStream;
 
 use super::bounds::{ReadInto, Root};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::field::{Field, FieldMut, Paths};
+use super::order::Guard;
 use super::place::Place;
+use super::report::Report;
 use super::store::Store;
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::route::Path;
 use crate::layout::Span;
 use crate::transfer;
@@ -123,10 +128,39 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, T>> {
         self.as_cuda().map(CudaMut::new)
     }
+
+    /// For work on `stream` that reads the value and that cudarc cannot see: a graph's launch, Thrust, MPI.
+    ///
+    /// `stream` waits for what has been done to the value so far. Later transfers, kernels and the
+    /// free wait for what `stream` has been given by the time the guard is dropped.
+    pub fn guard(&self, stream: &Arc<CudaStream>) -> Result<Guard<'_>> {
+        let order =
+            self.store.order.as_ref().ok_or_else(|| Error::NeedsGpu { what: "a guard".to_owned() })?;
+        Ok(Guard::new(self.root()?.address()?, order.visit(stream)?))
+    }
+
+    /// As [`guard`](Self::guard), for work that writes anywhere in the value.
+    pub fn guard_mut(&mut self, stream: &Arc<CudaStream>) -> Result<Guard<'_>> {
+        self.guard(stream)
+    }
+
+    /// Where the value's bytes are now, by field path, with counts and padding. It fetches all of them.
+    pub fn report(&self) -> Result<Report> {
+        let map = self.store.map()?;
+        let image = transfer::snapshot(&self.device().ring, self.store.for_transfer()?, map.outline.bytes)?;
+        Report::new(self.store.root, &image, &map.bounds)
+    }
 }
 
 impl<T> fmt::Debug for OnDevice<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "OnDevice<{}>({} bytes on {})", std::any::type_name::<T>(), self.capacity(), self.device())
+        let mut debug = f.debug_struct(&format!("OnDevice<{}>", std::any::type_name::<T>()));
+        debug.field("device", &format_args!("{}", self.device()));
+        debug.field("address", &format_args!("{:#x}", self.store.memory.bounds().base));
+        match self.store.map() {
+            Ok(map) => debug.field("bytes", &map.bounds.size),
+            Err(_) => debug.field("bytes", &format_args!("incomplete")),
+        };
+        debug.field("capacity", &self.capacity()).field("placement", &self.device().placement()).finish()
     }
 }

@@ -7,7 +7,9 @@ mod cuda;
 mod deep;
 mod field;
 mod handle;
+mod order;
 mod place;
+mod report;
 mod resolve;
 mod store;
 
@@ -17,4 +19,6 @@ pub use cuda::{CudaMut, CudaRef};
 pub use deep::DeviceDeep;
 pub use field::{Field, FieldMut};
 pub use handle::OnDevice;
+pub use order::{Guard, Visit};
 pub use place::Place;
+pub use report::Report;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::order::Visit;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
@@ -33,6 +34,14 @@ impl<'a> Place<'a> {
         &self.store.device
     }
 
+    /// Has the stream of `device` wait for earlier work on the value, and later work for it.
+    pub fn visit(&self, device: &Device) -> Result<Option<Visit>> {
+        if !self.device().is(device) {
+            return Err(Error::WrongDevice);
+        }
+        self.store.order.as_ref().zip(device.stream()).map(|(order, stream)| order.visit(stream)).transpose()
+    }
+
     fn is_root(&self) -> bool {
         self.path == FieldPath::default()
     }
@@ -58,7 +67,7 @@ impl<'a> Place<'a> {
 
     pub(super) fn fetch(&self, region: &Region) -> Result<Vec<u8>> {
         let mut bytes = vec![0; region.bytes()];
-        self.store.memory.read(&region.spans(0), &mut bytes)?;
+        self.store.for_transfer()?.read(&region.spans(0), &mut bytes)?;
         Ok(unstaged(region, &bytes))
     }
 
@@ -107,15 +116,18 @@ impl<'a> Place<'a> {
 
     fn download(&self, read: Pending, paths: Paths) -> Result<(), Failure> {
         let scope = if self.is_root() { Scope::Value } else { Scope::Field };
-        let map = self.store.map().map_err(Failure::Other)?;
-        transfer::download(&self.device().ring, &self.store.memory, map, read, scope, paths)
+        let _span = span!("read", field = self.path.to_string());
+        let (memory, map) =
+            (self.store.for_transfer().map_err(Failure::Other)?, self.store.map().map_err(Failure::Other)?);
+        transfer::download(&self.device().ring, memory, map, read, scope, paths)
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {
         if items.len() != self.region.len {
             return Err(transfer::other_length(&self.path, items.len(), self.region.len));
         }
-        let (memory, bounds) = (&self.store.memory, &self.store.map()?.bounds);
+        let _span = span!("write", field = self.path.to_string());
+        let (memory, bounds) = (self.store.for_transfer()?, &self.store.map()?.bounds);
         transfer::overwrite(&self.device().ring, memory, bounds, (self.region, self.form, &self.path), items)
     }
 

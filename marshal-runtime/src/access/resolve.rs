@@ -23,7 +23,7 @@ impl Place<'_> {
     fn enter(&mut self) -> Result<()> {
         while self.form == Form::One
             && let Kind::Pointer(pointer, _) = self.region.ty.kind
-            && !matches!(pointer, Pointer::One { nullable: true })
+            && !matches!(pointer, Pointer::One { nullable: true, .. })
         {
             self.dereference((&[], &[]))?;
         }

@@ -1,5 +1,8 @@
 //! An image on a device, with its Rust type left to the handle.
 
+use std::sync::Arc;
+
+use super::order::Order;
 use crate::backend::Allocation;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -14,6 +17,8 @@ pub struct Store {
     pub root: &'static Type,
     /// `None` while the memory holds part of an upload.
     map: Option<Map>,
+    /// The host device has none.
+    pub order: Option<Arc<Order>>,
 }
 
 /// Memory for `plan`, as the device places it, to follow `earlier`.
@@ -28,13 +33,31 @@ fn allocate(device: &Device, plan: &Plan, earlier: Option<&Allocation>) -> Resul
 
 impl Store {
     pub fn new(device: &Device, root: &'static Type, plan: &Plan) -> Result<Self> {
+        let _span = span!("upload", bytes = plan.size);
+        device.refuse_capture()?;
         let memory = allocate(device, plan, None)?;
         transfer::upload(&device.ring, &memory, plan, false)?;
-        Ok(Self { map: Some(plan.map(memory.bounds())), memory, device: device.clone(), root })
+        Ok(Self {
+            map: Some(plan.map(memory.bounds())),
+            memory,
+            device: device.clone(),
+            root,
+            order: device.stream().map(Order::new),
+        })
     }
 
     pub fn map(&self) -> Result<&Map> {
         self.map.as_ref().ok_or(Error::Incomplete)
+    }
+
+    /// The memory, once the device's stream has been made to wait for others that use it.
+    pub fn for_transfer(&self) -> Result<&Allocation> {
+        self.device.refuse_capture()?;
+        self.settle().map(|()| &self.memory)
+    }
+
+    pub fn settle(&self) -> Result<()> {
+        self.order.as_ref().map_or(Ok(()), |order| order.settle())
     }
 
     fn fits(&self, plan: &Plan) -> bool {
@@ -51,6 +74,8 @@ impl Store {
     }
 
     pub fn update(&mut self, plan: &Plan) -> Result<()> {
+        let _span = span!("update", bytes = plan.size);
+        self.for_transfer()?;
         let mut fresh =
             if self.fits(plan) { None } else { Some(allocate(&self.device, plan, Some(&self.memory))?) };
         // Separate allocations keep the root's, so even fresh ones overwrite the old value.
@@ -74,6 +99,8 @@ impl Store {
     }
 
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
+        let _span = span!("reserve", additional);
+        self.for_transfer()?;
         let map = self.map.as_mut().ok_or(Error::Incomplete)?;
         let capacity = map.bounds.size.saturating_add(additional);
         if self.device.grain.separate {
@@ -85,5 +112,14 @@ impl Store {
             self.memory = larger;
         }
         Ok(())
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // The free is queued on the device's stream, so that must wait for the others.
+        if let Some(order) = &self.order {
+            order.settle().unwrap_or_else(|_| order.wait_on_the_host());
+        }
     }
 }

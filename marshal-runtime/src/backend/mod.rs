@@ -1,6 +1,7 @@
 //! What differs between a GPU and the host: memory, copies, fences, compiling and launching.
 
 mod allocation;
+mod binaries;
 pub mod cuda;
 pub mod host;
 
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, LaunchConfig};
 
 pub use allocation::{Allocation, Counters, Port};
+pub use binaries::Binary;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::layout::Span;
 
 /// What CUDA's allocations are aligned to.
@@ -59,6 +61,16 @@ pub trait Backend: Display + Send + Sync {
     fn synchronize(&self) -> Result<()>;
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>>;
+
+    /// Loads PTX or a cubin.
+    fn load(&self, _binary: Binary) -> Result<Box<dyn Function>> {
+        Err(Error::NeedsGpu { what: "a module that was built ahead of time".to_owned() })
+    }
+
+    /// Whether its memory comes from a pool, which CUDA IPC cannot share.
+    fn is_pooled(&self) -> bool {
+        false
+    }
 }
 
 /// One thread's pinned buffers. Dropping it waits for their copies.
@@ -89,11 +101,16 @@ pub trait Lane: Send {
 }
 
 /// A C++ translation unit, and the kernel wanted from it.
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Unit {
     pub main: String,
     /// What `main` can include, by name.
     pub files: Vec<(String, String)>,
     pub include_dirs: Vec<PathBuf>,
+    /// As `NAME=value`.
+    pub defines: Vec<String>,
+    /// For NVRTC.
+    pub options: Vec<String>,
     pub kernel: String,
 }
 

@@ -2,6 +2,8 @@
 
 mod path;
 
+use std::path::PathBuf;
+
 pub use path::{FieldPath, Step, Trail};
 
 use cudarc::driver::DriverError;
@@ -55,7 +57,9 @@ pub enum Error {
     Incomplete,
 
     /// A handle was given to a kernel of another `Device`.
-    #[error("the value is on another `Device` than the kernel; use clones of one `Device` for both")]
+    #[error(
+        "the value is on another `Device` than the kernel; open one, and get the others from it with `clone` or `on`"
+    )]
     WrongDevice,
 
     /// Two different types would share a name in C++.
@@ -65,6 +69,23 @@ pub enum Error {
     )]
     #[non_exhaustive]
     NameClash { name: String, first: String, second: String },
+
+    /// A header file is not what the Rust types give now.
+    #[error("{} is out of date: {difference}; write it again with `Header::write`", path.display())]
+    #[non_exhaustive]
+    StaleHeader { path: PathBuf, difference: String },
+
+    /// A module was built with a header that lacks a type, or has it as it no longer is.
+    #[error(
+        "the module was not built for `{type_name}` as it is now; write its header again, and rebuild it"
+    )]
+    #[non_exhaustive]
+    StaleModule { type_name: String },
+
+    /// A stream is being captured into a graph, which cannot hold this.
+    #[error("{action} is not possible while the stream is being captured; do it before, or between replays")]
+    #[non_exhaustive]
+    Capturing { action: &'static str },
 
     /// The C++ compiler rejected the source or the kernel's signature.
     #[error("cannot compile kernel `{kernel}`:\n{log}")]
@@ -90,6 +111,11 @@ pub enum Error {
     #[error("CUDA failed while {action}: {cause}")]
     #[non_exhaustive]
     Cuda { action: &'static str, cause: DriverError },
+
+    /// A header file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    File { path: PathBuf, cause: std::io::Error },
 
     /// The operating system refused a file, process or thread.
     #[error("failed while {action}: {cause}")]

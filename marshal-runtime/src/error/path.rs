@@ -8,6 +8,7 @@ pub enum Step {
     Name(&'static str),
     Index(usize),
     Range(usize, usize),
+    Every,
     /// Stands for the middle of a very long path.
     Elided,
 }
@@ -36,9 +37,21 @@ impl FieldPath {
         path
     }
 
+    /// As text, with `[]` for every index.
+    pub fn for_all_indices(&self) -> String {
+        Self(self.0.iter().map(|&step| if let Step::Index(_) = step { Step::Every } else { step }).collect())
+            .to_string()
+    }
+
     /// The last step of `trail`, for a walk that has not kept the others.
+    #[inline(always)]
     pub fn ending(trail: &Trail) -> Self {
-        Self([Step::Elided].into_iter().chain(trail.step).collect())
+        Self::of_last(trail.step)
+    }
+
+    #[cold]
+    fn of_last(step: Option<Step>) -> Self {
+        Self([Step::Elided].into_iter().chain(step).collect())
     }
 }
 
@@ -50,6 +63,7 @@ impl fmt::Display for FieldPath {
                 Step::Name(name) => write!(f, ".{name}"),
                 Step::Index(index) => write!(f, "[{index}]"),
                 Step::Range(start, end) => write!(f, "[{start}..{end}]"),
+                Step::Every => write!(f, "[]"),
                 Step::Elided if position == 0 => write!(f, "(...)"),
                 Step::Elided => write!(f, ".(...)"),
             }?;

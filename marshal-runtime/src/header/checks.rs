@@ -31,29 +31,29 @@ fn plain(spelling: &str) -> String {
         .to_owned()
 }
 
-pub fn layout(ty: &Type) -> String {
+pub fn layout(ty: &Type, scope: &str) -> String {
     // C++ gives even an empty struct a byte. No field has such a type, so that never shows.
     if ty.size == 0 {
         return String::new();
     }
     let is_foreign = name_of(ty).is_some_and(|name| name.foreign.is_some());
-    let cpp = spell(ty);
+    let cpp = spell(ty, scope);
     let shown = plain(&cpp);
     let mut checks = "\n".to_owned();
-    for (member, offset, expected) in fields(ty) {
+    for (member, offset, expected) in names::fields(ty) {
         let message = format!("{shown}::{member} is at offset {offset} in Rust");
         checks += &assert(&format!("MARSHAL_OFFSET({member}, {cpp}) == {offset}"), &message);
         if is_foreign {
-            let expected = spell(expected);
+            let expected = spell(expected, scope);
             let alike =
                 format!("::marshal::compare::alike<decltype((({cpp}*)0)->{member}), {expected}, true>");
             checks += &assert(&alike, &format!("{shown}::{member} is {} in Rust", plain(&expected)));
         }
     }
     if is_foreign && let Kind::Enum { has_data, .. } = ty.kind {
-        let scope = if has_data { format!("decltype({cpp}::tag)") } else { cpp.clone() };
+        let enumeration = if has_data { format!("decltype({cpp}::tag)") } else { cpp.clone() };
         for (name, variant) in names::variant_names(ty).iter().zip(ty.variants()) {
-            let same = format!("(long long){scope}::{name} == (long long)({})", literal(variant.tag));
+            let same = format!("(long long){enumeration}::{name} == (long long)({})", literal(variant.tag));
             checks += &assert(&same, &format!("{shown}::{name} is {} in Rust", variant.tag));
         }
     }
@@ -66,20 +66,7 @@ pub fn layout(ty: &Type) -> String {
         )
 }
 
-/// Every member of a struct or enum: how to name it, its offset and its type.
-fn fields(ty: &Type) -> Vec<(String, usize, &'static Type)> {
-    let Kind::Enum { tag, has_data: true, variants, .. } = ty.kind else {
-        return names::members(ty).map(|(name, member)| (name, member.offset, member.ty)).collect();
-    };
-    let mut all = vec![("tag".to_owned(), 0, tag)];
-    for (variant, body) in names::variant_names(ty).iter().zip(variants.iter().map(|variant| variant.body)) {
-        let members = fields(body.ty).into_iter();
-        all.extend(members.map(|(name, offset, ty)| (format!("{variant}.{name}"), body.offset + offset, ty)));
-    }
-    all
-}
-
-pub fn signature(kernel: &str, parameters: &[Parameter]) -> String {
+pub fn signature(kernel: &str, parameters: &[Parameter], scope: &str) -> String {
     let (function, count) = (format!("decltype(&{kernel})"), parameters.len());
     let mut checks = assert(
         &format!("::marshal::compare::parameter_count<{function}> == {count}"),
@@ -87,9 +74,9 @@ pub fn signature(kernel: &str, parameters: &[Parameter]) -> String {
     );
     for (index, Parameter { ty, passing }) in parameters.iter().enumerate() {
         let expected = match passing {
-            Passing::Value => spell(ty),
-            Passing::Const => names::pointer_to(ty, true),
-            Passing::Mut => names::pointer_to(ty, false),
+            Passing::Value => spell(ty, scope),
+            Passing::Const => names::pointer_to(ty, true, scope),
+            Passing::Mut => names::pointer_to(ty, false, scope),
         };
         checks += &assert(
             &format!("::marshal::compare::Takes<{function}, {index}, {expected}>::value"),

@@ -51,19 +51,21 @@ impl Collection {
 
     fn add(&mut self, ty: &'static Type, name: &Name) -> Result<()> {
         if name.builtin {
-            if self.by_spelling.insert(spell(ty), ty).is_none() {
+            if self.by_spelling.insert(spell(ty, ""), ty).is_none() {
                 self.named.push(ty);
             }
             return Ok(());
         }
-        let earlier = *self.by_spelling.entry(spell(ty)).or_insert(ty);
+        let earlier = *self.by_spelling.entry(spell(ty, "")).or_insert(ty);
         let other = name_of(earlier).expect("only named types are kept");
         let is_first = (other.origin, (other.rust)()) == (name.origin, (name.rust)());
         // Several Rust types may mirror one C++ type; each is checked against it.
         if is_first || (other.foreign.is_some() && name.foreign.is_some()) {
             self.named.push(ty);
-        } else if other.origin != name.origin || declare::definition(earlier) != declare::definition(ty) {
-            let name_in_cpp = spell(ty).trim_start_matches(':').to_owned();
+        } else if other.origin != name.origin
+            || declare::definition(earlier, "") != declare::definition(ty, "")
+        {
+            let name_in_cpp = spell(ty, "").trim_start_matches(':').to_owned();
             return Err(Error::NameClash {
                 name: name_in_cpp,
                 first: (other.rust)().into(),
@@ -77,7 +79,7 @@ impl Collection {
         match ty.kind {
             _ if ty.is_one_column() => {}
             Kind::Array(element, _) => self.add_table(element),
-            _ if self.tables.iter().any(|table| spell(table) == spell(ty)) => {}
+            _ if self.tables.iter().any(|table| spell(table, "") == spell(ty, "")) => {}
             _ => {
                 ty.members().iter().for_each(|member| self.add_table(member.ty));
                 self.tables.push(ty);

@@ -3,20 +3,12 @@
 use super::names::{self, identifier, spell};
 use crate::layout::{Kind, Type};
 
-/// What lets others point to `ty`. An `enum class` is defined here whole.
-pub fn forward(ty: &Type) -> String {
-    match ty.kind {
-        Kind::Enum { has_data: false, .. } => definition(ty),
-        _ => format!("struct {};\n", identifier(ty)),
-    }
-}
-
-pub fn definition(ty: &Type) -> String {
+pub fn definition(ty: &Type, scope: &str) -> String {
     let name = identifier(ty);
     match ty.kind {
         Kind::Enum { tag, has_data: false, .. } => enum_class(&name, tag, ty),
-        Kind::Enum { tag, .. } => tagged_union(&name, tag, ty),
-        _ => record(&name, ty),
+        Kind::Enum { tag, .. } => tagged_union(&name, tag, ty, scope),
+        _ => record(&name, ty, scope),
     }
 }
 
@@ -35,15 +27,15 @@ fn struct_head(name: &str, ty: &Type, natural: Option<usize>) -> String {
     }
 }
 
-fn record(name: &str, ty: &Type) -> String {
-    let fields: String = names::members(ty).map(|(name, member)| field(name, member.ty)).collect();
+fn record(name: &str, ty: &Type, scope: &str) -> String {
+    let fields: String = names::members(ty).map(|(name, member)| field(name, member.ty, scope)).collect();
     braced(&struct_head(name, ty, ty.members().iter().map(|member| member.ty.align).max()), &fields)
 }
 
-fn field(declarator: String, ty: &Type) -> String {
+fn field(declarator: String, ty: &Type, scope: &str) -> String {
     match ty.kind {
-        Kind::Array(element, len) => field(format!("{declarator}[{len}]"), element),
-        _ => format!("{} {declarator};\n", spell(ty)),
+        Kind::Array(element, len) => field(format!("{declarator}[{len}]"), element, scope),
+        _ => format!("{} {declarator};\n", spell(ty, scope)),
     }
 }
 
@@ -51,7 +43,7 @@ fn enum_class(name: &str, tag: &Type, ty: &Type) -> String {
     let enumerators = names::variant_names(ty).into_iter().zip(ty.variants());
     let enumerators: String =
         enumerators.map(|(name, variant)| format!("{name} = {},\n", literal(variant.tag))).collect();
-    braced(&format!("enum class {name} : {}", spell(tag)), &enumerators)
+    braced(&format!("enum class {name} : {}", spell(tag, "")), &enumerators)
 }
 
 pub fn literal(value: i128) -> String {
@@ -63,7 +55,7 @@ pub fn literal(value: i128) -> String {
     }
 }
 
-fn tagged_union(name: &str, tag: &Type, ty: &Type) -> String {
+fn tagged_union(name: &str, tag: &Type, ty: &Type, scope: &str) -> String {
     let variant_names = names::variant_names(ty);
     let tag_type = names::tag_type(ty);
     let mut body = enum_class(&tag_type, tag, ty);
@@ -75,7 +67,7 @@ fn tagged_union(name: &str, tag: &Type, ty: &Type) -> String {
         let fields = names::free(format!("{member}Fields"), |fields| {
             fields == name || variant_names.iter().any(|name| name == fields)
         });
-        body += &record(&fields, variant.body.ty);
+        body += &record(&fields, variant.body.ty, scope);
         alternatives += &format!("{fields} {member};\n");
     }
     body += &format!("{tag_type} tag;\n");
@@ -87,18 +79,22 @@ fn tagged_union(name: &str, tag: &Type, ty: &Type) -> String {
 }
 
 /// The specialisation of `marshal::Soa` for a struct: its members' columns, under their names.
-pub fn columns(ty: &Type) -> String {
+pub fn columns(ty: &Type, scope: &str) -> String {
     let names = names::member_names(ty.members(), &["Soa", "marshal_table", "marshal_at"]);
     let mut columns = "::marshal::Table marshal_table;\n".to_owned();
     for (name, member) in names.iter().zip(ty.members()).filter(|(_, member)| member.ty.size > 0) {
-        columns += &format!("::marshal::Soa<{}, marshal_at + {}> {name};\n", spell(member.ty), member.offset);
+        columns +=
+            &format!("::marshal::Soa<{}, marshal_at + {}> {name};\n", spell(member.ty, scope), member.offset);
     }
     let mut body = braced("union", &columns);
     if !names.iter().any(|name| name == "size") {
         body += "MARSHAL_FN ::marshal::Size size() const { return marshal_table.len; }\n";
     }
     braced(
-        &format!("template <::marshal::Size marshal_at>\nstruct marshal::Soa<{}, marshal_at>", spell(ty)),
+        &format!(
+            "template <::marshal::Size marshal_at>\nstruct marshal::Soa<{}, marshal_at>",
+            spell(ty, scope)
+        ),
         &body,
     )
 }

@@ -24,6 +24,14 @@ namespace marshal {
 
 using Size = unsigned long long;
 
+// A module has an instance of this for each type in its header, by which marshal knows a stale one.
+#ifdef __CUDACC__
+template <Size Hash> __device__ char fingerprint;
+#define MARSHAL_FINGERPRINT(hash) template __device__ char marshal::fingerprint<hash>;
+#else
+#define MARSHAL_FINGERPRINT(hash)
+#endif
+
 // With MARSHAL_CHECK_BOUNDS defined, an index that is out of range is printed and ends the kernel.
 MARSHAL_FN inline Size checked(Size index, [[maybe_unused]] Size len) {
 #ifdef MARSHAL_CHECK_BOUNDS

@@ -3,16 +3,18 @@
 mod checks;
 mod collect;
 mod declare;
+mod fingerprint;
 mod names;
 mod reserved;
 
 use std::fmt;
 
 pub use checks::{Parameter, Passing};
-
-use crate::error::Result;
-use crate::layout::{Kind, Type};
 use collect::Collection;
+use fingerprint::Fingerprint;
+
+use crate::error::{Error, Result};
+use crate::layout::{Kind, Name, Type};
 
 const CONTAINERS: &str =
     concat!(include_str!("marshal.cuh"), "\n", include_str!("lookup.cuh"), "\n", include_str!("numeric.cuh"));
@@ -25,52 +27,89 @@ pub struct Rendered {
     pub checks: String,
     /// The user's headers that `declarations` includes.
     pub includes: Vec<&'static str>,
-    guard: String,
+    /// Of every type that is the user's, each after those that it holds.
+    fingerprints: Vec<(Name, Fingerprint)>,
+    scope: String,
+}
+
+/// `text`, unless another header has brought the very same. A different type of the same name is
+/// still a redefinition.
+fn once(text: &str) -> String {
+    let guard = format!("MARSHAL_{:016X}", fingerprint::hash(text));
+    format!("\n#ifndef {guard}\n#define {guard}\n{text}#endif\n")
 }
 
 impl Rendered {
-    pub fn new(roots: &[&'static Type]) -> Result<Self> {
+    /// `namespace` may be empty.
+    pub fn new(roots: &[&'static Type], namespace: &str) -> Result<Self> {
+        let is_word = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !reserved::for_types(word)
+        };
+        if !namespace.is_empty() && !namespace.split("::").all(is_word) {
+            return Err(Error::argument(format!(
+                "{namespace:?} is not a C++ namespace, or has a reserved name"
+            )));
+        }
+        let scope = if namespace.is_empty() { String::new() } else { format!("::{namespace}") };
+        let inside = |text: String| {
+            if namespace.is_empty() { text } else { format!("namespace {namespace} {{\n{text}}}\n") }
+        };
+
         let types = Collection::of(roots)?;
+        let users = || {
+            types.named.iter().filter_map(|&ty| Some((ty, *names::name_of(ty).filter(|name| !name.builtin)?)))
+        };
+        let own = users().filter(|(_, name)| name.foreign.is_none()).map(|(ty, _)| ty);
+        let (enum_classes, structs): (Vec<_>, Vec<_>) =
+            own.partition(|ty| matches!(ty.kind, Kind::Enum { has_data: false, .. }));
         let mut includes = Vec::new();
-        let mut any_foreign = false;
-        for foreign in types.named.iter().filter_map(|ty| names::name_of(ty)?.foreign) {
-            any_foreign = true;
-            includes.extend(foreign.include.filter(|include| !includes.contains(include)));
+        for include in users().filter_map(|(_, name)| name.foreign?.include) {
+            includes.extend((!includes.contains(&include)).then_some(include));
         }
 
-        let mut declarations = format!("{CONTAINERS}\n");
-        declarations.extend(includes.iter().map(|include| format!("#include \"{include}\"\n")));
-        let own = || {
-            types
-                .named
-                .iter()
-                .filter(|ty| names::name_of(ty).is_some_and(|name| name.foreign.is_none() && !name.builtin))
-        };
-        declarations.extend(own().map(|ty| declare::forward(ty)));
-        declarations.extend(types.tables.iter().map(|ty| format!("\n{}", declare::columns(ty))));
-        let is_enum_class = |ty: &&&Type| matches!(ty.kind, Kind::Enum { has_data: false, .. });
-        declarations
-            .extend(own().filter(|ty| !is_enum_class(ty)).map(|ty| format!("\n{}", declare::definition(ty))));
+        let definition = |ty: &&Type| once(&inside(declare::definition(ty, &scope)));
+        let mut declarations = CONTAINERS.to_owned();
+        declarations.extend(includes.iter().map(|include| once(&format!("#include \"{include}\"\n"))));
+        declarations += &format!(
+            "\n{}",
+            inside(structs.iter().map(|ty| format!("struct {};\n", names::identifier(ty))).collect())
+        );
+        declarations.extend(enum_classes.iter().map(definition));
+        declarations.extend(types.tables.iter().map(|ty| once(&declare::columns(ty, &scope))));
+        declarations.extend(structs.iter().map(definition));
 
+        let any_foreign = users().any(|(_, name)| name.foreign.is_some());
         let mut checks = if any_foreign { format!("\n{COMPARE}") } else { String::new() };
-        checks.extend(types.named.iter().map(|ty| checks::layout(ty)));
-
-        let guard =
-            roots.iter().fold("MARSHAL_HEADER".to_owned(), |guard, ty| guard + "_" + &names::identifier(ty));
-        Ok(Self { declarations, checks, includes, guard })
+        checks.extend(types.named.iter().map(|ty| checks::layout(ty, &scope)));
+        let fingerprints = users().map(|(ty, name)| (name, Fingerprint::of(ty))).collect();
+        Ok(Self { declarations, checks, includes, fingerprints, scope })
     }
 
     /// Adds asserts that `kernel` takes exactly `parameters`.
     pub fn check_signature(&mut self, kernel: &str, parameters: &[Parameter]) {
-        self.checks += &format!("\n{COMPARE}\n{}", checks::signature(kernel, parameters));
+        self.checks += &format!("\n{COMPARE}\n{}", checks::signature(kernel, parameters, &self.scope));
+    }
+
+    /// Fails unless a module was built with these types as they are now. `has` looks for a symbol in it.
+    pub fn check_module(&self, has: impl Fn(&str) -> Result<bool>) -> Result<()> {
+        for (name, fingerprint) in &self.fingerprints {
+            if !has(&fingerprint.symbol())? {
+                return Err(Error::StaleModule { type_name: (name.rust)().to_owned() });
+            }
+        }
+        Ok(())
     }
 }
 
 /// A header that stands alone.
 impl fmt::Display for Rendered {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { declarations, checks, guard, .. } = self;
         writeln!(f, "// Generated by marshal from Rust types. Change those, not this.\n")?;
-        writeln!(f, "#ifndef {guard}\n#define {guard}\n\n{declarations}{checks}\n#endif")
+        write!(f, "{}{}", self.declarations, self.checks)?;
+        self.fingerprints
+            .iter()
+            .try_for_each(|(_, fingerprint)| f.write_str(&once(&fingerprint.definition())))
     }
 }

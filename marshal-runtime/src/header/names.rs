@@ -56,38 +56,40 @@ pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
     name
 }
 
-/// Always qualified, since a member may be named like its type.
-pub fn spell(ty: &Type) -> String {
+/// Always qualified, since a member may be named like its type. `scope` is like `::sim`, or empty.
+pub fn spell(ty: &Type, scope: &str) -> String {
     match ty.kind {
-        Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments),
-        Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => {
-            format!("::{}", name.foreign.map_or_else(|| declared(&name), |foreign| foreign.cpp.to_owned()))
-        }
+        Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments, scope),
+        Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => name
+            .foreign
+            .map_or_else(|| format!("{scope}::{}", declared(&name)), |foreign| format!("::{}", foreign.cpp)),
         _ if ty.size == 0 => "::marshal::Empty".to_owned(),
         Kind::Empty | Kind::Struct(..) | Kind::Enum { .. } => unreachable!("it has no size"),
-        Kind::Address(target) => pointer_to(target(), false),
+        Kind::Address(target) => pointer_to(target(), false, scope),
         Kind::Scalar { cpp, .. } => cpp.to_owned(),
-        Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", spell(element)),
+        Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", spell(element, scope)),
         Kind::Optional(value) if value.size == 0 => "::marshal::Option<void>".to_owned(),
-        Kind::Optional(value) => format!("::marshal::Option<{}>", spell(value)),
+        Kind::Optional(value) => format!("::marshal::Option<{}>", spell(value, scope)),
         Kind::Pointer(pointer, target) => match pointer {
-            Pointer::One { .. } => pointer_to(target(), false),
-            Pointer::Counted(_, holder) => pointer_to(target(), holder == Holder::RawConst),
-            Pointer::Buffer => format!("::marshal::Buffer<{}>", spell(target())),
-            Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments),
-            Pointer::Set => format!("::marshal::Set<{}>", spell(target())),
-            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", spell(target())),
+            Pointer::One { .. } => pointer_to(target(), false, scope),
+            Pointer::Counted(_, holder) => pointer_to(target(), holder == Holder::RawConst, scope),
+            Pointer::Buffer => format!("::marshal::Buffer<{}>", spell(target(), scope)),
+            Pointer::Map => {
+                template("Map", name_of(target()).expect("an entry is a struct").arguments, scope)
+            }
+            Pointer::Set => format!("::marshal::Set<{}>", spell(target(), scope)),
+            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", spell(target(), scope)),
             Pointer::Text => "::marshal::Str".to_owned(),
-            Pointer::Table => format!("::marshal::Soa<{}>", spell(target())),
+            Pointer::Table => format!("::marshal::Soa<{}>", spell(target(), scope)),
         },
     }
 }
 
 /// An instance of a hand-written template. What takes no room in an entry is `void`, as in an option.
-fn template(ident: &str, arguments: &[Argument]) -> String {
+fn template(ident: &str, arguments: &[Argument], scope: &str) -> String {
     let argument = |argument: &Argument| match argument {
         Argument::Type(ty) if ty().size == 0 && ident != "NdArray" => "void".to_owned(),
-        Argument::Type(ty) => spell(ty()),
+        Argument::Type(ty) => spell(ty(), scope),
         Argument::Const(value) => value.to_string(),
     };
     match arguments.iter().map(argument).collect::<Vec<_>>().join(", ").as_str() {
@@ -96,8 +98,8 @@ fn template(ident: &str, arguments: &[Argument]) -> String {
     }
 }
 
-pub fn pointer_to(target: &Type, constant: bool) -> String {
-    match spell(target) {
+pub fn pointer_to(target: &Type, constant: bool, scope: &str) -> String {
+    match spell(target, scope) {
         target if !constant => format!("{target}*"),
         target if target.ends_with('*') => format!("{target} const*"),
         target => format!("const {target}*"),
@@ -140,4 +142,17 @@ pub fn variant_names(ty: &Type) -> Vec<String> {
         Kind::Enum { has_data: true, .. } => member_names(&bodies, &["tag", &tag_type(ty), &identifier(ty)]),
         _ => member_names(&bodies, &[]),
     }
+}
+
+/// Every member of a struct or enum: how to name it, its offset and its type.
+pub fn fields(ty: &Type) -> Vec<(String, usize, &'static Type)> {
+    let Kind::Enum { tag, has_data: true, variants, .. } = ty.kind else {
+        return members(ty).map(|(name, member)| (name, member.offset, member.ty)).collect();
+    };
+    let mut all = vec![("tag".to_owned(), 0, tag)];
+    for (variant, body) in variant_names(ty).iter().zip(variants.iter().map(|variant| variant.body)) {
+        let members = fields(body.ty).into_iter();
+        all.extend(members.map(|(name, offset, ty)| (format!("{variant}.{name}"), body.offset + offset, ty)));
+    }
+    all
 }

@@ -25,7 +25,7 @@ impl Link {
     ) -> Result<Self, String> {
         let address = source.word(0);
         let (form, len, room) = match pointer {
-            Pointer::One { nullable } => (Form::One, usize::from(!nullable || address != 0), None),
+            Pointer::One { nullable, .. } => (Form::One, usize::from(!nullable || address != 0), None),
             Pointer::Slice | Pointer::Map | Pointer::Set => (Form::Array, source.word(1), None),
             Pointer::Scratch => (Form::Scratch, source.word(1), None),
             Pointer::Buffer => (Form::Buffer, source.word(1), Some(source.word(2))),
@@ -34,6 +34,11 @@ impl Link {
             Pointer::Counted(count, _) => (Form::Array, count.of(record.0, record.1)?, None),
         };
         Ok(Self { target, form, address, len, room })
+    }
+
+    /// How many elements its target takes the room of.
+    pub fn room(&self) -> usize {
+        self.room.unwrap_or(self.len)
     }
 
     pub fn locate(&self, bounds: &Bounds, path: &FieldPath) -> Result<Region> {

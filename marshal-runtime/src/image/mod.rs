@@ -12,10 +12,12 @@ mod prefetch;
 pub mod route;
 pub mod shape;
 mod short;
+mod survey;
 mod transpose;
 pub mod unpack;
 
 pub use element::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut, type_of};
 pub use link::{Link, variant_in};
 pub use map::{Map, Outline};
+pub use survey::{Found, Survey};
 pub use transpose::{copy_into, records_in, staged, unstaged};

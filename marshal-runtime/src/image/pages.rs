@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 
 use super::Element;
+use crate::error::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -19,6 +20,13 @@ pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
     let items = unsafe { Vec::from_raw_parts(memory.as_ptr().cast(), len, len) };
     ask_for_huge_pages(&items);
     Some(items)
+}
+
+/// For a copy of a whole image.
+pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
+    zeroed(len).ok_or_else(|| {
+        Error::system("making a copy of the value on the host")(std::io::ErrorKind::OutOfMemory.into())
+    })
 }
 
 /// For memory that is about to be written whole. Linux often gives them only on request.

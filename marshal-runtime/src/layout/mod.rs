@@ -55,6 +55,7 @@ pub enum Kind {
 pub enum Pointer {
     One {
         nullable: bool,
+        shared: bool,
     },
     /// Followed by a length.
     Slice,
@@ -143,7 +144,7 @@ impl Type {
         };
         let bare = !matches!(
             pointer,
-            Pointer::One { nullable: false } | Pointer::Counted(_, Holder::RawMut | Holder::RawConst)
+            Pointer::One { nullable: false, .. } | Pointer::Counted(_, Holder::RawMut | Holder::RawConst)
         );
         Self { bare, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }
@@ -157,8 +158,8 @@ impl Type {
 
     pub const fn option(value: &'static Type) -> Self {
         match value.kind {
-            Kind::Pointer(Pointer::One { nullable: false }, target) => {
-                Self::pointer(Pointer::One { nullable: true }, target)
+            Kind::Pointer(Pointer::One { nullable: false, shared }, target) => {
+                Self::pointer(Pointer::One { nullable: true, shared }, target)
             }
             _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
         }

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
-use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place};
+use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place, Visit};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::image::pack::pack_flat;
 use crate::image::shape::PointerFree;
 
@@ -14,8 +14,25 @@ use crate::image::shape::PointerFree;
     note = "a `T` that holds pointers takes `dev.by_value()` or `dev.by_value_mut()`"
 )]
 pub trait Argument<P> {
-    /// The parameter's bytes, for a kernel on `device`.
-    fn into_bytes(self, device: &Device) -> Result<Vec<u8>>;
+    /// The parameter's bytes.
+    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>>;
+}
+
+/// A launch that is being prepared. It must live until the kernel is queued.
+pub struct Launch<'a> {
+    device: &'a Device,
+    visits: Vec<Visit>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn on(device: &'a Device) -> Self {
+        Self { device, visits: Vec::new() }
+    }
+
+    fn uses<'p, 'v>(&mut self, place: &'p Place<'v>) -> Result<&'p Place<'v>> {
+        self.visits.extend(place.visit(self.device)?);
+        Ok(place)
+    }
 }
 
 /// A value on a device, to be passed as a kernel's parameter `T`.
@@ -79,10 +96,6 @@ impl<T: DeviceDeep> FieldMut<'_, T> {
     }
 }
 
-fn on<'p, 'a>(device: &Device, place: &'p Place<'a>) -> Result<&'p Place<'a>> {
-    if place.device().is(device) { Ok(place) } else { Err(Error::WrongDevice) }
-}
-
 /// C++ gives even an empty struct one byte.
 fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.resize(bytes.len().max(1), 0);
@@ -90,7 +103,7 @@ fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
 }
 
 impl<T: PointerFree> Argument<T> for T {
-    fn into_bytes(self, _: &Device) -> Result<Vec<u8>> {
+    fn into_bytes(self, _: &mut Launch) -> Result<Vec<u8>> {
         let mut bytes = vec![0; T::DEVICE_TYPE.size];
         pack_flat(&[self], &mut bytes)?;
         Ok(at_least_one(bytes))
@@ -98,10 +111,10 @@ impl<T: PointerFree> Argument<T> for T {
 }
 
 impl<T> Argument<T> for ByValue<'_, T> {
-    fn into_bytes(self, device: &Device) -> Result<Vec<u8>> {
+    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
         let bytes = match self.0 {
-            Holder::Handle(handle) => on(device, &handle.root()?)?.bytes(),
-            Holder::Field(field) => on(device, &field.place)?.bytes(),
+            Holder::Handle(handle) => launch.uses(&handle.root()?)?.bytes(),
+            Holder::Field(field) => launch.uses(&field.place)?.bytes(),
         };
         bytes.map(at_least_one)
     }
@@ -110,9 +123,9 @@ impl<T> Argument<T> for ByValue<'_, T> {
 macro_rules! pointers {
     ($($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
         impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {
-            fn into_bytes(self, device: &Device) -> Result<Vec<u8>> {
+            fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
                 let $this = self;
-                Ok(on(device, &$place)?.address()?.to_le_bytes().to_vec())
+                Ok(launch.uses(&$place)?.address()?.to_le_bytes().to_vec())
             }
         }
     )*};

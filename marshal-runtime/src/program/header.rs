@@ -1,13 +1,22 @@
 //! The header for kernels that are built elsewhere.
 
-use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, fs, io};
+
+use cudarc::driver::sys::CUresult;
+use cudarc::driver::{CudaModule, DriverError};
 
 use crate::access::DeviceDeep;
-use crate::error::Result;
+use crate::backend::cuda::failed;
+use crate::device::Device;
+use crate::error::{Error, Result};
 use crate::header::Rendered;
 use crate::layout::Type;
 
 /// The C++ declarations of some types, for nvcc, NVRTC or a plain C++17 compiler. It needs no device.
+///
+/// Headers that share types can be included in one file.
 ///
 /// ```
 /// use marshal_runtime::{DeviceDeep, Header};
@@ -24,6 +33,7 @@ use crate::layout::Type;
 #[derive(Clone, Default)]
 pub struct Header {
     pub(super) roots: Vec<&'static Type>,
+    pub(super) namespace: String,
 }
 
 impl Header {
@@ -39,16 +49,75 @@ impl Header {
         self
     }
 
+    /// Declares the types in a namespace such as `sim` or `sim::gpu`. Those with
+    /// `#[device(cpp = ..)]` stay where they are.
+    #[must_use]
+    pub fn namespace(self, namespace: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), ..self }
+    }
+
     /// The text, which is the same on every run and asserts every size, alignment and offset.
     ///
     /// Fails if two different types would have the same name.
     pub fn render(&self) -> Result<String> {
-        Ok(Rendered::new(&self.roots)?.to_string())
+        Ok(self.rendered()?.to_string())
     }
+
+    /// Writes the header to `path`, unless that has it already, so that what depends on the file is
+    /// not rebuilt for nothing. Creates missing folders. Returns whether it wrote.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<bool> {
+        let (path, text) = (path.as_ref(), self.render()?);
+        if first_difference(path, &text)?.is_none() {
+            return Ok(false);
+        }
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+        written.map(|()| true).map_err(|cause| Error::File { path: path.to_owned(), cause })
+    }
+
+    /// Fails unless the file at `path`, such as a committed one, is this header. Line endings and a
+    /// byte order mark do not count.
+    pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
+        match first_difference(path.as_ref(), &self.render()?)? {
+            None => Ok(()),
+            Some(difference) => Err(Error::StaleHeader { path: path.as_ref().to_owned(), difference }),
+        }
+    }
+
+    /// Fails, naming the type, unless `module` was built with a header that has these types as they
+    /// are now. [`Program::from_ptx`](crate::Program::from_ptx) does this by itself.
+    pub fn check_module(&self, device: &Device, module: &Arc<CudaModule>) -> Result<()> {
+        let stream = device.gpu_stream("checking a module")?;
+        stream.context().bind_to_thread().map_err(failed("checking a module"))?;
+        self.rendered()?.check_module(|symbol| match module.get_global(symbol, stream) {
+            Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => Ok(false),
+            found => found.map(|_| true).map_err(failed("checking a module")),
+        })
+    }
+
+    pub(super) fn rendered(&self) -> Result<Rendered> {
+        Rendered::new(&self.roots, &self.namespace)
+    }
+}
+
+/// How the file at `path` is not `text`.
+fn first_difference(path: &Path, text: &str) -> Result<Option<String>> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Ok(Some("it does not exist".to_owned()));
+        }
+        read => read.map_err(|cause| Error::File { path: path.to_owned(), cause })?,
+    };
+    let held = String::from_utf8_lossy(&bytes);
+    let (mut held, mut wanted) = (held.trim_start_matches('\u{feff}').trim_end().lines(), text.lines());
+    let mut lines = (1..).map_while(|number| {
+        Some((number, held.next(), wanted.next())).filter(|line| line.1.or(line.2).is_some())
+    });
+    let difference = lines.find(|(_, held, wanted)| held != wanted);
+    Ok(difference.map(|(number, ..)| format!("it differs from line {number} on")))
 }
 
 impl fmt::Debug for Header {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Header").finish_non_exhaustive()
+        f.debug_struct("Header").field("namespace", &self.namespace).finish_non_exhaustive()
     }
 }

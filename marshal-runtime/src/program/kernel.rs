@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use cudarc::driver::LaunchConfig;
 
+use super::argument::Launch;
 use super::signature::{Arguments, Signature};
 use crate::backend::Function;
 use crate::device::Device;
@@ -16,7 +17,7 @@ const BLOCK_THREADS: u32 = 256;
 const MAX_GRID: (u32, u32, u32) = (i32::MAX as u32, 65_535, 65_535);
 const MAX_BLOCK_DEPTH: u32 = 64;
 
-/// A kernel whose parameters are known to be `S`, from [`Program::kernel`](crate::Program::kernel).
+/// A kernel whose parameters are `S`, from [`Program::kernel`](crate::Program::kernel).
 ///
 /// | parameter | argument |
 /// |---|---|
@@ -44,7 +45,8 @@ impl<S: Signature> Kernel<S> {
     ///
     /// The kernel must stay within the values it is given, be free of data races, and keep no
     /// pointer to them. `const` is shallow in C++, so the compiler does not check the last rule: a
-    /// kernel that writes anywhere in a value must be given that value mutably.
+    /// kernel that writes anywhere in a value must be given that value mutably. A kernel from a
+    /// module that was built ahead of time must have the parameters `S`.
     pub unsafe fn launch(&self, config: LaunchConfig, arguments: impl Arguments<S>) -> Result<()> {
         let LaunchConfig { grid_dim: grid, block_dim: block, .. } = config;
         if grid.0 == 0 || grid.1 == 0 || grid.2 == 0 {
@@ -60,8 +62,9 @@ impl<S: Signature> Kernel<S> {
         if grid.0 > MAX_GRID.0 || grid.1 > MAX_GRID.1 || grid.2 > MAX_GRID.2 {
             return Err(self.refuse(format!("a grid of {grid:?}; the largest is {MAX_GRID:?}")));
         }
-        let bytes = arguments.into_bytes(&self.device)?;
-        // SAFETY: the compiler checked the parameters against `S`, and the caller vouches for the kernel.
+        let (_span, mut launch) = (span!("launch", kernel = self.name), Launch::on(&self.device));
+        let bytes = arguments.into_bytes(&mut launch)?;
+        // SAFETY: the caller vouches for the kernel, and for its parameters unless the compiler checked them.
         unsafe { self.function.launch(config, &bytes) }
     }
 

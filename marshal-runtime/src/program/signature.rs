@@ -1,7 +1,6 @@
 //! A kernel's parameters, as a tuple of Rust types.
 
-use super::argument::Argument;
-use crate::device::Device;
+use super::argument::{Argument, Launch};
 use crate::error::Result;
 use crate::header::{Parameter, Passing};
 use crate::image::Element;
@@ -48,7 +47,7 @@ pub trait Signature: sealed::Tuple {
 )]
 pub trait Arguments<S>: sealed::Tuple {
     #[doc(hidden)]
-    fn into_bytes(self, device: &Device) -> Result<Vec<Vec<u8>>>;
+    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<Vec<u8>>>;
 }
 
 macro_rules! tuples {
@@ -62,9 +61,9 @@ macro_rules! tuples {
         }
 
         impl<$($P, $A: Argument<$P>),*> Arguments<($($P,)*)> for ($($A,)*) {
-            fn into_bytes(self, _device: &Device) -> Result<Vec<Vec<u8>>> {
+            fn into_bytes(self, _launch: &mut Launch) -> Result<Vec<Vec<u8>>> {
                 let ($($argument,)*) = self;
-                Ok(vec![$($argument.into_bytes(_device)?),*])
+                Ok(vec![$($argument.into_bytes(_launch)?),*])
             }
         }
 

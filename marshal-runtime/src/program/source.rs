@@ -1,102 +1,30 @@
-//! CUDA C++ source, and what it takes to compile it.
+//! CUDA C++ source with its settings, checked and made into what a compiler takes.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::header::Header;
-use super::kernel::Kernel;
-use super::signature::Signature;
-use crate::access::DeviceDeep;
 use crate::backend::Unit;
-use crate::backend::cuda::nvrtc;
-use crate::device::{Device, setting};
+use crate::device::setting;
 use crate::error::{Error, Result};
 use crate::header::Rendered;
 
 /// What the compiler's messages call the user's source.
 const SOURCE_NAME: &str = "kernel.cu";
 
-/// CUDA C++ source, from which kernels are compiled at run time.
-///
-/// The source needs no `#include` for the Rust types in a kernel's signature: their header is put
-/// in front of it. Compiler messages call it `kernel.cu`, and have its own line numbers.
-#[derive(Clone, Debug)]
-pub struct Program {
-    source: String,
-    header: Header,
-    files: BTreeMap<String, String>,
-    include_dirs: Vec<PathBuf>,
-    checks_bounds: bool,
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub files: BTreeMap<String, String>,
+    pub include_dirs: Vec<PathBuf>,
+    pub defines: BTreeMap<String, String>,
+    pub options: Vec<String>,
 }
 
-impl Program {
-    /// Nothing is compiled until [`kernel`](Self::kernel).
-    pub fn new(source: impl Into<String>) -> Self {
-        Self {
-            source: source.into(),
-            header: Header::new(),
-            files: BTreeMap::new(),
-            include_dirs: Vec::new(),
-            checks_bounds: false,
-        }
-    }
+pub const CHECK_BOUNDS: &str = "MARSHAL_CHECK_BOUNDS";
 
-    /// Declares `T` too, for a source that uses types beyond those in the signature.
-    #[must_use]
-    pub fn with<T: DeviceDeep + ?Sized>(self) -> Self {
-        Self { header: self.header.with::<T>(), ..self }
-    }
-
-    /// Makes `#include "name"` find `text`, in the source and for `#[device(include = "name")]`.
-    #[must_use]
-    pub fn include_file(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
-        self.files.insert(name.into(), text.into());
-        self
-    }
-
-    /// Adds a folder to look for includes in.
-    #[must_use]
-    pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.include_dirs.push(dir.into());
-        self
-    }
-
-    /// Makes `[]` on marshal's containers check its index. One that is out of range is printed with
-    /// the length, and ends the kernel. `MARSHAL_CHECK_BOUNDS=1` does this for every program.
-    #[must_use]
-    pub fn check_bounds(self) -> Self {
-        Self { checks_bounds: true, ..self }
-    }
-
-    /// Compiles the kernel `name` for `device`. The C++ compiler checks its parameters against `S`,
-    /// a tuple such as `(*mut Structure, f32)`.
-    ///
-    /// The kernel need not be `extern "C"`, and `name` may have a namespace or template arguments.
-    pub fn kernel<S: Signature>(&self, device: &Device, name: &str) -> Result<Kernel<S>> {
-        let function = device.backend().compile(&self.unit::<S>(name)?)?;
-        Ok(Kernel::new(device, name, function))
-    }
-
-    /// Runs NVRTC as `kernel` would for a card of this architecture, for tests that have no card.
-    #[doc(hidden)]
-    pub fn cubin<S: Signature>(&self, architecture: &str, name: &str) -> Result<Vec<u8>> {
-        Ok(nvrtc::compile(&self.unit::<S>(name)?, architecture)?.code)
-    }
-
-    fn unit<S: Signature>(&self, kernel: &str) -> Result<Unit> {
-        let is_name = |c: char| c.is_ascii_alphanumeric() || "_:<>, -".contains(c);
-        if !kernel.starts_with(|c: char| c.is_ascii_alphabetic() || "_:".contains(c))
-            || !kernel.chars().all(is_name)
-        {
-            return Err(Error::argument(format!("{kernel:?} is not the name of a C++ function")));
-        }
-        let parameters = S::parameters();
-        let roots: Vec<_> =
-            parameters.iter().map(|parameter| parameter.ty).chain(self.header.roots.clone()).collect();
-        let mut header = Rendered::new(&roots)?;
-        header.check_signature(kernel, &parameters);
-
-        let mut files = vec![(SOURCE_NAME.to_owned(), clean(SOURCE_NAME, &self.source)?)];
+impl Settings {
+    /// `header` has the check of the kernel's signature.
+    pub fn unit(&self, source: &str, header: &Rendered, kernel: &str) -> Result<Unit> {
+        let mut files = vec![(SOURCE_NAME.to_owned(), clean(SOURCE_NAME, source)?)];
         for (name, text) in &self.files {
             check_file_name(name)?;
             // The source may include it as well as the header, and old headers lack guards.
@@ -106,19 +34,48 @@ impl Program {
         if let Some(dir) = self.include_dirs.iter().find(|dir| !dir.is_dir()) {
             return Err(Error::argument(format!("the include folder {dir:?} does not exist")));
         }
-        let checks_bounds = match setting("MARSHAL_CHECK_BOUNDS").as_str() {
-            "" | "0" => self.checks_bounds,
-            "1" => true,
+        if let Some(option) = self.options.iter().find(|option| option.contains('\0')) {
+            return Err(Error::argument(format!("the option {option:?} has a NUL character")));
+        }
+        Ok(Unit {
+            main: format!("{}\n#include \"{SOURCE_NAME}\"\n{}", header.declarations, header.checks),
+            files,
+            include_dirs: self.include_dirs.clone(),
+            defines: self.definitions()?,
+            options: self.options.clone(),
+            kernel: kernel.to_owned(),
+        })
+    }
+
+    /// As `NAME=value`.
+    fn definitions(&self) -> Result<Vec<String>> {
+        let mut defines = self.defines.clone();
+        match setting(CHECK_BOUNDS).as_str() {
+            "" | "0" => {}
+            "1" => drop(defines.insert(CHECK_BOUNDS.to_owned(), "1".to_owned())),
             other => {
+                return Err(Error::argument(format!("{CHECK_BOUNDS} is `{other}`; set it to `1` or `0`")));
+            }
+        }
+        let definition = |(name, value): (String, String)| {
+            if !is_name(&name, "_") {
+                return Err(Error::argument(format!("{name:?} is not the name of a macro")));
+            }
+            if value.contains(char::is_control) {
                 return Err(Error::argument(format!(
-                    "MARSHAL_CHECK_BOUNDS is `{other}`; set it to `1` or `0`"
+                    "the value of `{name}` must be one line of text, not {value:?}"
                 )));
             }
+            Ok(format!("{name}={value}"))
         };
-        let switch = if checks_bounds { "#define MARSHAL_CHECK_BOUNDS\n" } else { "" };
-        let main = format!("{switch}{}\n#include \"{SOURCE_NAME}\"\n{}", header.declarations, header.checks);
-        Ok(Unit { main, files, include_dirs: self.include_dirs.clone(), kernel: kernel.to_owned() })
+        defines.into_iter().map(definition).collect()
     }
+}
+
+/// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
+pub fn is_name(text: &str, others: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic() || "_:".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
 /// The text as a compiler wants it: no byte order mark, and a final newline.

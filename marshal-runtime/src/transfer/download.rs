@@ -1,7 +1,5 @@
 //! Fetches what pending reads need, wave after wave, until none is left.
 
-use std::io;
-
 use super::batch::{Batch, Scope, batches, fetch_few_rows};
 use super::pace::Pace;
 use super::ring::{Load, Ring};
@@ -130,8 +128,7 @@ impl<'v> Download<'_, 'v> {
 
 /// The first `size` bytes of `memory`.
 pub fn snapshot(ring: &Ring, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
-    let no_memory = || Error::system("copying the whole value")(io::ErrorKind::OutOfMemory.into());
-    let mut image = pages::zeroed(size).ok_or_else(no_memory)?;
+    let mut image = pages::zeroed_bytes(size)?;
     ring.fetch(
         memory,
         Pace::APART,

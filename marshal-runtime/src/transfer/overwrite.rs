@@ -34,21 +34,19 @@ pub fn overwrite<T: Element>(
         _ => Plan::new(items, path, Grain::default(), &ring.crew),
     }?;
     let drafted = plan.map(&Bounds::whole(plan.align, plan.size)).bounds;
-    let draft = Draft { image: plan.to_vec(&drafted)?, bounds: drafted };
+    let mut draft = Draft { seen: FxHashSet::default(), image: plan.to_vec(&drafted)?, bounds: drafted };
     let mut wave = vec![Pair {
         drafted: Region::array(region.ty, 0, region.len),
         device: region,
         form,
         path: path.clone(),
     }];
-    let (mut patches, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut patches = Vec::new();
     while !wave.is_empty() {
         let mut next = Vec::new();
         for (pair, held) in fetch_records(ring, memory, wave)? {
             draft.compare(pair, &held, bounds, &mut patches, &mut next)?;
         }
-        // All holders of an `Arc` lead to the same pair.
-        next.retain(|pair| seen.insert((pair.drafted.start(), pair.device.start())));
         wave = next;
     }
     // The field's own bytes can have another field's right beside them, so they are never padded.
@@ -89,6 +87,8 @@ fn send_flat<T: Element>(ring: &Ring, memory: &Allocation, region: Region, items
 struct Draft {
     bounds: Bounds,
     image: Vec<u8>,
+    /// Where targets are in the draft and on the device. All holders of an `Arc` lead to the same two.
+    seen: FxHashSet<(usize, usize)>,
 }
 
 /// The same pointer-holding elements in the draft and on the device.
@@ -116,7 +116,7 @@ impl Patch {
 impl Draft {
     /// Makes the patch for `pair`: the draft's bytes, with the pointers that the device has `held`.
     fn compare(
-        &self,
+        &mut self,
         pair: Pair,
         held: &[u8],
         bounds: &Bounds,
@@ -147,7 +147,7 @@ impl Draft {
             records[slot.clone()].copy_from_slice(&held[slot]);
             match device.bytes() {
                 0 => {}
-                _ if old.form == Form::Scratch => {}
+                _ if old.form == Form::Scratch || !self.seen.insert((drafted.start(), device.start())) => {}
                 _ if device.ty.flat => {
                     leaves.push(Patch::new(device, old.form, records_in(&self.image, &drafted)))
                 }

@@ -42,7 +42,7 @@ impl Sizes {
             return Pace {
                 least: buffer,
                 most: buffer,
-                share: Some(buffer.div_ceil(threads)),
+                share: Some(buffer.div_ceil(threads.max(8))),
                 ..Pace::APART
             };
         }

@@ -9,14 +9,14 @@ use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::Shared;
 use crate::image::unpack::{Blanks, Pile, Reader, Text, dismantle};
-use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::{Form, Type, WORD};
+use crate::image::{Element, Sink, Slot, Source, type_of};
+use crate::layout::{Form, Pointer, Type, WORD};
 
 /// Gives `sink` an `Arc`'s target. With one holder it is as cheap as a box's. Only measuring heeds
 /// the difference, so the count may change before packing.
 macro_rules! point {
     ($sink:ident, $slot:ident, $arc:ident, $items:expr) => {
-        if S::WRITES || Arc::strong_count($arc) == 1 {
+        if S::WRITES || (Arc::strong_count($arc), Arc::weak_count($arc)) == (1, 0) {
             $sink.point($slot, $items)
         } else {
             $sink.share($slot, $items)
@@ -42,7 +42,8 @@ where
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Arc<T> {
-    const DEVICE_TYPE: &'static Type = Box::<T>::DEVICE_TYPE;
+    const DEVICE_TYPE: &'static Type =
+        &Type::pointer(Pointer::One { nullable: false, shared: true }, type_of::<T>);
 
     type DeviceShape = Shared<T, T::DeviceShape>;
     type DevicePath = T::DevicePath;

@@ -34,6 +34,9 @@ macro_rules! cow {
             }
 
             fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                if !Self::DEVICE_TYPE.bare {
+                    blanks.charge(<$target>::DEVICE_TYPE);
+                }
                 with_room_for::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
             }
 

@@ -36,6 +36,7 @@ pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reade
     let variant = variant.map_err(|reason| reader.refuse(source, reason))?;
     if variant != T::variant(this) {
         reader.create(source, T::DEVICE_TYPE.variants()[variant].body.ty, |blanks| {
+            blanks.refund(T::DEVICE_TYPE.variants()[T::variant(this)].body.ty);
             dismantle(std::slice::from_mut(this), blanks);
             with_room_for::<T, _>(|| *this = T::blank_variant(variant, blanks));
         })?;

@@ -20,7 +20,8 @@ pub fn follow_one<'v, T: Element>(target: &'v mut T, source: &Source, reader: &m
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Box<T> {
-    const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::One { nullable: false }, type_of::<T>);
+    const DEVICE_TYPE: &'static Type =
+        &Type::pointer(Pointer::One { nullable: false, shared: false }, type_of::<T>);
 
     type DeviceShape = Owned<T::DeviceShape>;
     type DevicePath = T::DevicePath;

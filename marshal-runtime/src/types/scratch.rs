@@ -52,7 +52,7 @@ impl<'v, T: Element> Items<'v> for &'v Scratch<T> {
     }
 
     fn pack<S: Sink<'v>>(&self, _: usize, _: &Slot, _: &mut S) -> Walk {
-        unreachable!("a scratch array has no runs")
+        unreachable!("a scratch array is always detached, and has no runs")
     }
 }
 

@@ -7,6 +7,7 @@ use marshal_runtime::{Adapter, Device, DeviceDeep, Error, OnDevice, Placement, R
 
 use crate::support::any::Any;
 use crate::support::late::Late;
+use crate::support::zoo::Node;
 use crate::support::*;
 
 /// Over a dozen pieces, in several waves.
@@ -178,6 +179,37 @@ impl Adapter<usize> for Moody {
     fn placeholder() -> usize {
         0
     }
+}
+
+#[test]
+fn an_adapter_cannot_trade_its_bytes_for_a_deep_list_or_a_scratch_array() {
+    struct Trader;
+    impl Adapter<(Node, bool)> for Trader {
+        type Stored<'a> = (Vec<u8>, Option<&'a Node>, Scratch<u8>);
+
+        fn store((list, is_deep): &(Node, bool)) -> Self::Stored<'_> {
+            static CALLS: AtomicUsize = AtomicUsize::new(0);
+            match CALLS.fetch_add(1, Ordering::SeqCst) % 2 {
+                0 => (vec![0; 120_000], None, Scratch::default()),
+                _ => (Vec::new(), is_deep.then_some(list), Scratch::zeroed(8)),
+            }
+        }
+
+        fn restore(_: Self::Stored<'static>) -> Result<(Node, bool), String> {
+            Err("it is only uploaded".to_owned())
+        }
+
+        fn placeholder() -> (Node, bool) {
+            (Node::list(1), false)
+        }
+    }
+    #[derive(DeviceDeep)]
+    struct Traded(#[device(with = Trader)] (Node, bool));
+    on_a_stack_of(1 << 20, || {
+        for is_deep in [true, false] {
+            fails(Traded((Node::list(7000), is_deep)).to_device(&single_device()), &["changed between"]);
+        }
+    });
 }
 
 #[derive(DeviceDeep, Debug, PartialEq)]

@@ -98,3 +98,14 @@ fn the_derive_works_beside_serdes() {
     let back = after(&Config::Custom { steps: 1 }, "Settings", "v.Custom.n = 2;").unwrap();
     assert!(back == Config::Custom { steps: 2 });
 }
+
+#[test]
+fn the_derive_works_through_a_re_export() {
+    mod facade {
+        pub use marshal_runtime as gpu;
+    }
+    #[derive(DeviceDeep, PartialEq)]
+    #[device(crate = "facade::gpu")]
+    struct Renamed<T>(Vec<T>);
+    round_trip(&Renamed(vec![1u8]));
+}

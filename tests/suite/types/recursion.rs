@@ -52,6 +52,56 @@ fn a_short_cycle_on_the_host_is_refused_at_once() {
 }
 
 #[test]
+fn a_doubly_linked_list_on_the_host_is_refused_at_once() {
+    #[derive(DeviceDeep)]
+    struct Both(#[device(unsafe(len = 1))] *const Both, #[device(unsafe(len = 1))] *const Both);
+    // SAFETY: the test only reads the nodes.
+    unsafe impl Send for Both {}
+    // SAFETY: as above.
+    unsafe impl Sync for Both {}
+    let mut nodes: Vec<_> = (0..10_000).map(|_| Both(std::ptr::null(), std::ptr::null())).collect();
+    let first = nodes.as_mut_ptr();
+    // SAFETY: every index is within `nodes`.
+    unsafe {
+        (0..10_000)
+            .for_each(|i| *first.add(i) = Both(first.add((i + 1) % 10_000), first.add((i + 9999) % 10_000)));
+        fails((*first).device_size(), &["cycle"]);
+    }
+}
+
+#[test]
+fn a_field_at_its_owners_address_is_no_cycle() {
+    #[derive(DeviceDeep, PartialEq)]
+    struct Trie(BTreeMap<u8, Box<Trie>>);
+    let trie = || (0..100).fold(Trie(BTreeMap::new()), |below, key| Trie([(key, Box::new(below))].into()));
+    round_trip(&trie());
+    round_trip(&Box::new(trie()));
+}
+
+#[test]
+fn what_read_back_makes_and_drops_on_the_way_is_not_held_against_the_value() {
+    #[derive(DeviceDeep, Clone, PartialEq)]
+    enum Term {
+        Leaf(Box<[u8; 4096]>),
+        Negated(Box<Term>),
+        Shared(Arc<[u8; 8192]>, Box<u8>),
+    }
+    #[derive(DeviceDeep, Clone, PartialEq)]
+    enum Owned {
+        Leaf(Box<[u8; 4096]>),
+        Negated(Box<Owned>),
+    }
+    round_trip(&vec![Term::Shared(Arc::new([1; 8192]), Box::new(2)); 5000]);
+    let negations =
+        (0..100).fold(Owned::Leaf(Box::new([1; 4096])), |inner, _| Owned::Negated(Box::new(inner)));
+    round_trip(&vec![negations; 50]);
+
+    let mut long = Node::list(2_000_000);
+    Node::list(1).to_device(&device()).unwrap().read_into(&mut long).unwrap();
+    assert!(long.next.is_none());
+}
+
+#[test]
 fn mutually_recursive_types_need_no_annotation() {
     #[derive(DeviceDeep, PartialEq)]
     enum Expr {

@@ -126,6 +126,14 @@ fn keys_are_complete_before_a_map_compares_them() {
 }
 
 #[test]
+fn write_sends_a_shared_target_once() {
+    let (device, holders) = (device(), vec![Arc::<[u8]>::from(vec![1; 1 << 20]); 20_000]);
+    let mut dev = holders.to_device(&device).unwrap();
+    let (up, _) = traffic(&device, || dev.field_mut(|all| all).unwrap().write(&holders).unwrap());
+    assert!(up < 2 << 20, "{up} bytes");
+}
+
+#[test]
 fn write_needs_one_value_for_a_shared_target() {
     let shared = mesh(1.0);
     let mut dev = vec![shared.clone(), shared].to_device(&device()).unwrap();

@@ -3,13 +3,13 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaFunction, CudaStream, DriverError, LaunchConfig, result};
 use cudarc::nvrtc::Ptx;
 
 use super::failed;
-use super::nvrtc::Cubin;
-use crate::backend::Function;
-use crate::error::Result;
+use crate::backend::{Binary, Function};
+use crate::error::{Error, Result};
 
 pub struct Loaded {
     function: CudaFunction,
@@ -18,10 +18,16 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn new(stream: &Arc<CudaStream>, cubin: Cubin) -> Result<Self, DriverError> {
-        let module = stream.context().load_module(Ptx::from_binary(cubin.code))?;
-        let function = module.load_function(&cubin.symbol)?;
-        let max_block_threads = function.max_threads_per_block()? as u32;
+    pub fn new(stream: &Arc<CudaStream>, Binary { code, symbol }: Binary) -> Result<Self> {
+        let module =
+            stream.context().load_module(Ptx::from_binary(code)).map_err(failed("loading a module"))?;
+        let function = module.load_function(&symbol).map_err(|error| match error {
+            DriverError(CUresult::CUDA_ERROR_NOT_FOUND) => Error::argument(format!(
+                "the module has no kernel `{symbol}`; declare it `extern \"C\"`, or give its mangled name"
+            )),
+            other => failed("loading a kernel")(other),
+        })?;
+        let max_block_threads = function.max_threads_per_block().map_err(failed("loading a kernel"))? as u32;
         Ok(Self { function, stream: stream.clone(), max_block_threads })
     }
 }

@@ -11,23 +11,35 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUresult;
+use cudarc::driver::sys::{CUresult, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
+use parking_lot::Mutex;
 
-use super::{Backend, Direction, Function, Lane, Unit};
+use super::binaries::compile_once;
+use super::{Backend, Binary, Direction, Function, Lane, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
 use pool::Pool;
 
 pub struct Cuda {
-    /// Cards without stream-ordered allocation have none.
+    /// There is none for plain allocation, or on a card without stream-ordered allocation.
     pool: Option<Pool>,
     stream: Arc<CudaStream>,
     name: String,
+    /// What was dropped while the stream was being captured, when a free would have spoilt the graph.
+    unfreed: Mutex<Vec<usize>>,
 }
 
 pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
     move |cause| Error::Cuda { action, cause }
+}
+
+/// Fails if `stream` is being captured into a graph.
+pub fn refuse_capture(stream: &CudaStream, action: &'static str) -> Result<()> {
+    match stream.capture_status().map_err(failed(action))? {
+        CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => Ok(()),
+        _ => Err(Error::Capturing { action }),
+    }
 }
 
 impl Cuda {
@@ -48,10 +60,10 @@ impl Cuda {
                 "there is no GPU {ordinal}: the CUDA driver sees {cards}"
             )));
         }
-        Self::on(CudaContext::new(ordinal).map_err(failed("opening the GPU"))?.default_stream())
+        Self::on(CudaContext::new(ordinal).map_err(failed("opening the GPU"))?.default_stream(), true)
     }
 
-    pub fn on(stream: Arc<CudaStream>) -> Result<Self> {
+    pub fn on(stream: Arc<CudaStream>, is_pooled: bool) -> Result<Self> {
         let context = stream.context();
         if stream.cu_stream() == context.per_thread_stream().cu_stream() {
             return Err(Error::argument(
@@ -60,9 +72,36 @@ impl Cuda {
             ));
         }
         let name = context.name().map_err(failed("asking the GPU its name"))?;
-        let pool = context.has_async_alloc().then(|| Pool::new(&stream));
+        let pool = (is_pooled && context.has_async_alloc()).then(|| Pool::new(&stream));
         let pool = pool.transpose().map_err(failed("creating a memory pool"))?;
-        Ok(Self { pool, stream, name })
+        Ok(Self { pool, stream, name, unfreed: Mutex::default() })
+    }
+
+    /// Frees what has been dropped, unless the stream is being captured.
+    fn tidy(&self) {
+        let mut unfreed = self.unfreed.lock();
+        if unfreed.is_empty() || matches!(refuse_capture(&self.stream, ""), Err(Error::Capturing { .. })) {
+            return;
+        }
+        let stream = self.stream.cu_stream();
+        for address in unfreed.drain(..) {
+            // Freeing fails only in a context that a kernel has killed, which every other call reports.
+            // SAFETY: `free` was given a live allocation, and the stream orders this after its uses.
+            _ = unsafe {
+                result::ctx::set_current(self.stream.context().cu_ctx()).and_then(|()| match self.pool {
+                    Some(_) => result::free_async(address as u64, stream),
+                    None => {
+                        result::stream::synchronize(stream).and_then(|()| result::free_sync(address as u64))
+                    }
+                })
+            };
+        }
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        self.tidy();
     }
 }
 
@@ -78,6 +117,7 @@ impl Backend for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<usize> {
+        self.tidy();
         let address = self.stream.context().bind_to_thread().and_then(|()| match &self.pool {
             Some(pool) => pool.allocate(bytes),
             // SAFETY: the context is current, and the memory is only ever read as bytes.
@@ -90,15 +130,8 @@ impl Backend for Cuda {
     }
 
     unsafe fn free(&self, address: usize, _: usize) {
-        // Freeing fails only in a context that a kernel has killed, which every other call reports.
-        // SAFETY: the caller gives up a live allocation, and the stream orders this after its uses.
-        _ = unsafe {
-            result::ctx::set_current(self.stream.context().cu_ctx()).and_then(|()| match self.pool {
-                Some(_) => result::free_async(address as u64, self.stream.cu_stream()),
-                None => result::stream::synchronize(self.stream.cu_stream())
-                    .and_then(|()| result::free_sync(address as u64)),
-            })
-        };
+        self.unfreed.lock().push(address);
+        self.tidy();
     }
 
     unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
@@ -133,13 +166,22 @@ impl Backend for Cuda {
     }
 
     fn synchronize(&self) -> Result<()> {
+        refuse_capture(&self.stream, "waiting for the GPU")?;
         self.stream.synchronize().map_err(failed("waiting for the GPU"))
     }
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
         let capability = self.stream.context().compute_capability();
         let (major, minor) = capability.map_err(failed("asking the GPU its architecture"))?;
-        let cubin = nvrtc::compile(unit, &format!("sm_{major}{minor}"))?;
-        Ok(Box::new(function::Loaded::new(&self.stream, cubin).map_err(failed("loading a kernel"))?))
+        let architecture = format!("sm_{major}{minor}");
+        self.load(compile_once(unit, &architecture, || nvrtc::compile(unit, &architecture))?)
+    }
+
+    fn load(&self, binary: Binary) -> Result<Box<dyn Function>> {
+        Ok(Box::new(function::Loaded::new(&self.stream, binary)?))
+    }
+
+    fn is_pooled(&self) -> bool {
+        self.pool.is_some()
     }
 }

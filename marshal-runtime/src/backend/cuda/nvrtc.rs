@@ -8,16 +8,11 @@ use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
 use super::library;
-use crate::backend::Unit;
+use crate::backend::{Binary, Unit};
 use crate::error::{Error, Result};
 
-pub struct Cubin {
-    pub code: Vec<u8>,
-    pub symbol: String,
-}
-
 /// Needs no GPU. `architecture` is like `sm_90`.
-pub fn compile(unit: &Unit, architecture: &str) -> Result<Cubin> {
+pub fn compile(unit: &Unit, architecture: &str) -> Result<Binary> {
     if !library::has_nvrtc() {
         return Err(Error::unavailable(
             "NVRTC (libnvrtc) was not found; install the CUDA toolkit, or PyPI's `cuda-toolkit[nvrtc]`, \
@@ -26,11 +21,16 @@ pub fn compile(unit: &Unit, architecture: &str) -> Result<Cubin> {
     }
     let mut options = vec![
         format!("--gpu-architecture={architecture}"),
-        "--std=c++17".to_owned(),
         // As on the host device, a method in an existing header needs no `__device__`.
         "--device-as-default-execution-space".to_owned(),
         "--generate-line-info".to_owned(),
     ];
+    if !unit.options.iter().any(|option| option.trim_start_matches('-').starts_with("std=")) {
+        options.push("--std=c++17".to_owned());
+    }
+    options.extend(
+        unit.defines.iter().map(|define| format!("--define-macro={define}")).chain(unit.options.clone()),
+    );
     options.extend(unit.include_dirs.iter().map(|dir| format!("--include-path={}", dir.display())));
     let failure = |log| Error::Compile { kernel: unit.kernel.clone(), log };
     let program = Compilation::new(unit).map_err(|error| failure(error.to_string()))?;
@@ -67,7 +67,7 @@ impl Compilation {
         Ok(Self(program))
     }
 
-    fn run(&self, kernel: &CStr, options: &[String]) -> Result<Cubin, NvrtcError> {
+    fn run(&self, kernel: &CStr, options: &[String]) -> Result<Binary, NvrtcError> {
         let (mut size, mut symbol) = (0, ptr::null::<c_char>());
         // SAFETY: the program is live, `code` has the size that NVRTC asked for, and the symbol is
         // a C string that lives as long as the program.
@@ -78,7 +78,7 @@ impl Compilation {
             let mut code = vec![0u8; size];
             sys::nvrtcGetCUBIN(self.0, code.as_mut_ptr().cast()).result()?;
             sys::nvrtcGetLoweredName(self.0, kernel.as_ptr(), &mut symbol).result()?;
-            Ok(Cubin { code, symbol: CStr::from_ptr(symbol).to_string_lossy().into_owned() })
+            Ok(Binary { code, symbol: CStr::from_ptr(symbol).to_string_lossy().into_owned() })
         }
     }
 

@@ -1,25 +1,40 @@
 //! Builds a kernel into a shared library with `$CXX`.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::backend::Unit;
+use tempfile::TempDir;
+
+use crate::backend::binaries::compile_once;
+use crate::backend::{Binary, Unit};
 use crate::error::{Error, Result};
 
 const PRELUDE: &str = include_str!("prelude.hpp");
 /// The prelude makes every use of a GPU-only feature mention this.
 const GPU_ONLY: &str = "marshal_needs_a_gpu";
 
-/// Returns the library, which is in `dir`.
-pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
+pub fn compile(unit: &Unit) -> Result<Binary> {
+    let compiler = env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty()).unwrap_or("c++".to_owned());
+    compile_once(unit, &compiler, || build(unit, &compiler, private_folder()?.path()))
+}
+
+/// One that no other user can read, or slip a library into.
+pub fn private_folder() -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("marshal-").tempdir().map_err(Error::system("making a folder to compile in"))
+}
+
+fn build(unit: &Unit, compiler: &str, dir: &Path) -> Result<Binary> {
     let main = format!("#include \"marshal_host.hpp\"\n{}\nMARSHAL_ENTRY({})\n", unit.main, unit.kernel);
     let files = unit.files.iter().map(|(name, text)| (name.as_str(), text.as_str()));
     for (name, text) in files.chain([("marshal_host.hpp", PRELUDE), ("marshal.cu", &main)]) {
         write(&dir.join(name), text).map_err(Error::system("writing a kernel's source"))?;
     }
 
-    let compiler = env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty()).unwrap_or("c++".to_owned());
     // Split as make does, so that `ccache g++` works. No shell sees it.
     let mut words = compiler.split_whitespace();
     let library = dir.join(libloading::library_filename("marshal_kernel"));
@@ -31,8 +46,10 @@ pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
         command.arg("-Wl,-z,now");
     }
     for include in [dir].into_iter().chain(unit.include_dirs.iter().map(PathBuf::as_path)) {
-        command.arg("-I").arg(include);
+        // One word, so that no name is taken for an option or a file of them.
+        command.arg([OsStr::new("-I"), include.as_os_str()].join(OsStr::new("")));
     }
+    command.args(unit.defines.iter().map(|define| format!("-D{define}")));
     command.args(["-x", "c++"]).arg(dir.join("marshal.cu")).arg("-o").arg(&library);
 
     let output = command.output().map_err(|cause| {
@@ -42,7 +59,8 @@ pub fn build(unit: &Unit, dir: &Path) -> Result<PathBuf> {
         ))
     })?;
     if output.status.success() {
-        return Ok(library);
+        let code = fs::read(library).map_err(Error::system("reading a compiled kernel"))?;
+        return Ok(Binary { code, symbol: "marshal_entry".to_owned() });
     }
     let log = String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", dir.display()), "");
     Err(failure(unit, log))

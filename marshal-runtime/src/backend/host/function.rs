@@ -19,8 +19,10 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn new(host: Host, unit: &Unit) -> Result<Self> {
-        let dir = tempfile::tempdir().map_err(Error::system("making a folder to compile in"))?;
-        let path = compile::build(unit, dir.path())?;
+        // Each gets a copy of its own, and so its own globals, as a module on a GPU does.
+        let (binary, dir) = (compile::compile(unit)?, compile::private_folder()?);
+        let path = dir.path().join(libloading::library_filename("marshal_kernel"));
+        std::fs::write(&path, binary.code).map_err(Error::system("writing a compiled kernel"))?;
         // Like a GPU's linker, the loader finds functions that were declared but never defined.
         let failure = |error: libloading::Error| {
             let log = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
@@ -30,7 +32,7 @@ impl Loaded {
         // user's unless a global has a dynamic initialiser, which is not valid device code.
         let (entry, library) = unsafe {
             let library = Library::new(&path).map_err(failure)?;
-            (*library.get::<Entry>(b"marshal_entry").map_err(failure)?, library)
+            (*library.get::<Entry>(binary.symbol.as_bytes()).map_err(failure)?, library)
         };
         Ok(Self { entry, _library: library, host, kernel: unit.kernel.clone() })
     }

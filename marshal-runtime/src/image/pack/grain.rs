@@ -16,13 +16,17 @@ pub struct Grain {
     pub separate: bool,
 }
 
+impl Grain {
+    pub const DEEPEST_JOB: usize = 128;
+}
+
 impl Default for Grain {
     fn default() -> Self {
         Self {
             run_bytes: 128 << 10,
             job_elements: 16 << 10,
             job_pointers: 16 << 10,
-            job_depth: 128,
+            job_depth: Self::DEEPEST_JOB,
             separate: false,
         }
     }

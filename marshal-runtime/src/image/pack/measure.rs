@@ -40,8 +40,8 @@ pub struct Measurer<'v, 'j> {
     /// How many targets the walk is inside, and may be.
     depth: usize,
     deepest: usize,
-    /// The host address and size of the one half way down, which a short cycle comes back to.
-    landmark: (usize, usize),
+    /// The deeper half of them, with their lengths, which a short cycle comes back to.
+    ancestors: Vec<(Identity, usize)>,
 }
 
 impl<'v> Sink<'v> for Measurer<'v, '_> {
@@ -119,7 +119,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             pointers,
             holes,
             depth: 0,
-            landmark: (0, 0),
+            ancestors: Vec::new(),
             deepest,
         }
     }
@@ -148,7 +148,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             return Ok(());
         }
         if self.depth >= self.deepest / 2 {
-            self.look_for_a_cycle(slot, (items.address(), extent.bytes))?;
+            self.look_for_a_cycle(slot, ((items.address(), typeid::of::<I>()), items.len()))?;
         }
         self.depth += 1;
         let before = self.tally();
@@ -236,14 +236,14 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     #[inline(never)]
-    fn look_for_a_cycle(&mut self, slot: &Slot, target: (usize, usize)) -> Walk {
-        if self.depth == self.deepest / 2 {
-            self.landmark = target;
-        } else if self.landmark == target {
+    fn look_for_a_cycle(&mut self, slot: &Slot, target: (Identity, usize)) -> Walk {
+        self.ancestors.truncate(self.depth - self.deepest / 2);
+        if self.ancestors.contains(&target) {
             return Err(
                 self.refuse(slot, "its references or raw pointers form a cycle; use indices".to_owned())
             );
         }
+        self.ancestors.push(target);
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Items;
 use super::block::{Block, Hole, Run};
+use super::{Grain, Items};
 use crate::error::{Error, FieldPath, Walk};
 use crate::image::transpose::to_columns;
 use crate::image::{Element, Sink, Slot, prefetch};
@@ -17,6 +17,7 @@ pub struct Packer<'a, 'v> {
     to_address: usize,
     /// How many more non-null pointers it takes to come to the first of `holes`.
     until_hole: usize,
+    depth: usize,
     holes: &'a [Hole],
     blocks: &'a [Block<'v>],
     bounds: &'a Bounds,
@@ -34,11 +35,15 @@ impl<'a, 'v> Packer<'a, 'v> {
         let heap = heap_at..heap_at + run.heap.len();
         let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
         let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
-        Self { buffer, heap, to_address, until_hole, holes: &run.holes, blocks, bounds }
+        Self { buffer, heap, to_address, until_hole, depth: 0, holes: &run.holes, blocks, bounds }
     }
 
     pub fn finish(self) -> Walk {
-        if self.heap.is_empty() && self.holes.is_empty() { Ok(()) } else { Err(changed()) }
+        if self.heap.is_empty() && self.holes.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::value(&FieldPath::default(), CHANGED).into())
+        }
     }
 
     pub fn zero(&mut self, bytes: Range<usize>) {
@@ -61,34 +66,34 @@ impl<'a, 'v> Packer<'a, 'v> {
 
     /// Takes room for a target of which the caller writes the first `used` bytes.
     #[inline(always)]
-    fn take(&mut self, extent: Extent, used: usize, form: Form) -> Walk<usize> {
+    fn take(&mut self, extent: Extent, used: usize, form: Form) -> Option<usize> {
         let (from, to) = (self.heap.start, self.heap.start + extent.reserved());
         if to > self.heap.end {
-            return Err(changed());
+            return None;
         }
         self.heap.start = to;
         if extent.align == WORD && form != Form::Buffer {
             self.put_word(to - WORD, 0);
-            return Ok(from);
+            return Some(from);
         }
         let address = from.wrapping_add(self.to_address);
         let start = from + (address.wrapping_neg() & (extent.align - 1));
         self.zero(from..start);
         self.zero(start + used..to);
-        Ok(start)
+        Some(start)
     }
 
     /// The address of the block that the next hole is for, which must be like `items`.
     #[cold]
-    fn next_hole(&mut self, form: Form, used: usize, extent: Extent) -> Walk<usize> {
+    fn next_hole(&mut self, form: Form, used: usize, extent: Extent) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
         let block = &self.blocks[hole.block];
         if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, extent.bytes) {
-            return Err(changed());
+            return None;
         }
         (self.until_hole, self.holes) =
             (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
-        Ok(self.bounds.address_of(block.place.start))
+        Some(self.bounds.address_of(block.place.start))
     }
 
     fn transpose(&mut self, ty: &Type, start: usize, len: usize, stride: usize) {
@@ -115,14 +120,20 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
         let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
         self.until_hole -= 1;
         if self.until_hole == 0 {
-            let address = self.next_hole(I::FORM, used, extent)?;
+            let address = self.next_hole(I::FORM, used, extent).ok_or_else(|| changed(slot))?;
             self.put_word(slot.offset, address);
             return Ok(());
         }
         prefetch::buffer(&self.buffer[self.heap.start..]);
-        let start = self.take(extent, used, I::FORM)?;
+        // Measuring detaches these, so only a value that has changed since gets here with one.
+        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == Grain::DEEPEST_JOB) {
+            return Err(changed(slot));
+        }
+        let start = self.take(extent, used, I::FORM).ok_or_else(|| changed(slot))?;
         self.put_word(slot.offset, start.wrapping_add(self.to_address));
+        self.depth += usize::from(!I::TYPE.flat);
         self.elements(&items, 0..items.len(), start)?;
+        self.depth -= usize::from(!I::TYPE.flat);
         if I::FORM == Form::Table && !I::TYPE.is_one_column() {
             self.transpose(I::TYPE, start, items.len(), extent.rows);
         }
@@ -140,9 +151,10 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 }
 
-#[cold]
-fn changed() -> Box<Error> {
-    let reason = "it changed between being measured and being packed; \
-                  an adapter, `len` or `capacity` must give the same answer every time";
-    Error::value(&FieldPath::default(), reason).into()
+const CHANGED: &str = "it changed between being measured and being packed; \
+                       an adapter, `len` or `capacity` must give the same answer every time";
+
+#[inline(always)]
+fn changed(slot: &Slot) -> Box<Error> {
+    Error::value(&FieldPath::ending(&slot.trail), CHANGED).into()
 }

@@ -8,8 +8,8 @@ use super::packer::Packer;
 use super::plan::Plan;
 use crate::crew::Crew;
 use crate::error::{Result, Walk};
-use crate::image::cache;
 use crate::image::transpose::{copy_into, to_columns};
+use crate::image::{cache, pages};
 use crate::layout::{Bounds, Region, Span, Strips};
 
 /// Flat records are transposed through a scratch buffer of about this size, which stays in cache.
@@ -213,8 +213,8 @@ impl Plan<'_> {
     }
 
     /// The image without its scratch arrays in one buffer, for an image in `bounds`.
-    pub fn to_vec(&self, bounds: &Bounds) -> Walk<Vec<u8>> {
-        let (mut image, mut buffer) = (vec![0; self.outline.bytes], Vec::new());
+    pub fn to_vec(&self, bounds: &Bounds) -> Result<Vec<u8>> {
+        let (mut image, mut buffer) = (pages::zeroed_bytes(self.outline.bytes)?, Vec::new());
         for piece in self.pieces(|_, _| SCRATCH_BYTES) {
             buffer.resize(piece.bytes(), 0);
             self.pack(&piece, bounds, &mut buffer)?;

@@ -1,6 +1,6 @@
 //! What the readers of one value share: the limits that keep a read in proportion to its image.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -20,7 +20,7 @@ pub fn allowance(uploaded: usize) -> usize {
 #[derive(Default)]
 pub struct Spent {
     pub followed_bytes: usize,
-    pub blank_bytes: usize,
+    pub blank_bytes: isize,
     pub empty_elements: usize,
 }
 
@@ -30,7 +30,7 @@ pub struct Audit<'v, 'a> {
     pub(super) stray_rule: StrayRule,
     pub(super) deferred: Deferred<'v>,
     followed_bytes: AtomicUsize,
-    blank_bytes: AtomicUsize,
+    blank_bytes: AtomicIsize,
     empty_elements: AtomicUsize,
     /// Targets with pointers that were put off, or reached by pointing backwards, which every cycle
     /// must do and an upload rarely does.
@@ -55,7 +55,11 @@ impl<'v, 'a> Audit<'v, 'a> {
                 "pointers share their targets so often that the copy would be over four times the value",
             );
         }
-        if exceeds(&self.blank_bytes, spent.blank_bytes, self.bounds.size) {
+        let blanks = self
+            .blank_bytes
+            .fetch_add(spent.blank_bytes, Ordering::Relaxed)
+            .saturating_add(spent.blank_bytes);
+        if usize::try_from(blanks).is_ok_and(|bytes| bytes > allowance(self.bounds.size)) {
             return Err(super::blank::TOO_MANY);
         }
         Ok(())

@@ -25,8 +25,8 @@ pub const TOO_MANY: &str = "it would take boxes of over four times the value; a 
 /// What making blanks needs to remember.
 #[derive(Default)]
 pub struct Blanks {
-    /// The device size of the boxes made so far.
-    pub(super) boxed_bytes: usize,
+    /// The device size of the boxes made so far, less those of variants that were replaced.
+    pub(super) boxed_bytes: isize,
     /// By the address of a description and a depth.
     costs: FxHashMap<(usize, u32), Option<usize>>,
     /// One blank `Arc` of each type, which all its holders share.
@@ -64,9 +64,9 @@ impl Blanks {
             return known;
         }
         let cost = match ty.kind {
-            Kind::Pointer(Pointer::One { .. }, target) if depth > 0 => {
-                self.cost(target(), depth - 1).map(|cost| cost.saturating_add(target().size.max(1)))
-            }
+            Kind::Pointer(Pointer::One { shared, .. }, target) if depth > 0 => self
+                .cost(target(), depth - 1)
+                .map(|cost| cost.saturating_add(if shared { 1 } else { target().size.max(1) })),
             Kind::Array(element, len) => self.cost(element, depth).map(|cost| cost.saturating_mul(len)),
             Kind::Struct(_, members) => members
                 .iter()
@@ -78,6 +78,27 @@ impl Blanks {
         };
         self.costs.insert(key, cost);
         cost
+    }
+
+    /// Counts a blank that a pointer of 8 bytes has called for.
+    #[inline(always)]
+    pub fn charge(&mut self, target: &Type) {
+        self.boxed_bytes += target.size as isize;
+    }
+
+    /// Takes back what a value of `ty` that is being dropped has cost at least.
+    #[inline(always)]
+    pub fn refund(&mut self, ty: &'static Type) {
+        if !ty.bare {
+            self.boxed_bytes = self.boxed_bytes.saturating_sub_unsigned(self.cost(ty, DEEPEST).unwrap_or(0));
+        }
+    }
+
+    /// For blanks that the device's data has not asked for.
+    pub(super) fn uncharged<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
+        let (before, made) = (self.boxed_bytes, make(self));
+        self.boxed_bytes = before;
+        made
     }
 
     /// Initialises `place`.
@@ -102,7 +123,7 @@ impl Blanks {
 
     #[inline]
     pub fn boxed<T: Element>(&mut self) -> Box<T> {
-        self.boxed_bytes += T::DEVICE_TYPE.size;
+        self.charge(T::DEVICE_TYPE);
         let mut boxed = Box::new_uninit();
         self.write(std::slice::from_mut(&mut *boxed));
         // SAFETY: `write` has initialised it.
@@ -121,9 +142,7 @@ impl Blanks {
     pub fn shared_arc<T: Element>(&mut self) -> Arc<T> {
         let ty = typeid::of::<T>();
         let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
-            let boxed_bytes = self.boxed_bytes;
-            let arc: Box<dyn Send + '_> = Box::new(self.unique_arc::<T>());
-            self.boxed_bytes = boxed_bytes;
+            let arc: Box<dyn Send + '_> = Box::new(self.uncharged(Self::unique_arc::<T>));
             // SAFETY: blanks are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
             self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
             self.arcs.len() - 1
@@ -176,7 +195,7 @@ impl Blanks {
             return Err(IMPOSSIBLE.to_owned());
         }
         while items.len() < len {
-            if self.boxed_bytes > allowance(image_bytes) {
+            if usize::try_from(self.boxed_bytes).is_ok_and(|bytes| bytes > allowance(image_bytes)) {
                 return Err(TOO_MANY.to_owned());
             }
             self.write(&mut items.spare_capacity_mut()[..1]);

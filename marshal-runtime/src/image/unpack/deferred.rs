@@ -26,8 +26,8 @@ pub struct Deferred<'v> {
 struct State<'v> {
     /// The first holder of each target, by its address, length and type.
     first_holders: FxHashMap<(usize, usize, TypeId), (Scope, Holder<'v>)>,
-    /// A first holder, a further one, and how to clone the one into the other.
-    further_holders: Vec<(Holder<'v>, Holder<'v>, HandOver)>,
+    /// A target, its first holder, a further one, and how to clone the one into the other.
+    further_holders: Vec<(Scope, Holder<'v>, Holder<'v>, HandOver)>,
     edges: Vec<Edge>,
     conversions: FxHashMap<Scope, (FieldPath, Box<dyn Conversion + 'v>)>,
 }
@@ -97,7 +97,7 @@ impl<'v> Reader<'v, '_> {
         match state.first_holders.entry((source.word(0), len, typeid::of::<V>())) {
             Entry::Occupied(known) => {
                 let (inner, first) = *known.get();
-                state.further_holders.push((first, holder, hand_over::<V>));
+                state.further_holders.push((inner, first, holder, hand_over::<V>));
                 if outer != 0 {
                     state.edges.push(Edge {
                         outer,
@@ -159,27 +159,34 @@ impl Deferred<'_> {
     ///
     /// As [`Audit::finish`](super::Audit::finish).
     pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
-        let State { further_holders, edges, mut conversions, .. } = self.state.into_inner();
+        let State { mut further_holders, edges, mut conversions, .. } = self.state.into_inner();
         if further_holders.is_empty() && conversions.is_empty() {
             return outcome;
         }
         let count = self.last_scope.into_inner() + 1;
         let mut order = Vec::new();
         outcome = outcome.and_then(|()| inner_first(count, edges).map(|found| order = found));
-        if outcome.is_ok() {
-            let mut blanks = Blanks::default();
-            for (first, further, hand_over) in further_holders {
-                // SAFETY: the table gave them one type, the reads through the first are over, and
-                // no conversion that either is in has been finished.
-                unsafe { hand_over(first, further, &mut blanks) };
-            }
-        } else {
+        if outcome.is_err() {
             order = (0..count).rev().collect();
         }
-        for (path, conversion) in order.iter().filter_map(|scope| conversions.remove(scope)) {
-            // SAFETY: the reads are over, and the conversions that write into these parts came first.
-            let finished = unsafe { conversion.finish(outcome.is_ok()) };
-            outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
+        further_holders.sort_unstable_by_key(|(target, ..)| *target);
+        let mut blanks = Blanks::default();
+        for scope in order {
+            if let Some((path, conversion)) = conversions.remove(&scope) {
+                // SAFETY: the reads are over, and all that writes into these parts has come first.
+                let finished = unsafe { conversion.finish(outcome.is_ok()) };
+                outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
+            } else if outcome.is_ok() {
+                let holders =
+                    &further_holders[further_holders.partition_point(|(target, ..)| *target < scope)..];
+                for &(_, first, further, hand_over) in
+                    holders.iter().take_while(|(target, ..)| *target == scope)
+                {
+                    // SAFETY: the table gave them one type. All that writes into the target has come
+                    // first, and whatever either holder is in comes later.
+                    unsafe { hand_over(first, further, &mut blanks) };
+                }
+            }
         }
         outcome
     }

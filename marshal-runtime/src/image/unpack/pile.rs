@@ -48,7 +48,7 @@ impl<'v> Pile<'v, '_> {
 #[inline(always)]
 pub fn dismantle<T: Element>(items: &mut [T], blanks: &mut Blanks) {
     if !T::DEVICE_TYPE.flat {
-        dismantle_each(items, blanks);
+        blanks.uncharged(|blanks| dismantle_each(items, blanks));
     }
 }
 

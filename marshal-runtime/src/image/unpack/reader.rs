@@ -20,8 +20,8 @@ use crate::layout::{Bounds, Form, Region, Type};
 const DEPTH: usize = 32;
 /// A reader tells the audit of what it has followed in steps of this size.
 const REPORT_BYTES: usize = 256 << 10;
-/// What putting a read off counts as. A pointer and its target take 16 bytes, which allows 64.
-const PUT_OFF_BYTES: usize = 32;
+/// What putting a read off counts as. A pointer to a pointer takes 8 bytes, which allows 32 in all.
+const PUT_OFF_BYTES: usize = 24;
 /// A larger target is left for the next wave even if it has been fetched, so that threads share it.
 const FOLLOWED_BYTES: usize = 256 << 10;
 
@@ -192,7 +192,11 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     #[inline(always)]
     fn after_blanks(&mut self, source: &Source, ty: &Type) -> Walk {
-        if !ty.bare && self.blanks.boxed_bytes >= REPORT_BYTES { self.report(source) } else { Ok(()) }
+        if !ty.bare && self.blanks.boxed_bytes >= REPORT_BYTES as isize {
+            self.report(source)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
