@@ -1,1 +1,23 @@
-//! x
+//! Has the README and the manual as its docs, so that every Rust snippet in them is a test.
+
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!($path)]
+        struct $name;
+    )*};
+}
+
+pages! {
+    Readme: "../README.md",
+    Architecture: "architecture.md",
+    CStructs: "c-structs.md",
+    Kernels: "kernels.md",
+    Layout: "layout.md",
+    Performance: "performance.md",
+    Safety: "safety.md",
+    Streams: "streams.md",
+    Types: "types.md",
+    Values: "values.md",
+}

@@ -3,6 +3,8 @@
 //! A transfer of a few megabytes is over in the time that it takes to wake a thread. So, unlike a
 //! general pool, helpers stay awake for a moment after a job, and nobody waits for one that is late.
 
+#![allow(unsafe_code)]
+
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};

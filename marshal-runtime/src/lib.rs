@@ -47,6 +47,9 @@
 //! The features `glam`, `half`, `ndarray` and `num-complex` add those crates' types, and `tracing`
 //! adds spans at the debug level.
 
+// Each file that needs `unsafe` says so at its top; docs/architecture.md lists them.
+#![deny(unsafe_code)]
+
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!("marshal needs a 64-bit little-endian host, as CUDA does");
 

@@ -234,7 +234,7 @@ pub fn a_stale_or_broken_module_is_a_fault_with_a_name() -> Result<()> {
     Ok(())
 }
 
-pub fn a_hundred_thousand_cycles_leave_memory_level() -> Result<()> {
+pub fn huge_numbers_of_cycles_leave_memory_level() -> Result<()> {
     let (device, stream) = gpu()?;
     soak::run(&device, 100_000, || {
         let (free, total) = stream.context().mem_get_info().unwrap();

@@ -63,7 +63,7 @@ fn main() -> ExitCode {
             gpu::modules_built_by_nvcc_load_and_run,
             gpu::a_stale_or_broken_module_is_a_fault_with_a_name,
             sanitizer::an_overrun_shows_only_when_placed_separately,
-            gpu::a_hundred_thousand_cycles_leave_memory_level,
+            gpu::huge_numbers_of_cycles_leave_memory_level,
             gpu::a_device_pointer_reaches_a_cuda_slice,
             // Last, and the reason for one thread: it kills the process's CUDA context.
             gpu::a_kernel_fault_is_an_error_then_a_quiet_drop,

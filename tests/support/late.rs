@@ -83,11 +83,11 @@ impl State {
     fn push(&mut self, work: Work) -> Fence {
         let touched = match &work {
             Work::Copy(_, _, spans) => spans.iter().map(|span| span.image..span.image_end()).collect(),
-            Work::Write(_, line) => vec![line.image..line.image_end()],
+            Work::Write(_, line) => Vec::from_iter(Some(line.image..line.image_end())),
             Work::Fill(to, from) => {
                 [to.start].into_iter().chain(*from).map(|start| start..start + to.len()).collect()
             }
-            Work::Free(address) => vec![*address..address + self.memory[address].len()],
+            Work::Free(address) => Vec::from_iter(Some(*address..address + self.memory[address].len())),
         };
         self.last += 1;
         self.queue.insert(self.last, (work, touched));

@@ -32,6 +32,7 @@ impl Adapter<Duration> for Seconds {
 }
 
 #[derive(DeviceDeep, Clone, Debug, PartialEq)]
+#[allow(clippy::type_complexity, reason = "tuples keep the families together")]
 pub struct Library {
     pub shared: [Arc<Vec<u8>>; 2],
     pub shared_slice: Option<Arc<[u16]>>,

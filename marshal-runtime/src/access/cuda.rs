@@ -3,6 +3,8 @@
 //! marshal's own work is all on one stream, so a handle needs no events. A loan is a `CudaSlice`
 //! with fresh ones: it starts as written by that stream, and when it ends that stream waits for it.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};

@@ -1,5 +1,7 @@
 //! What differs between a GPU and the host: memory, copies, fences, compiling and launching.
 
+#![allow(unsafe_code)]
+
 mod allocation;
 mod binaries;
 pub mod cuda;

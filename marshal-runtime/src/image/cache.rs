@@ -1,6 +1,8 @@
 //! Keeps a ring buffer out of the cores' own caches. The card reaches a line that one of them holds
 //! at less than half the speed of any other.
 
+#![allow(unsafe_code)]
+
 /// Copies past the caches.
 #[cfg(target_arch = "x86_64")]
 pub fn stream(to: &mut [u8], from: &[u8]) {

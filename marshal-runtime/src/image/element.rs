@@ -1,5 +1,7 @@
 //! The trait that the derive implements.
 
+#![allow(unsafe_code)]
+
 use std::mem::MaybeUninit;
 
 use super::pack::Items;

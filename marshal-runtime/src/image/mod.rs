@@ -1,6 +1,6 @@
 //! A value as bytes: measuring, packing and unpacking. Nothing here knows about CUDA.
 //!
-//! docs/internals.md explains how the parts fit together.
+//! docs/architecture.md explains how the parts fit together.
 
 pub mod cache;
 mod element;

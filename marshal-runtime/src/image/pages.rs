@@ -1,5 +1,7 @@
 //! Large, fresh arrays of zeros, whose cost is their page faults.
 
+#![allow(unsafe_code)]
+
 use std::alloc::{self, Layout};
 
 use super::Element;

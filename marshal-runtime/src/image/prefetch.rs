@@ -4,6 +4,8 @@
 //! prefetcher stops at every page. Looking past the end of a small array pays too, since the next
 //! one was usually allocated right after it.
 
+#![allow(unsafe_code)]
+
 /// How far ahead to look in the user's memory, and in a ring buffer.
 const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;

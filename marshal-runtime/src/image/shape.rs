@@ -10,6 +10,8 @@
 //! | `Unpin` | reference or raw pointer |
 //! | `Sync` | reference |
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::marker::{PhantomData, PhantomPinned};
 use std::sync::MutexGuard;

@@ -1,6 +1,8 @@
 //! Copies short strings with a single branch on their length. `memcpy` and the UTF-8 check each have
 //! several, and among millions of words their mispredictions cost more than all the rest.
 
+#![allow(unsafe_code)]
+
 use bytemuck::Pod;
 
 /// Overwrites `to`, which is as long as `from`.

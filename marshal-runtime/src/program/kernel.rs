@@ -1,5 +1,7 @@
 //! A compiled kernel.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::marker::PhantomData;
 

@@ -192,7 +192,7 @@ impl<'v> Batch<'v> {
             let mut reader = Reader::new(audit, windows);
             for read in reads {
                 let bytes = &rows.bytes[read.region.start() - rows.at..][..read.region.bytes()];
-                reader.complete(read, bytes)?;
+                reader.complete(*read, bytes)?;
             }
             if is_joint {
                 cache::demote(windows[0].get(bulk.clone()).or(rows.get(bulk)).unwrap_or_default());
@@ -214,7 +214,7 @@ impl<'v> Batch<'v> {
         let mut reader = Reader::new(audit, [Window { at: 0, bytes: image }; 2]);
         for read in self.shares.into_iter().flat_map(|share| share.reads) {
             let bytes = if read.region.is_transposed() { &staged } else { &image[read.region.hull()] };
-            reader.complete(read, bytes)?;
+            reader.complete(*read, bytes)?;
         }
         Ok(reader.finish()?)
     }

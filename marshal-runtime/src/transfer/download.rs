@@ -1,5 +1,7 @@
 //! Fetches what pending reads need, wave after wave, until none is left.
 
+#![allow(unsafe_code)]
+
 use super::batch::{Batch, Scope, batches, fetch_few_rows};
 use super::pace::Pace;
 use super::ring::{Load, Ring};
@@ -53,7 +55,7 @@ pub fn download(
     let outcome = download.waves(first);
     let failure = if download.lost_a_path { Failure::Unnamed } else { Failure::Other };
     // SAFETY: `waves` succeeds only when no read is left, and has dropped them all if it fails.
-    unsafe { audit.finish(outcome) }.map_err(failure)
+    unsafe { audit.into_deferred().finish(outcome) }.map_err(failure)
 }
 
 struct Download<'a, 'v> {

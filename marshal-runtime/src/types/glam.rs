@@ -36,7 +36,10 @@ macro_rules! stored_as {
             #[inline(always)]
             fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                 let source = source.part(0, <$parts>::DEVICE_TYPE, None);
-                reader.convert::<$parts>(&source, $to(this), |parts, _| Ok(*this = $from(parts)))
+                reader.convert::<$parts>(&source, $to(this), |parts, _| {
+                    *this = $from(parts);
+                    Ok(())
+                })
             }
 
             fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {

@@ -1,5 +1,7 @@
 //! [`Element`](crate::image::Element) for the standard types and other crates', and what derived types call.
 
+#![allow(unsafe_code)]
+
 mod address;
 mod arc;
 mod array;

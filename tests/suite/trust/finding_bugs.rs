@@ -43,8 +43,8 @@ fn a_bounds_fault_prints_the_index_and_the_length() {
             (device(), "__global__ void k(marshal::Slice<int>* v, int i) { (*v)[i] = 1; }");
         let kernel = Program::new(source).kernel::<(*mut Vec<i32>, i32)>(&device, "k").unwrap();
         let mut dev = vec![0; 3].to_device(&device).unwrap();
-        // SAFETY: the index is checked.
         let mut write = |index| {
+            // SAFETY: the index is checked.
             unsafe { kernel.launch(ONE_THREAD, (&mut dev, index)) }.and_then(|()| device.synchronize())
         };
         assert!(write(2).is_ok() && write(7).is_err());

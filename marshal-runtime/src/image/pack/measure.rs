@@ -1,6 +1,8 @@
 //! Walks a value once to find its size, and the places at which to cut it. What is too long, too
 //! deep or too much for one job is left to later jobs.
 
+#![allow(unsafe_code)]
+
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;

@@ -8,7 +8,6 @@ use rustc_hash::FxHashSet;
 use super::StrayRule;
 use super::deferred::Deferred;
 use crate::crew::Crew;
-use crate::error::Result;
 use crate::layout::Bounds;
 
 /// Aliased targets come back as copies, so without a limit a small image could fill the host.
@@ -72,14 +71,7 @@ impl<'v, 'a> Audit<'v, 'a> {
         Err("its target was reached before: the pointers form a cycle or share a subtree")
     }
 
-    /// Ends the read. `outcome` is that of its waves.
-    ///
-    /// # Safety
-    ///
-    /// If `outcome` is a success, every pending read of this audit's readers has been completed.
-    /// Otherwise none will be.
-    pub unsafe fn finish(self, outcome: Result<()>) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.deferred.finish(outcome) }
+    pub fn into_deferred(self) -> Deferred<'v> {
+        self.deferred
     }
 }

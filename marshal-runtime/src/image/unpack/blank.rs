@@ -1,5 +1,7 @@
 //! Placeholder values for read-back to overwrite.
 
+#![allow(unsafe_code)]
+
 use std::any::TypeId;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -177,7 +179,11 @@ impl Blanks {
         } else {
             pages::ask_for_huge_pages(spare);
             let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
-            crew.map(parts, |part| Ok(Blanks::default().write(part))).map_err(|error| error.to_string())?;
+            let write = |part| {
+                Blanks::default().write(part);
+                Ok(())
+            };
+            crew.map(parts, write).map_err(|error| error.to_string())?;
         }
         // SAFETY: the `extra` elements after the old length have just been initialised.
         unsafe { items.set_len(len) };

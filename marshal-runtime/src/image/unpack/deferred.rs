@@ -1,6 +1,8 @@
 //! What must wait until all bytes have arrived: handing an `Arc` to its further holders, and turning
 //! parts into the map or adapted type that they stand for.
 
+#![allow(unsafe_code)]
+
 use std::any::TypeId;
 use std::collections::hash_map::Entry;
 use std::marker::PhantomData;
@@ -155,9 +157,11 @@ impl Deferred<'_> {
         self.last_scope.fetch_add(1, Ordering::Relaxed) + 1
     }
 
+    /// Ends the read. `outcome` is that of its waves.
+    ///
     /// # Safety
     ///
-    /// As [`Audit::finish`](super::Audit::finish).
+    /// If `outcome` is a success, every pending read and stray has been completed. Otherwise none will be.
     pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
         let State { mut further_holders, edges, mut conversions, .. } = self.state.into_inner();
         if further_holders.is_empty() && conversions.is_empty() {

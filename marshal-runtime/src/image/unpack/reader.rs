@@ -92,14 +92,14 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// Makes a read from its fetched bytes, and all that follow from it within the windows.
-    pub fn complete(&mut self, mut pending: Pending<'v>, mut bytes: &'w [u8]) -> Walk {
+    pub fn complete(&mut self, mut pending: Read<'v>, mut bytes: &'w [u8]) -> Walk {
         loop {
             (self.path, self.position) = (pending.path, pending.region.start());
             (self.level, self.scope) = (pending.level, pending.scope);
             pending.target.fill(&pending.region, bytes, pending.index, self)?;
             let Some(next) = self.too_deep.pop() else { return Ok(()) };
             bytes = self.fetched(&next.region).expect("it was in a window when it was put off");
-            pending = next;
+            pending = *next;
         }
     }
 

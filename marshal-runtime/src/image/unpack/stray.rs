@@ -3,6 +3,8 @@
 //! A kernel that sorts records leaves one for each, so unlike a [`Pending`](super::Pending) read a
 //! stray has no allocation and no path. If one is invalid, the read is repeated without strays to name it.
 
+#![allow(unsafe_code)]
+
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -67,8 +69,8 @@ impl<'v> Stray<'v> {
 
     #[inline(always)]
     pub(super) fn text<S: Text>(region: &Region, text: &'v mut S) -> Self {
-        // SAFETY: that is the address of `text`.
         Self::new(region, NonNull::from_mut(text).cast(), |target, bytes, reader| {
+            // SAFETY: that is the address of `text`.
             reader.text(&Source::new(&[]), bytes, unsafe { target.cast::<S>().as_mut() })
         })
     }
