@@ -98,7 +98,7 @@ pub mod __private {
     pub use crate::__accessors as accessors;
     pub use crate::access::adapter::{self, Adapter};
     pub use crate::error::Walk;
-    pub use crate::image::route::{At, Path, Route, Table, Turn};
+    pub use crate::image::route::{At, Path, Records, Route, Table, Turn};
     pub use crate::image::shape::{Owned, Raw};
     pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
     pub use crate::image::{Element, Sink, Slot, Source, type_of};

@@ -77,13 +77,13 @@ fn in_place(variant: &Variant) -> TokenStream {
     let statements = variant.fields.iter().chain(&variant.skipped).map(|field| {
         let (member, element) = (&field.member, element(field.ty));
         // Sound because the field lies in the place, and each is borrowed only once.
-        let part = quote!(unsafe { __m::blank::part(&raw mut (*__place.as_mut_ptr()).#member) });
+        let part = quote!(unsafe { __m::blank::part(&raw mut (*__whole).#member) });
         match given(field) {
             Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),
             None => quote!(#element::blank(#part, __blanks);),
         }
     });
-    statements.collect()
+    quote!(let __whole = __place.as_mut_ptr(); #(#statements)*)
 }
 
 fn by_value(variant: &Variant) -> TokenStream {

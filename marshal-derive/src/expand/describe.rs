@@ -63,11 +63,14 @@ fn name(item: &Item) -> TokenStream {
         }
         GenericParam::Lifetime(_) => Vec::new(),
     });
+    // A block is a body of its own to check, which a type without parameters can do without.
+    let arguments =
+        if item.generics.params.is_empty() { quote!(&[]) } else { quote!(const { &[#(#arguments),*] }) };
     quote! {
         __m::Name {
             ident: #ident,
             rename: #rename,
-            arguments: const { &[#(#arguments),*] },
+            arguments: #arguments,
             foreign: #foreign,
             builtin: false,
             origin: ::core::concat!(::core::module_path!(), "::", #ident, ":", ::core::line!(), ":", ::core::column!()),
@@ -126,12 +129,11 @@ pub fn promises(item: &Item) -> Option<TokenStream> {
     }
     let elements: Vec<_> = variant.fields.iter().map(|field| element(field.ty)).collect();
     let members = variant.fields.iter().map(|field| &field.member);
-    let indices = 0..elements.len();
-    let described = quote!(<Self as __m::Element>::DEVICE_TYPE);
     Some(quote! {
-        const PACKS_AS_IS: ::core::primitive::bool = ::core::mem::size_of::<Self>() == #described.size
-            && #described.size == 0 #(+ #elements::DEVICE_TYPE.size)*
-            #(&& #elements::PACKS_AS_IS && ::core::mem::offset_of!(Self, #members) == #described.members()[#indices].offset)*;
+        const PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::DEVICE_TYPE.is_laid_out_as(
+            ::core::mem::size_of::<Self>(),
+            &[#((#elements::PACKS_AS_IS, ::core::mem::offset_of!(Self, #members))),*],
+        );
         const ZERO_IS_VALID: ::core::primitive::bool = true #(&& #elements::ZERO_IS_VALID)*;
     })
 }

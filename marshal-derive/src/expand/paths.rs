@@ -2,8 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::Generics;
 use syn::spanned::Spanned;
+use syn::{Generics, parse_quote};
 
 use super::{element, target};
 use crate::ast::{Field, Item, Variant};
@@ -19,11 +19,14 @@ pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream)
 
     if !item.is_enum {
         let variant = &item.variants[0];
-        items.extend(implement(quote!(__Fields<__m::At<#own>>), methods(item, variant, one)));
-        items.extend(implement(quote!(__Fields<__m::Table<#own>>), methods(item, variant, column)));
+        let mut either = generics.clone();
+        either.params.push(parse_quote!(__P: __m::Records));
+        let (either, shared) = (either.split_for_impl().0, methods(item, variant, of_any));
+        items.extend(quote!(impl #either __Fields<__P, #own> #bounds { #shared }));
+        items.extend(implement(quote!(__Fields<__m::At<#own>, #own>), methods(item, variant, only_of_one)));
         let types = quote! {
-            type DevicePath = __Fields<__m::At<Self>>;
-            type DeviceColumns = __Fields<__m::Table<Self>>;
+            type DevicePath = __Fields<__m::At<Self>, Self>;
+            type DeviceColumns = __Fields<__m::Table<Self>, Self>;
         };
         return (items, types);
     }
@@ -36,14 +39,15 @@ pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream)
         items.extend(quote!(#[doc(hidden)] pub struct #name<P>(P);));
         items.extend(implement(ty.clone(), methods(item, variant, one)));
         variants.extend(quote! {
+            #[inline]
             pub fn #ident(&self) -> #ty {
                 #name(__m::Path::turn(&self.0, __m::Turn::Variant(#index)))
             }
         });
     }
-    items.extend(implement(quote!(__Fields<__m::At<#own>>), variants));
+    items.extend(implement(quote!(__Fields<__m::At<#own>, #own>), variants));
     let types = quote! {
-        type DevicePath = __Fields<__m::At<Self>>;
+        type DevicePath = __Fields<__m::At<Self>, Self>;
         type DeviceColumns = __m::At<[Self]>;
     };
     (items, types)
@@ -55,6 +59,7 @@ fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<Tok
         let (name, path, visibility) = (field.accessor(), path(item, field)?, field.visibility);
         let visibility = if item.is_enum { quote!(pub) } else { quote!(#visibility) };
         Some(quote! {
+            #[inline]
             #visibility fn #name(&self) -> #path {
                 __m::Path::turn(&self.0, __m::Turn::Member(#index))
             }
@@ -75,10 +80,14 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     })
 }
 
-/// The path to a field of all records in a table. A field whose storage depends on its attribute
-/// has no Rust type that could stand for it alone; it is reached through one record.
-fn column(item: &Item, field: &Field) -> Option<TokenStream> {
-    let own = element(&generics::without_self(item, &field.stored_type()));
-    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_))
-        .then(|| quote_spanned!(own.span()=> #own::DeviceColumns))
+/// The path to a field of one record, or to its column in a table.
+fn of_any(item: &Item, field: &Field) -> Option<TokenStream> {
+    let ty = generics::without_self(item, &field.stored_type());
+    let is_plain = matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_));
+    is_plain.then(|| quote_spanned!(ty.span()=> __P::Field<#ty>))
+}
+
+/// A field whose storage depends on its attribute has no Rust type that could stand for its column.
+fn only_of_one(item: &Item, field: &Field) -> Option<TokenStream> {
+    of_any(item, field).map_or_else(|| one(item, field), |_| None)
 }

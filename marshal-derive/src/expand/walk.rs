@@ -16,7 +16,8 @@ pub fn methods(item: &Item) -> TokenStream {
     let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
     // Offsets become constants only inside the loop over the elements; a call there halves the speed.
     // Debug builds would pay for that with large frames in a recursion.
-    let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
+    let inline =
+        quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
         #inline
         fn pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
@@ -43,6 +44,15 @@ struct Arm<'a> {
     record: TokenStream,
 }
 
+fn member(index: usize) -> TokenStream {
+    quote!(member_at(__members, #index))
+}
+
+/// `call?`, which costs the compiler several times as much for each of a crate's many fields.
+fn attempt(call: TokenStream) -> TokenStream {
+    quote!(if let __failed @ ::core::result::Result::Err(_) = #call { return __failed; })
+}
+
 impl<'a> Arm<'a> {
     fn new(item: &Item, index: usize, variant: &'a Variant<'a>) -> Self {
         let own = quote!(<Self as __m::Element>::DEVICE_TYPE);
@@ -53,19 +63,15 @@ impl<'a> Arm<'a> {
 
     /// `cursor` is the slot or source, which an enum's arm first moves to the variant's body.
     fn arm(&self, cursor: TokenStream, statements: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let pattern = pattern(self.variant);
+        let (pattern, record) = (pattern(self.variant), &self.record);
         let body = self.body.iter().filter(|_| !self.variant.fields.is_empty());
         quote! {
             #pattern => {
                 #(let #cursor = &#cursor.member(const { #body });)*
+                let __members = const { #record.members() };
                 #(#statements)*
             }
         }
-    }
-
-    fn member(&self, index: usize) -> TokenStream {
-        let record = &self.record;
-        quote!(member(const { #record.members()[#index] }))
     }
 
     /// `len` as a function of the host's fields.
@@ -77,7 +83,7 @@ impl<'a> Arm<'a> {
 
     fn pack(&self) -> TokenStream {
         let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
-            let (value, member, element) = (binding(index), self.member(index), element(field.ty));
+            let (value, member, element) = (binding(index), member(index), element(field.ty));
             let count = field.len().map(|len| self.host_len(len)).into_iter();
             let rest = quote!(&__slot.#member, __sink);
             let ty = field.ty;
@@ -93,7 +99,7 @@ impl<'a> Arm<'a> {
                 Storage::Raw(_) => {
                     quote!(let __count = #(#count)*; unsafe { __m::raw::pack(#value, __count, #rest) }?;)
                 }
-                Storage::Plain | Storage::Skipped => quote!(#element::pack(#value, #rest)?;),
+                Storage::Plain | Storage::Skipped => attempt(quote!(#element::pack(#value, #rest))),
             }
         });
         self.arm(quote!(__slot), statements)
@@ -110,7 +116,7 @@ impl<'a> Arm<'a> {
 
         let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
         let statements = fields.map(|(index, field)| {
-            let (value, member, element, record) = (binding(index), self.member(index), element(field.ty), &self.record);
+            let (value, member, element, record) = (binding(index), member(index), element(field.ty), &self.record);
             let device_len = quote!(let __len = __m::counted::device_len(__source, const { #record }, #index, __reader)?;);
             let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);
@@ -123,7 +129,7 @@ impl<'a> Arm<'a> {
                     let count = self.host_len(len);
                     quote!(#device_len let __count = #count; unsafe { __m::raw::unpack(#value, __count, __len, #rest) }?;)
                 }
-                Storage::Plain | Storage::Skipped => quote!(#element::unpack(#value, #rest)?;),
+                Storage::Plain | Storage::Skipped => attempt(quote!(#element::unpack(#value, #rest))),
             }
         });
         self.arm(quote!(__source), statements)

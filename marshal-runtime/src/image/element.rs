@@ -120,6 +120,11 @@ impl Slot<'_> {
     pub fn member(&self, member: Member) -> Slot<'_> {
         self.part(member.offset, Some(Step::Name(member.name)))
     }
+
+    #[inline(always)]
+    pub fn member_at(&self, members: &[Member], index: usize) -> Slot<'_> {
+        self.member(members[index])
+    }
 }
 
 /// The device's bytes of one value.
@@ -142,6 +147,11 @@ impl Source<'_> {
     #[inline(always)]
     pub fn member(&self, member: Member) -> Source<'_> {
         self.part(member.offset, member.ty, Some(Step::Name(member.name)))
+    }
+
+    #[inline(always)]
+    pub fn member_at(&self, members: &[Member], index: usize) -> Source<'_> {
+        self.member(members[index])
     }
 
     #[inline(always)]

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Bound;
 
+use super::Element;
+
 /// One turn through a type description. Boxes and arrays are entered without one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Turn {
@@ -66,20 +68,33 @@ path!([V: ?Sized] At<V> => V);
 path!([T] Table<T> => [T]);
 path!([T] ArrayTable<T> => [T]);
 
-/// Declares the type that holds a derived type's accessors, around an [`At`] or a [`Table`].
+/// A path to one struct or to a table of them, so that one set of accessors serves both.
+pub trait Records: Path {
+    type Field<F: Element>: Path;
+}
+
+impl<T> Records for At<T> {
+    type Field<F: Element> = F::DevicePath;
+}
+
+impl<T> Records for Table<T> {
+    type Field<F: Element> = F::DeviceColumns;
+}
+
+/// Declares the type that holds the accessors of a derived `T`, around an [`At`] or a [`Table`].
 /// The inner path's methods come through `Deref`, so a field of the same name wins.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __accessors {
     ($name:ident) => {
         #[doc(hidden)]
-        pub struct $name<P>(P);
+        pub struct $name<P, T>(P, ::core::marker::PhantomData<fn(&T)>);
 
-        impl<P: $crate::__private::Path> $crate::__private::Path for $name<P> {
+        impl<P: $crate::__private::Path, T> $crate::__private::Path for $name<P, T> {
             type Value = P::Value;
 
             fn new(__route: $crate::__private::Route) -> Self {
-                Self(P::new(__route))
+                Self(P::new(__route), ::core::marker::PhantomData)
             }
 
             fn route(__this: &Self) -> &$crate::__private::Route {
@@ -87,7 +102,7 @@ macro_rules! __accessors {
             }
         }
 
-        impl<P> ::core::ops::Deref for $name<P> {
+        impl<P, T> ::core::ops::Deref for $name<P, T> {
             type Target = P;
 
             fn deref(&self) -> &P {

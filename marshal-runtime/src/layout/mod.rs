@@ -232,6 +232,17 @@ impl Type {
         }
     }
 
+    /// Whether a Rust struct of `size` bytes is this one byte for byte, with no padding. `fields`
+    /// says whether each of its fields is, and has its offset.
+    pub const fn is_laid_out_as(&self, size: usize, fields: &[(bool, usize)]) -> bool {
+        let (members, mut index, mut used) = (self.members(), 0, 0);
+        while index < members.len() && fields[index].0 && fields[index].1 == members[index].offset {
+            used += members[index].ty.size;
+            index += 1;
+        }
+        index == members.len() && used == size && size == self.size
+    }
+
     /// Whether transposing an array of this type leaves it as it is.
     pub const fn is_one_column(&self) -> bool {
         self.size == 0 || !matches!(self.kind, Kind::Array(..) | Kind::Struct(..))

@@ -23,9 +23,8 @@ macro_rules! record {
                     const { &Member::place([$(Member::new(stringify!($field), None, <$F>::DEVICE_TYPE)),+]) },
                     $align,
                 );
-                const PACKS_AS_IS: bool = size_of::<Self>() == Self::DEVICE_TYPE.size
-                    && size_of::<Self>() == 0 $(+ size_of::<$F>())+
-                    $(&& <$F>::PACKS_AS_IS && offset_of!(Self, $field) == Self::DEVICE_TYPE.members()[$index].offset)+;
+                const PACKS_AS_IS: bool =
+                    Self::DEVICE_TYPE.is_laid_out_as(size_of::<Self>(), &[$((<$F>::PACKS_AS_IS, offset_of!(Self, $field))),+]);
                 const ZERO_IS_VALID: bool = $(<$F>::ZERO_IS_VALID)&&+;
 
                 type DeviceShape = ($(<$F as Element>::DeviceShape,)+);

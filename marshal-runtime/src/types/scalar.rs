@@ -66,7 +66,9 @@ macro_rules! numbers {
     )*};
 }
 
-pub(super) use {numbers, scalar};
+#[cfg(feature = "half")]
+pub(super) use numbers;
+pub(super) use scalar;
 
 macro_rules! integers {
     ($($rust:ident => $cpp:literal,)*) => {$(
