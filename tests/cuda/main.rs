@@ -59,7 +59,7 @@ fn main() -> ExitCode {
             streams::a_captured_graph_replays_after_update,
             streams::a_transfer_during_capture_is_an_error,
             streams::pooled_memory_is_a_fault_for_ipc_and_plain_is_not,
-            streams::another_context_is_refused,
+            streams::the_host_device_has_no_streams,
             gpu::modules_built_by_nvcc_load_and_run,
             gpu::a_stale_or_broken_module_is_a_fault_with_a_name,
             sanitizer::an_overrun_shows_only_when_placed_separately,

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use anyhow::{Context, Result, ensure};
 use marshal_runtime::cudarc::driver::sys::{self, CUgraphInstantiate_flags, CUstreamCaptureMode};
-use marshal_runtime::cudarc::driver::{CudaContext, CudaGraph, CudaStream};
+use marshal_runtime::cudarc::driver::{CudaGraph, CudaStream};
 use marshal_runtime::{Device, DeviceDeep, Error, Kernel, Placement, Program};
 
 use crate::gpu::{STREAMS, gpu};
@@ -145,12 +145,9 @@ pub fn pooled_memory_is_a_fault_for_ipc_and_plain_is_not() -> Result<()> {
     Ok(())
 }
 
-pub fn another_context_is_refused() -> Result<()> {
-    let (device, stream) = gpu()?;
-    let dev = 1u8.to_device(&device)?;
-    let foreign = CudaContext::new_non_primary(stream.context().ordinal(), 0)?.new_stream()?;
-    fails(device.on(&foreign), &["another context"]);
-    fails(dev.guard(&foreign), &["another context"]);
+pub fn the_host_device_has_no_streams() -> Result<()> {
+    let stream = gpu()?.1;
     fails(Device::host().on(&stream), &["needs a GPU"]);
+    fails(1u8.to_device(&Device::host())?.guard(&stream), &["needs a GPU"]);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a transfer costs, in what can be counted without a clock.
 
-use marshal_runtime::{Device, DeviceDeep, ReadBack};
+use marshal_runtime::{Device, DeviceDeep, Placement, ReadBack};
 
 use crate::support::zoo::*;
 use crate::support::*;
@@ -55,7 +55,7 @@ fn steady_transfers_allocate_by_the_piece_and_not_by_the_pointer() {
 #[cfg(target_os = "linux")]
 fn a_small_value_pins_nothing_and_starts_no_thread() {
     memory::alone(|| {
-        let device = Device::auto().unwrap();
+        let device = Device::auto().unwrap().with_placement(Placement::Single);
         let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
         let before = threads();
         assert_eq!(Zoo::from_device(&zoo().to_device(&device).unwrap()).unwrap(), zoo());
