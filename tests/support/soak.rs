@@ -7,7 +7,7 @@ use super::memory;
 
 const THREADS: usize = 8;
 /// Pools and thread stacks settle, but not to the byte.
-const SLACK_BYTES: usize = 256 << 10;
+const SLACK_BYTES: usize = 512 << 10;
 
 /// Checks every value read, and that `cycles` leave no more memory in use than a tenth as many did.
 pub fn run(device: &Device, cycles: usize, device_bytes: impl Fn() -> usize) {

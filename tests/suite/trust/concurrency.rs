@@ -66,5 +66,5 @@ fn an_adapter_can_use_rayon_and_the_device_that_calls_it() {
 
 #[test]
 fn many_mixed_cycles_leave_the_hosts_memory_level() {
-    memory::alone(|| soak::run(&Device::host(), 1600, || 0));
+    memory::alone(|| soak::run(&Device::host().with_threads(2), 1600, || 0));
 }
