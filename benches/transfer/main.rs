@@ -71,7 +71,7 @@ fn main() -> Result<()> {
     }
     let shapes = SHAPES.iter().filter(|(name, ..)| wanted(name));
     let rows = shapes.map(|(name, target, time)| Ok((*name, *target, time(&bench)?)));
-    report::print(&rows.collect::<Result<Vec<_>>>()?);
+    report::print(rows)?;
     if wanted("shuffled") {
         scaling::shuffled(&bench)?;
     }

@@ -1,5 +1,7 @@
 //! The results, as Markdown tables.
 
+use anyhow::Result;
+
 use crate::compare::{MOST_POINTERS, OPERATIONS, Row, Times};
 
 /// What a shape's operations should take at most.
@@ -33,17 +35,35 @@ impl Target {
     }
 }
 
-pub fn print(rows: &[(&str, Target, Row)]) {
-    let mut lines = Vec::new();
-    for (name, target, row) in rows {
+const COLUMNS: [&str; 10] = [
+    "shape",
+    "operation",
+    "marshal",
+    "target",
+    "link",
+    "x link",
+    "plain copy",
+    "per-pointer",
+    "hand pool",
+    "rkyv",
+];
+
+/// Prints each shape as soon as it has been timed, since the whole takes many minutes.
+pub fn print<'a>(rows: impl Iterator<Item = Result<(&'a str, Target, Row)>>) -> Result<()> {
+    let mut sizes = Vec::new();
+    for timed in rows {
+        let (name, target, row) = timed?;
+        if sizes.is_empty() {
+            heading(&COLUMNS, 2);
+        }
         for (operation, time) in
             row.marshal.iter().enumerate().filter_map(|(index, time)| Some((index, (*time)?)))
         {
             let at = |times: Option<Times>| times.map(|times| times[operation]);
             let partial = if row.pointers > MOST_POINTERS { "*" } else { "" };
-            let target = target.of(row, operation);
-            lines.push(vec![
-                name.to_string(),
+            let target = target.of(&row, operation);
+            line(&[
+                name.to_owned(),
                 OPERATIONS[operation].to_owned(),
                 figure(Some(time)),
                 figure(target) + if target.is_some_and(|target| time > target) { " missed" } else { "" },
@@ -55,42 +75,32 @@ pub fn print(rows: &[(&str, Target, Row)]) {
                 figure(at(row.rkyv)),
             ]);
         }
-    }
-    table(
-        &[
-            "shape",
-            "operation",
-            "marshal",
-            "target",
-            "link",
-            "x link",
-            "plain copy",
-            "per-pointer",
-            "hand pool",
-            "rkyv",
-        ],
-        2,
-        &lines,
-    );
-    let sizes = rows.iter().map(|(name, _, row)| {
-        vec![
-            name.to_string(),
+        sizes.push(vec![
+            name.to_owned(),
             figure(Some(row.bytes as f64 / 1e6)),
             figure(Some(row.cold)),
             figure(row.parallel_clone),
-        ]
-    });
-    table(&["shape", "MB", "cold to_device", "parallel clone"], 1, &sizes.collect::<Vec<_>>());
+        ]);
+    }
+    if !sizes.is_empty() {
+        table(&["shape", "MB", "cold to_device", "parallel clone"], &sizes);
+    }
+    Ok(())
+}
+
+pub fn table(columns: &[&str], lines: &[Vec<String>]) {
+    heading(columns, 1);
+    lines.iter().for_each(|cells| line(cells));
 }
 
 /// The first `labels` columns are aligned to the left.
-pub fn table(columns: &[&str], labels: usize, lines: &[Vec<String>]) {
-    if lines.is_empty() {
-        return;
-    }
+fn heading(columns: &[&str], labels: usize) {
     println!("\n| {} |", columns.join(" | "));
     println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));
-    lines.iter().for_each(|cells| println!("| {} |", cells.join(" | ")));
+}
+
+fn line(cells: &[String]) {
+    println!("| {} |", cells.join(" | "));
 }
 
 /// About three digits.

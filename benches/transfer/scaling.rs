@@ -30,7 +30,7 @@ pub fn tenfold(bench: &Bench) -> Result<()> {
         line(bench, "skewed", shapes::skewed)?,
         line(bench, "list", shapes::list)?,
     ];
-    table(&[&["ten times"], &OPERATIONS[..]].concat(), 1, &lines);
+    table(&[&["ten times"], &OPERATIONS[..]].concat(), &lines);
     Ok(())
 }
 
@@ -76,6 +76,6 @@ pub fn shuffled(bench: &Bench) -> Result<()> {
             [before[index], after[index], after[index] / before[index]].map(|value| figure(Some(value)));
         [&[OPERATIONS[2 + index].to_owned()], &figures[..]].concat()
     };
-    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], 1, &[line(0), line(1)]);
+    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], &[line(0), line(1)]);
     Ok(())
 }

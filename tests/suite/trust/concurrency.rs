@@ -1,6 +1,6 @@
 //! Threads, and transfers inside transfers.
 
-use std::sync::LazyLock;
+use std::sync::Mutex;
 use std::thread;
 
 use marshal_runtime::{Adapter, Device, DeviceDeep};
@@ -34,14 +34,18 @@ fn transfers_from_many_rayon_tasks_share_one_device() {
 
 #[test]
 fn an_adapter_can_use_rayon_and_the_device_that_calls_it() {
-    static DEVICE: LazyLock<Device> = LazyLock::new(|| single_device().with_threads(2));
+    // It is taken out at the end, or a leak check would find its ring.
+    static DEVICE: Mutex<Option<Device>> = Mutex::new(None);
+    fn shared() -> Device {
+        DEVICE.lock().unwrap().get_or_insert_with(|| single_device().with_threads(2)).clone()
+    }
     struct ByWayOfTheDevice;
     impl Adapter<u32> for ByWayOfTheDevice {
         type Stored<'a> = u32;
 
         fn store(value: &u32) -> u32 {
             let there_and_back =
-                |_| Vec::from_device(&vec![*value; 300_000].to_device(&DEVICE).unwrap()).unwrap()[299_999];
+                |_| Vec::from_device(&vec![*value; 300_000].to_device(&shared()).unwrap()).unwrap()[299_999];
             (0..2).into_par_iter().map(there_and_back).max().unwrap()
         }
 
@@ -59,9 +63,10 @@ fn an_adapter_can_use_rayon_and_the_device_that_calls_it() {
     tasks.install(|| {
         (0..4).into_par_iter().for_each(|task| {
             let value: Vec<_> = (0..12).map(|index| Outer(task + index, vec![1; 120_000])).collect();
-            assert!(Vec::from_device(&value.to_device(&DEVICE).unwrap()).unwrap() == value);
+            assert!(Vec::from_device(&value.to_device(&shared()).unwrap()).unwrap() == value);
         });
     });
+    DEVICE.lock().unwrap().take();
 }
 
 #[test]

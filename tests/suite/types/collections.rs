@@ -51,6 +51,17 @@ fn many_of_them_round_trip() {
 }
 
 #[test]
+fn nested_strings_keep_their_lengths_and_bytes() {
+    let rows = [vec![], vec!["", "a\0b"], vec!["größe"]]
+        .map(|row| row.into_iter().map(String::from).collect::<Vec<_>>())
+        .to_vec();
+    let body = r"CHECK(v[0].empty() && v[1][0].len == 0 && v[1][0].data[0] == 0);
+        CHECK(v[1][1].len == 3 && v[1][1][1] == 0 && v[1][1][2] == 'b' && v[1][1].data[3] == 0);
+        CHECK(v[2][0].len == 7 && v[2][0][2] == '\xc3' && v[2][0][3] == '\xb6' && v[2][0][6] == 'e');";
+    assert_eq!(after(&rows, "marshal::Slice<marshal::Slice<marshal::Str>>", body).unwrap(), rows);
+}
+
+#[test]
 fn a_deque_that_wraps_around_is_one_slice() {
     for len in [5, 1_000_000] {
         let mut numbers: VecDeque<u32> = (0..len).collect();
