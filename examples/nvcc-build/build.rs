@@ -14,6 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut nvcc = Command::new("nvcc");
     nvcc.args(["-ptx", "src/mean.cu", "-I"]).arg(&out).arg("-o").arg(out.join("mean.ptx"));
-    let status = nvcc.status().map_err(|error| format!("cannot start nvcc ({error}); put the CUDA toolkit on PATH"))?;
+    let status = nvcc
+        .status()
+        .map_err(|error| format!("cannot start nvcc ({error}); put the CUDA toolkit on PATH"))?;
     if status.success() { Ok(()) } else { Err("nvcc failed".into()) }
 }
