@@ -82,8 +82,9 @@ pub struct Trail<'p> {
 impl Trail<'_> {
     pub const START: Trail<'static> = Trail { step: None, parent: None };
 
+    /// A link without a step is passed over, so that the compiler need not keep it on the stack.
     #[inline(always)]
     pub fn then(&self, step: Option<Step>) -> Trail<'_> {
-        Trail { step, parent: Some(self) }
+        Trail { step, parent: if self.step.is_some() { Some(self) } else { self.parent } }
     }
 }

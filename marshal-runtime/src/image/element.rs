@@ -116,6 +116,12 @@ impl Slot<'_> {
         Slot { offset: self.offset + offset, trail: self.trail.then(step) }
     }
 
+    /// A part that paths do not tell from the whole.
+    #[inline(always)]
+    pub fn inner(&self, offset: usize) -> Slot<'_> {
+        Slot { offset: self.offset + offset, trail: self.trail }
+    }
+
     #[inline(always)]
     pub fn member(&self, member: Member) -> Slot<'_> {
         self.part(member.offset, Some(Step::Name(member.name)))
@@ -142,6 +148,12 @@ impl Source<'_> {
     #[inline(always)]
     pub fn part(&self, offset: usize, ty: &Type, step: Option<Step>) -> Source<'_> {
         Source { bytes: &self.bytes[offset..][..ty.size], trail: self.trail.then(step) }
+    }
+
+    /// A part that paths do not tell from the whole.
+    #[inline(always)]
+    pub fn inner(&self, offset: usize, ty: &Type) -> Source<'_> {
+        Source { bytes: &self.bytes[offset..][..ty.size], trail: self.trail }
     }
 
     #[inline(always)]

@@ -93,7 +93,7 @@ impl Search<'_> {
                 }
             }
             Kind::Optional(value) if source.bytes[0] != 0 => {
-                self.visit(value, at + value.align, &source.part(value.align, value, None), record)?;
+                self.visit(value, at + value.align, &source.inner(value.align, value), record)?;
             }
             Kind::Struct(_, members) => {
                 for member in members {

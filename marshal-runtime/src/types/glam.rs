@@ -35,7 +35,7 @@ macro_rules! stored_as {
 
             #[inline(always)]
             fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                let source = source.part(0, <$parts>::DEVICE_TYPE, None);
+                let source = source.inner(0, <$parts>::DEVICE_TYPE);
                 reader.convert::<$parts>(&source, $to(this), |parts, _| {
                     *this = $from(parts);
                     Ok(())

@@ -31,7 +31,7 @@ unsafe impl<T: Element> Element for Option<T> {
         if const { has_flag::<T>() } {
             bool::pack(&true, slot, sink)?;
         }
-        T::pack(value, &slot.part(const { value_offset::<T>() }, None), sink)
+        T::pack(value, &slot.inner(const { value_offset::<T>() }), sink)
     }
 
     #[inline(always)]
@@ -54,7 +54,7 @@ unsafe impl<T: Element> Element for Option<T> {
             with_room_for::<T, _>(|| *this = None);
         }
         let Some(value) = this else { return Ok(()) };
-        T::unpack(value, &source.part(const { value_offset::<T>() }, T::DEVICE_TYPE, None), reader)
+        T::unpack(value, &source.inner(const { value_offset::<T>() }, T::DEVICE_TYPE), reader)
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use super::{Grain, Items};
 use crate::error::{Error, Step, Walk};
 use crate::image::element::MOST_LEVELS;
 use crate::image::{Element, Sink, Slot};
-use crate::layout::Form;
+use crate::layout::{Form, WORD};
 
 /// Into how many jobs the rest of an array is split.
 const FAN_OUT: usize = 16;
@@ -42,7 +43,8 @@ pub struct Measurer<'v, 'j> {
     /// How many targets the walk is inside, and may be.
     depth: usize,
     deepest: usize,
-    /// The deeper half of them, with their lengths, which a short cycle comes back to.
+    /// Those from this depth on, with their lengths, which a short cycle comes back to.
+    deep: usize,
     ancestors: Vec<(Identity, usize)>,
 }
 
@@ -121,6 +123,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             pointers,
             holes,
             depth: 0,
+            deep: deepest / 2,
             ancestors: Vec::new(),
             deepest,
         }
@@ -134,7 +137,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
         self.pointers += 1;
         self.found.pointers += 1;
-        self.found.align = self.found.align.max(items.extent().align);
+        if items.extent().align > WORD {
+            self.found.align = self.found.align.max(items.extent().align);
+        }
         if I::TYPE.size == 0 {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
         }
@@ -142,23 +147,22 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
-        let (pointer, extent) = (self.pointers, items.extent());
+        let extent = items.extent();
         let large = items.len() >= self.grain.job_elements.max(2) || extent.bytes >= self.grain.run_bytes;
-        if I::TYPE.flat || large || self.depth == self.deepest || self.is_spent() {
-            let block = self.detach_whole(slot, items)?;
-            self.holes.push(Hole { pointer, block });
-            return Ok(());
+        let is_deep = self.depth >= self.deep;
+        if I::TYPE.flat || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
+            return self.leave_a_hole(slot, items);
         }
-        if self.depth >= self.deepest / 2 {
-            self.look_for_a_cycle(slot, ((items.address(), typeid::of::<I>()), items.len()))?;
+        if is_deep {
+            self.look_for_a_cycle(slot, items.address(), typeid::of::<I>(), items.len())?;
         }
         self.depth += 1;
         let before = self.tally();
         let end = self.walk(&items, 0..items.len(), slot)?;
-        if end == items.len() && !self.grain.separate && !self.is_full::<I>(before, end) {
+        if end == items.len() && self.bytes_since::<I>(before, end) < self.detached_bytes {
             self.heap += extent.reserved();
         } else {
-            self.detach_measured(slot, items, end, before, pointer)?;
+            self.detach_measured(slot, items, end, before)?;
         }
         self.depth -= 1;
         Ok(())
@@ -170,7 +174,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let before = self.tally();
         for row in rows.clone() {
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
-            if I::FORM != Form::One && (self.is_spent() || self.is_full::<I>(before, row + 1 - rows.start)) {
+            if I::FORM != Form::One && (self.is_spent() || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.grain.run_bytes) {
                 return Ok(row + 1);
             }
         }
@@ -205,7 +209,6 @@ impl<'v, 'j> Measurer<'v, 'j> {
         items: I,
         end: usize,
         before: Tally,
-        pointer: usize,
     ) -> Walk {
         // Its rest can make blocks too, so it takes its number now and its items afterwards.
         let index = self.found.blocks.len();
@@ -216,7 +219,14 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
         self.measure_rows(&items, block, end..items.len(), slot)?;
         self.found.blocks[index] = Block::new(items);
-        self.holes.push(Hole { pointer, block });
+        self.holes.push(Hole { pointer: before.pointers, block });
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn leave_a_hole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+        let block = self.detach_whole(slot, items)?;
+        self.holes.push(Hole { pointer: self.pointers, block });
         Ok(())
     }
 
@@ -238,8 +248,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     #[inline(never)]
-    fn look_for_a_cycle(&mut self, slot: &Slot, target: (Identity, usize)) -> Walk {
-        self.ancestors.truncate(self.depth - self.deepest / 2);
+    fn look_for_a_cycle(&mut self, slot: &Slot, address: usize, ty: TypeId, len: usize) -> Walk {
+        let target = ((address, ty), len);
+        self.ancestors.truncate(self.depth - self.deep);
         if self.ancestors.contains(&target) {
             return Err(
                 self.refuse(slot, "its references or raw pointers form a cycle; use indices".to_owned())
@@ -259,8 +270,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     #[inline(always)]
-    fn is_full<I: Items<'v>>(&self, before: Tally, rows: usize) -> bool {
-        self.heap - before.heap + rows * I::TYPE.size >= self.grain.run_bytes
+    fn bytes_since<I: Items<'v>>(&self, before: Tally, rows: usize) -> usize {
+        self.heap - before.heap + rows * I::TYPE.size
     }
 
     #[inline(always)]

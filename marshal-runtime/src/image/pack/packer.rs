@@ -64,6 +64,31 @@ impl<'a, 'v> Packer<'a, 'v> {
         Ok(())
     }
 
+    /// Packs `items` and puts their address at `offset`. The error is `None` if they are not as they were measured.
+    #[inline]
+    fn target<'i, I: Items<'i>>(&mut self, offset: usize, items: I) -> Result<(), Option<Box<Error>>> {
+        let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
+        self.until_hole -= 1;
+        if self.until_hole == 0 {
+            let address = self.next_hole(I::FORM, used, extent.bytes).ok_or(None)?;
+            self.put_word(offset, address);
+            return Ok(());
+        }
+        // Measuring detaches these, so only a value that has changed since gets here with one.
+        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == Grain::DEEPEST_JOB) {
+            return Err(None);
+        }
+        let start = self.take(extent, used, I::FORM).ok_or(None)?;
+        self.put_word(offset, start.wrapping_add(self.to_address));
+        self.depth += usize::from(!I::TYPE.flat);
+        self.elements(&items, 0..items.len(), start)?;
+        self.depth -= usize::from(!I::TYPE.flat);
+        if I::FORM == Form::Table && !I::TYPE.is_one_column() {
+            self.transpose(I::TYPE, start, items.len(), extent.rows);
+        }
+        Ok(())
+    }
+
     /// Takes room for a target of which the caller writes the first `used` bytes.
     #[inline(always)]
     fn take(&mut self, extent: Extent, used: usize, form: Form) -> Option<usize> {
@@ -72,6 +97,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             return None;
         }
         self.heap.start = to;
+        prefetch::buffer(&self.buffer[from..to]);
         if extent.align == WORD && form != Form::Buffer {
             self.put_word(to - WORD, 0);
             return Some(from);
@@ -85,10 +111,10 @@ impl<'a, 'v> Packer<'a, 'v> {
 
     /// The address of the block that the next hole is for, which must be like `items`.
     #[cold]
-    fn next_hole(&mut self, form: Form, used: usize, extent: Extent) -> Option<usize> {
+    fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
         let block = &self.blocks[hole.block];
-        if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, extent.bytes) {
+        if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, bytes) {
             return None;
         }
         (self.until_hole, self.holes) =
@@ -112,32 +138,13 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
         self.buffer[offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
         if I::FORM.is_null(items.room()) {
             return Ok(());
         }
-        let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
-        self.until_hole -= 1;
-        if self.until_hole == 0 {
-            let address = self.next_hole(I::FORM, used, extent).ok_or_else(|| changed(slot))?;
-            self.put_word(slot.offset, address);
-            return Ok(());
-        }
-        prefetch::buffer(&self.buffer[self.heap.start..]);
-        // Measuring detaches these, so only a value that has changed since gets here with one.
-        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == Grain::DEEPEST_JOB) {
-            return Err(changed(slot));
-        }
-        let start = self.take(extent, used, I::FORM).ok_or_else(|| changed(slot))?;
-        self.put_word(slot.offset, start.wrapping_add(self.to_address));
-        self.depth += usize::from(!I::TYPE.flat);
-        self.elements(&items, 0..items.len(), start)?;
-        self.depth -= usize::from(!I::TYPE.flat);
-        if I::FORM == Form::Table && !I::TYPE.is_one_column() {
-            self.transpose(I::TYPE, start, items.len(), extent.rows);
-        }
-        Ok(())
+        // The slot stays here, so that its trail is never built unless there is an error.
+        self.target(slot.offset, items).map_err(|error| error.unwrap_or_else(|| changed(slot)))
     }
 
     #[inline(always)]

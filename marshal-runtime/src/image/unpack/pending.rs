@@ -3,8 +3,8 @@
 use super::order::Scope;
 use super::stray::Strays;
 use super::{Reader, Text};
-use crate::error::{FieldPath, Walk};
-use crate::image::{Element, Source, as_bytes_mut};
+use crate::error::{FieldPath, Trail, Walk};
+use crate::image::{Element, Source, as_bytes_mut, unstaged};
 use crate::layout::{Form, Region, Type};
 
 /// Boxed, so that a wave is cheap to sort.
@@ -99,7 +99,8 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
         index: Option<usize>,
         reader: &mut Reader<'v, '_>,
     ) -> Walk {
-        reader.elements(&Source::new(&[]), region, bytes, *self, index)
+        let records = region.is_transposed().then(|| unstaged(region, bytes));
+        reader.records(&Trail::START, records.as_deref().unwrap_or(bytes), *self, index)
     }
 }
 

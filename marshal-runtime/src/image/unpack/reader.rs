@@ -11,7 +11,7 @@ use super::order::Scope;
 use super::stray::{Stray, Strays};
 use super::{Left, Pending, Read, dismantle};
 use crate::crew::Crew;
-use crate::error::{Error, FieldPath, Step, Walk};
+use crate::error::{Error, FieldPath, Step, Trail, Walk};
 use crate::image::element::MOST_LEVELS;
 use crate::image::{Element, Source, as_bytes_mut, prefetch, short, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
@@ -52,6 +52,8 @@ pub trait Text: Send {
 pub struct Reader<'v, 'w> {
     pub(super) audit: &'w Audit<'v, 'w>,
     pub blanks: Blanks,
+    /// The audit's, one load nearer.
+    bounds: &'w Bounds,
     /// The bytes in which pointers are followed.
     windows: [Window<'w>; 2],
     /// The path and level of the read being completed.
@@ -77,6 +79,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         Self {
             audit,
             blanks,
+            bounds: audit.bounds,
             windows,
             path,
             level,
@@ -135,7 +138,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         len: usize,
         stride: Option<usize>,
     ) -> Walk<Region> {
-        let region = self.audit.bounds.locate(ty, source.word(0), len, stride);
+        let region = self.bounds.locate(ty, source.word(0), len, stride);
         let region = region.map_err(|reason| self.refuse(source, reason))?;
         if !ty.flat && len > 0 && region.start() <= self.position {
             self.audit.note_target(region.start()).map_err(|reason| self.refuse(source, reason))?;
@@ -154,7 +157,7 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     /// Checks the pointer to `len` elements that stay on the device.
     pub fn check_pointer(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
-        let region = self.audit.bounds.locate(ty, source.word(0), len, None);
+        let region = self.bounds.locate(ty, source.word(0), len, None);
         region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
@@ -205,7 +208,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// Fills `items`, which are as many as `region` has, now or in a later wave.
-    #[inline]
+    #[inline(always)]
     pub fn follow<T: Element>(
         &mut self,
         source: &Source,
@@ -216,26 +219,53 @@ impl<'v, 'w> Reader<'v, 'w> {
         if region.bytes() == 0 {
             return Ok(());
         }
-        let index = (form != Form::One).then_some(0);
-        let bytes = self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES);
-        match bytes {
-            Some(bytes) if T::DEVICE_TYPE.flat => self.elements(source, &region, bytes, items, index),
-            Some(bytes) if self.depth < DEPTH => {
-                let outer = std::mem::replace(&mut self.position, region.start());
-                self.depth += 1;
-                self.elements(source, &region, bytes, items, index)?;
-                self.depth -= 1;
-                self.position = outer;
-                Ok(())
+        match self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES) {
+            Some(bytes) if T::DEVICE_TYPE.flat || self.depth < DEPTH => {
+                let records = region.is_transposed().then(|| unstaged(&region, bytes));
+                let (bytes, start) = (records.as_deref().unwrap_or(bytes), region.start());
+                match form {
+                    Form::One => self.enter::<T, true>(&source.trail, start, bytes, items),
+                    _ => self.enter::<T, false>(&source.trail, start, bytes, items),
+                }
             }
-            None if T::DEVICE_TYPE.flat && self.audit.stray_rule.admits(&region) => {
-                self.leave(Stray::elements(&region, items))
-            }
-            _ => {
-                let pending = Read::elements(region, items, form, self.path_to(source));
-                self.put_off(source, pending, bytes.is_some())
-            }
+            bytes => self.follow_later(source, region, items, form, bytes.is_some()),
         }
+    }
+
+    /// Reads the target at `start` from its `records`. Only this recurses, so it takes no more than fits in registers.
+    #[inline]
+    fn enter<T: Element, const ONE: bool>(
+        &mut self,
+        pointer: &Trail,
+        start: usize,
+        records: &[u8],
+        items: &'v mut [T],
+    ) -> Walk {
+        let items = if ONE { &mut items[..1] } else { items };
+        if T::DEVICE_TYPE.flat {
+            return self.records(pointer, records, items, (!ONE).then_some(0));
+        }
+        let outer = std::mem::replace(&mut self.position, start);
+        self.depth += 1;
+        self.records(pointer, records, items, (!ONE).then_some(0))?;
+        self.depth -= 1;
+        self.position = outer;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn follow_later<T: Element>(
+        &mut self,
+        source: &Source,
+        region: Region,
+        items: &'v mut [T],
+        form: Form,
+        is_fetched: bool,
+    ) -> Walk {
+        if T::DEVICE_TYPE.flat && self.audit.stray_rule.admits(&region) {
+            return self.leave(Stray::elements(&region, items));
+        }
+        self.put_off(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
     }
 
     #[inline(never)]
@@ -290,31 +320,23 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(())
     }
 
-    /// Unpacks `bytes`, which are `region` as an array or a table. Paths count from `index`.
+    /// Unpacks an array's `bytes`. Paths count from `index`.
     #[inline(always)]
-    pub(super) fn elements<T: Element>(
+    pub(super) fn records<T: Element>(
         &mut self,
-        pointer: &Source,
-        region: &Region,
+        pointer: &Trail,
         bytes: &[u8],
         items: &'v mut [T],
         index: Option<usize>,
     ) -> Walk {
         let size = T::DEVICE_TYPE.size;
-        let records;
-        let bytes = if region.is_transposed() {
-            records = unstaged(region, bytes);
-            &records
-        } else {
-            bytes
-        };
         match as_bytes_mut(items) {
             Ok(memory) => memory.copy_from_slice(bytes),
             Err(items) => {
                 for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
                     prefetch::value(item);
                     prefetch::buffer(bytes);
-                    let trail = pointer.trail.then(index.map(|first| Step::Index(first + row)));
+                    let trail = pointer.then(index.map(|first| Step::Index(first + row)));
                     T::unpack(item, &Source { bytes, trail }, self)?;
                 }
             }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{Audit, Reader, Text};
-use crate::error::Walk;
+use crate::error::{Trail, Walk};
 use crate::image::{Element, Source, prefetch};
 use crate::layout::Region;
 
@@ -60,10 +60,10 @@ impl<'v> Stray<'v> {
     pub(super) fn elements<T: Element>(region: &Region, items: &'v mut [T]) -> Self {
         assert!(items.len() * T::DEVICE_TYPE.size == region.bytes());
         Self::new(region, NonNull::from_mut(items).cast(), |target, bytes, reader| {
-            let region = Region::array(T::DEVICE_TYPE, 0, bytes.len() / T::DEVICE_TYPE.size);
+            let len = bytes.len() / T::DEVICE_TYPE.size;
             // SAFETY: these are the address and the length of `items`.
-            let items = unsafe { NonNull::slice_from_raw_parts(target.cast::<T>(), region.len).as_mut() };
-            reader.elements(&Source::new(&[]), &region, bytes, items, None)
+            let items = unsafe { NonNull::slice_from_raw_parts(target.cast::<T>(), len).as_mut() };
+            reader.records(&Trail::START, bytes, items, None)
         })
     }
 
