@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -21,25 +22,32 @@ const PATIENCE: Duration = Duration::from_micros(200);
 /// The work of one `share`, until that takes it back. A helper holds the lock while it works.
 type Offer = RwLock<Option<&'static (dyn Fn(usize) + Sync)>>;
 
-/// The calling thread and its helpers, each of which is started when it is first needed.
+/// A thread that is started when it is first needed.
+type Helper = OnceLock<Sender<Arc<Offer>>>;
+
+/// The calling thread and its helpers.
 pub struct Crew {
-    helpers: Vec<OnceLock<Sender<Arc<Offer>>>>,
+    helpers: Vec<Helper>,
+    /// How many helpers the work that is under way has asked for.
+    engaged: AtomicUsize,
 }
 
 impl Crew {
     pub fn new(threads: usize) -> Self {
-        Self { helpers: (1..threads).map(|_| OnceLock::new()).collect() }
+        Self { helpers: (1..threads).map(|_| OnceLock::new()).collect(), engaged: AtomicUsize::new(0) }
     }
 
-    /// Gives `jobs` out in order to as many workers as they keep busy, and returns the results in
-    /// order. A worker gets its number and the queue, and hands each result back to the queue.
+    /// Gives `jobs` out in order to up to `most_workers`, and returns the results in order.
+    /// A worker gets its number and the queue, and hands each result back to the queue.
     /// The calling thread is number 0, and may be the only one.
     pub fn share<J: Send, R: Send>(
         &self,
+        most_workers: usize,
         jobs: Vec<J>,
         worker: impl Fn(usize, &Queue<J, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
-        let helpers = self.helpers.len().min(jobs.len().saturating_sub(1));
+        let helpers = &self.helpers[..self.helpers.len().min(most_workers - 1)];
+        let wanted = helpers.len().min(jobs.len().saturating_sub(1));
         let queue = Queue {
             done: Mutex::new(Vec::with_capacity(jobs.len())),
             jobs: Mutex::new(jobs.into_iter().enumerate()),
@@ -52,10 +60,14 @@ impl Crew {
                 drop(mem::replace(&mut *queue.jobs.lock(), Vec::new().into_iter().enumerate()));
             }
         };
-        if helpers == 0 {
+        if wanted == 0 {
             work(0)
         } else {
-            self.together(helpers, &work)?
+            // The first helpers may be busy with other work, so as many more are asked.
+            let busy = self.engaged.fetch_add(wanted, Ordering::Relaxed);
+            let started = together(&helpers[..helpers.len().min(wanted + busy)], &work);
+            self.engaged.fetch_sub(wanted, Ordering::Relaxed);
+            started?
         }
         failure.into_inner().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| panic::resume_unwind(panic))?;
         let mut done = queue.done.into_inner();
@@ -71,32 +83,12 @@ impl Crew {
         if jobs.len() < 2 {
             return jobs.into_iter().map(work).collect();
         }
-        self.share(jobs, |_, queue| {
+        self.share(usize::MAX, jobs, |_, queue| {
             while let Some((ticket, job)) = queue.take() {
                 queue.finish(ticket, work(job)?);
             }
             Ok(())
         })
-    }
-
-    /// Runs `work` here, and on those of the first `helpers` that come before this thread is done.
-    fn together(&self, helpers: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
-        struct Withdrawal(Arc<Offer>);
-
-        impl Drop for Withdrawal {
-            fn drop(&mut self) {
-                *eagerly(|| self.0.try_write()).unwrap_or_else(|| self.0.write()) = None;
-            }
-        }
-
-        // SAFETY: helpers use the reference only under the read lock, and however this function
-        // ends, `Withdrawal` removes it under the write lock.
-        let borrowed =
-            unsafe { mem::transmute::<&(dyn Fn(usize) + Sync), &'static (dyn Fn(usize) + Sync)>(work) };
-        let offer = Withdrawal(Arc::new(RwLock::new(Some(borrowed))));
-        self.offer(helpers, &offer.0)?;
-        work(0);
-        Ok(())
     }
 
     /// Has every thread make one large allocation, ahead of a read that will make millions of small ones.
@@ -107,24 +99,44 @@ impl Crew {
         fn settle(_: usize) {
             drop(hint::black_box(Vec::<u8>::with_capacity(4096)));
         }
-        self.offer(self.helpers.len(), &Arc::new(RwLock::new(Some(&settle))))?;
+        offer_to(&self.helpers, &Arc::new(RwLock::new(Some(&settle))))?;
         settle(0);
         Ok(())
     }
+}
 
-    fn offer(&self, helpers: usize, offer: &Arc<Offer>) -> Result<()> {
-        for (helper, number) in self.helpers[..helpers].iter().zip(1..) {
-            if helper.get().is_none() {
-                let (sender, offers) = mpsc::channel();
-                let thread = thread::Builder::new().name(format!("marshal-{number}"));
-                thread.spawn(move || help(number, &offers)).map_err(Error::system("starting a thread"))?;
-                // If another transfer was quicker, this thread ends at once.
-                _ = helper.set(sender);
-            }
-            _ = helper.wait().send(offer.clone());
+/// Runs `work` here, and on those of `helpers` that come before this thread is done.
+fn together(helpers: &[Helper], work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+    struct Withdrawal(Arc<Offer>);
+
+    impl Drop for Withdrawal {
+        fn drop(&mut self) {
+            *eagerly(|| self.0.try_write()).unwrap_or_else(|| self.0.write()) = None;
         }
-        Ok(())
     }
+
+    // SAFETY: helpers use the reference only under the read lock, and however this function
+    // ends, `Withdrawal` removes it under the write lock.
+    let borrowed =
+        unsafe { mem::transmute::<&(dyn Fn(usize) + Sync), &'static (dyn Fn(usize) + Sync)>(work) };
+    let offer = Withdrawal(Arc::new(RwLock::new(Some(borrowed))));
+    offer_to(helpers, &offer.0)?;
+    work(0);
+    Ok(())
+}
+
+fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) -> Result<()> {
+    for (helper, number) in helpers.iter().zip(1..) {
+        if helper.get().is_none() {
+            let (sender, offers) = mpsc::channel();
+            let thread = thread::Builder::new().name(format!("marshal-{number}"));
+            thread.spawn(move || help(number, &offers)).map_err(Error::system("starting a thread"))?;
+            // If another transfer was quicker, this thread ends at once.
+            _ = helper.set(sender);
+        }
+        _ = helper.wait().send(offer.clone());
+    }
+    Ok(())
 }
 
 /// Ends when the crew is dropped.

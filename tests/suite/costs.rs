@@ -1,5 +1,7 @@
 //! What a transfer costs, in what can be counted without a clock.
 
+use std::sync::Arc;
+
 use marshal_runtime::{Device, DeviceDeep, Placement, ReadBack};
 
 use crate::support::zoo::*;
@@ -21,6 +23,7 @@ fn copies<T: ReadBack>(value: &T) -> (usize, usize) {
 #[test]
 fn a_small_value_takes_one_copy_each_way() {
     assert_eq!(copies(&(vec![1.0f32; 100], vec![2u32; 100], "text".to_owned())), (1, 1));
+    assert_eq!(copies(&(Node::list(1000), vec![Arc::new(7u8); 3])), (1, 1));
 }
 
 #[test]
@@ -30,12 +33,26 @@ fn copies_go_by_bytes_and_not_by_pointers() {
         let (up, down) = copies(&value);
         assert!(up.max(down) <= most, "{up} and {down} copies");
     }
-    // 10 MB is five buffers. The rows take one more copy, and the root of a read another.
-    at_most(7, vec![vec![1u32; 25_000]; 100]);
+    // 10 MB is five buffers, and the root and the rows take one more copy.
+    at_most(6, vec![vec![1u32; 25_000]; 100]);
     at_most(24, vec![0u8; 40 << 20]);
     at_most(48, structure(200_000, 9));
     at_most(100, Node::list(200_000));
     at_most(200, bvh(0..400_000));
+}
+
+#[test]
+fn rows_that_a_kernel_has_reordered_do_not_fetch_their_heap_twice() {
+    let device = single_device().with_threads(1);
+    let mut expected = structure(200_000, 9);
+    let mut dev = expected.to_device(&device).unwrap();
+    let body = "for (int i = 0, j = 99999; i < j; i++, j--) {
+        Residue first = v.residues[i]; v.residues[i] = v.residues[j]; v.residues[j] = first;
+    }";
+    run(&mut dev, "Structure", body);
+    expected.residues[..100_000].reverse();
+    let (_, down) = traffic(&device, || assert!(Structure::from_device(&dev).unwrap() == expected));
+    assert!(down < dev.capacity() / 100 * 125, "{down} bytes for {}", dev.capacity());
 }
 
 #[test]

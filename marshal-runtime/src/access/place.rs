@@ -9,10 +9,7 @@ use crate::error::{Error, FieldPath, Result};
 use crate::image::unpack::{Blanks, Pending, Read, Text, blank, dismantle, resize};
 use crate::image::{Element, unstaged};
 use crate::layout::{Form, Region};
-use crate::transfer::{self, Failure, Paths, Scope};
-
-/// A value of this many is megabytes of pointers and their targets.
-const MANY_STRETCHES: usize = 64;
+use crate::transfer::{self, Outcome, Paths, Scope};
 
 pub struct Place<'a> {
     pub(super) store: &'a Store,
@@ -72,7 +69,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read<T: Element>(&self) -> Result<T> {
-        if self.is_root() && self.store.map()?.stretches.len() > MANY_STRETCHES {
+        if self.is_root() && self.store.map()?.is_large_and_deep() {
             self.device().ring.crew.settle_allocators()?;
         }
         let mut blanks = Blanks::default();
@@ -101,25 +98,28 @@ impl<'a> Place<'a> {
     pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
         let mut attempt =
             |paths| self.download(Read::elements(self.region, items, self.form, self.path.clone()), paths);
-        match attempt(Paths::MayBeLost) {
-            Err(Failure::Unnamed(_)) => attempt(Paths::Kept),
-            outcome => outcome,
+        if let Outcome::Unnamed = attempt(Paths::MayBeLost)? {
+            attempt(Paths::Kept)?;
         }
-        .map_err(Failure::into_error)
+        Ok(())
     }
 
     pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
         text.assign("");
-        self.download(Read::text(self.region, text, self.path.clone()), Paths::Kept)
-            .map_err(Failure::into_error)
+        self.download(Read::text(self.region, text, self.path.clone()), Paths::Kept).map(drop)
     }
 
-    fn download(&self, read: Pending, paths: Paths) -> Result<(), Failure> {
+    fn download(&self, read: Pending, paths: Paths) -> Result<Outcome> {
         let scope = if self.is_root() { Scope::Value } else { Scope::Field };
         let _span = span!("read", field = self.path.to_string());
-        let (memory, map) =
-            (self.store.for_transfer().map_err(Failure::Other)?, self.store.map().map_err(Failure::Other)?);
-        transfer::download(&self.device().ring, memory, map, read, scope, paths)
+        transfer::download(
+            &self.device().ring,
+            self.store.for_transfer()?,
+            self.store.map()?,
+            read,
+            scope,
+            paths,
+        )
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {

@@ -18,6 +18,8 @@ pub struct Outline {
     /// Without the scratch arrays.
     pub bytes: usize,
     pub pointers: usize,
+    /// How many rounds of jobs it took to measure. A read takes about as many waves.
+    pub rounds: usize,
     pub has_tables: bool,
 }
 
@@ -34,6 +36,11 @@ pub struct Map {
 }
 
 impl Map {
+    /// Whether it is megabytes of pointers, which a read comes to in many waves, as in a tree.
+    pub fn is_large_and_deep(&self) -> bool {
+        self.stretches.len() > 64 && self.outline.rounds > 4
+    }
+
     /// `rows` and their `heap`, extended over the blocks after them to about `limit` bytes in all.
     pub fn look_ahead(&self, rows: &mut Range<usize>, heap: &mut Range<usize>, limit: usize) {
         let next = self.stretches.partition_point(|stretch| stretch.start < rows.end);

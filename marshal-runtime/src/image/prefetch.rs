@@ -15,6 +15,12 @@ pub fn value<T: ?Sized>(item: &T) {
     hint::<false>(std::ptr::from_ref(item).cast::<i8>().wrapping_add(VALUE_AHEAD));
 }
 
+/// For a new heap block. The allocator hands freed ones out in reverse, and reads each before it does.
+#[inline(always)]
+pub fn earlier_blocks<T: ?Sized>(block: &T) {
+    hint::<false>(std::ptr::from_ref(block).cast::<i8>().wrapping_sub(VALUE_AHEAD));
+}
+
 #[inline(always)]
 pub fn buffer(bytes: &[u8]) {
     hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(BUFFER_AHEAD));
@@ -25,6 +31,14 @@ pub fn buffer(bytes: &[u8]) {
 pub fn lines(start: *const u8, len: usize) {
     for line in (0..len).step_by(64) {
         hint::<true>(start.cast::<i8>().wrapping_add(line));
+    }
+}
+
+/// As [`lines`], for when they are needed later and `start` is anywhere in a line.
+#[inline(always)]
+pub fn scattered(start: *const u8, len: usize) {
+    for line in (0..len + 63).step_by(64) {
+        hint::<false>(start.cast::<i8>().wrapping_add(line));
     }
 }
 

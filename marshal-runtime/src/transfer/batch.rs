@@ -9,7 +9,7 @@ use crate::crew::Crew;
 use crate::error::Result;
 use crate::image::unpack::{Audit, Left, Pending, Reader, Window};
 use crate::image::{Map, cache};
-use crate::layout::{Region, Span, WORD};
+use crate::layout::{Region, Span, Type, WORD};
 
 /// What is being read, which decides how much that was not asked for may be fetched to save a copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +43,8 @@ pub struct Batch<'v> {
     heap: Range<usize>,
     /// `heap` has what all blocks in `rows` point to, so pointers to those are followed at once.
     looks_ahead: bool,
+    /// `heap` is not fetched after all.
+    skips_heap: bool,
     /// The bytes of `rows`, if they have been fetched already.
     held: Option<Vec<u8>>,
 }
@@ -83,9 +85,14 @@ pub fn batches<'v>(
             };
             match joins {
                 Some(batch) => batch.add(share, pace),
-                None => {
-                    batches.push(Batch { shares: vec![share], rows, heap, looks_ahead: false, held: None })
-                }
+                None => batches.push(Batch {
+                    shares: vec![share],
+                    rows,
+                    heap,
+                    looks_ahead: false,
+                    skips_heap: false,
+                    held: None,
+                }),
             }
         }
     }
@@ -95,7 +102,10 @@ pub fn batches<'v>(
 /// A few rows with a large heap would cost each batch a second copy, so they are fetched together first.
 pub fn fetch_few_rows(batches: &mut [Batch], memory: &Allocation) -> Result<()> {
     let has_few = |batch: &&mut Batch| {
-        !batch.is_table() && !batch.heap.is_empty() && batch.rows.len() <= FEW_ROWS_BYTES
+        batch.held.is_none()
+            && !batch.is_table()
+            && !batch.heap.is_empty()
+            && batch.rows.len() <= FEW_ROWS_BYTES
     };
     let few: Vec<_> = batches.iter_mut().filter(has_few).collect();
     let (mut spans, mut end) = (Vec::new(), 0);
@@ -162,8 +172,33 @@ impl<'v> Batch<'v> {
             None if self.is_table() => self.first().spans(0),
             None => vec![Span::line(self.rows.clone(), 0)],
         };
-        Span::append(&mut spans, self.heap.clone(), if self.held.is_some() { 0 } else { self.rows.len() });
+        if !self.skips_heap {
+            Span::append(
+                &mut spans,
+                self.heap.clone(),
+                if self.held.is_some() { 0 } else { self.rows.len() },
+            );
+        }
         spans
+    }
+
+    /// Saves their copy, if they are in these first bytes of the image.
+    pub fn take_rows_from(&mut self, front: &[u8]) {
+        self.held = front.get(self.rows.clone()).filter(|_| !self.is_table()).map(<[u8]>::to_vec);
+    }
+
+    pub fn row_type(&self) -> &'static Type {
+        self.first().ty
+    }
+
+    /// Where its rows are expected to point.
+    pub fn heap(&self) -> Range<usize> {
+        self.heap.clone()
+    }
+
+    /// A chain's rows are followed at once, and they do need their heap.
+    pub fn skip_heap(&mut self) {
+        self.skips_heap = !self.looks_ahead;
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Moves images, and parts of them, between host values and an allocation.
 
 mod batch;
+mod bins;
 mod download;
 mod overwrite;
 mod pace;
@@ -9,7 +10,7 @@ mod ring;
 mod upload;
 
 pub use batch::Scope;
-pub use download::{Failure, Paths, download, snapshot};
+pub use download::{Outcome, Paths, download, snapshot};
 pub use overwrite::{other_length, overwrite};
 pub use pace::Sizes;
 pub use relocate::relocate;

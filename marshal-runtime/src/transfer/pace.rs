@@ -64,7 +64,7 @@ impl Default for Sizes {
 
 /// Starting a copy takes as long as moving half a megabyte, so copies must be large. In a large
 /// transfer each thread fills buffers of its own. That would leave a smaller one with few threads
-/// and the bus idle at first, so there all threads fill each buffer of one lane: it is *joint*.
+/// and the bus idle at first, so there all threads fill each buffer together: it is *joint*.
 #[derive(Clone, Copy)]
 pub struct Pace {
     least: usize,
@@ -90,8 +90,9 @@ impl Pace {
         before.min(total - before) < self.cached_bytes
     }
 
-    pub fn is_joint(&self) -> bool {
-        self.share.is_some()
+    /// A joint transfer has two, so that threads which finish their share of one load go on with the other's.
+    pub fn most_lanes(&self) -> usize {
+        if self.share.is_some() { 2 } else { usize::MAX }
     }
 
     /// How much of a load one thread takes at a time.

@@ -90,6 +90,18 @@ impl Ring {
         loads: Vec<Load<J>>,
         read: impl Fn(J, &[u8]) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        self.fetch_revised(memory, pace, loads, |_| {}, read)
+    }
+
+    /// As `fetch`, but `revise` can change a load just before it goes through the ring.
+    pub fn fetch_revised<J: Send, R: Send>(
+        &self,
+        memory: &Allocation,
+        pace: Pace,
+        loads: Vec<Load<J>>,
+        revise: impl Fn(&mut Load<J>) + Sync,
+        read: impl Fn(J, &[u8]) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         let directly = |load: Load<J>| {
             let mut bytes = vec![0; load.bytes()];
             memory.read(&load.spans, &mut bytes)?;
@@ -97,7 +109,8 @@ impl Ring {
         };
         self.share(memory, pace, loads, directly, |lane, queue| {
             let request = |lane: &mut (dyn Lane + 'static), buffer| -> Result<_> {
-                while let Some((ticket, load)) = queue.take() {
+                while let Some((ticket, mut load)) = queue.take() {
+                    revise(&mut load);
                     if load.bytes() <= self.largest_load() {
                         memory.copy(lane, buffer, Direction::ToHost, &load.spans)?;
                         return Ok(Some((ticket, load, buffer)));
@@ -130,8 +143,7 @@ impl Ring {
         if loads.len() <= 4 && loads.iter().map(Load::bytes).sum::<usize>() <= self.sizes.direct_bytes {
             return loads.into_iter().map(directly).collect();
         }
-        let alone = Crew::new(1);
-        if pace.is_joint() { &alone } else { &self.crew }.share(loads, |number, queue| {
+        self.crew.share(pace.most_lanes(), loads, |number, queue| {
             let mut lanes = self.lanes.iter().cycle().skip(number);
             while !queue.is_empty() {
                 if let Some(mut lane) = lanes.by_ref().take(self.lanes.len()).find_map(Mutex::try_lock) {

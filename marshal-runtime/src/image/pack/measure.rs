@@ -174,7 +174,10 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let before = self.tally();
         for row in rows.clone() {
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
-            if I::FORM != Form::One && (self.is_spent() || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.grain.run_bytes) {
+            if I::FORM != Form::One
+                && (self.is_spent()
+                    || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.grain.run_bytes)
+            {
                 return Ok(row + 1);
             }
         }
@@ -203,13 +206,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Detaches a target that turned out too heavy for a heap when its rows up to `end` had been measured.
     #[inline(never)]
-    fn detach_measured<I: Items<'v>>(
-        &mut self,
-        slot: &Slot,
-        items: I,
-        end: usize,
-        before: Tally,
-    ) -> Walk {
+    fn detach_measured<I: Items<'v>>(&mut self, slot: &Slot, items: I, end: usize, before: Tally) -> Walk {
         // Its rest can make blocks too, so it takes its number now and its items afterwards.
         let index = self.found.blocks.len();
         let block = self.first_block + index;

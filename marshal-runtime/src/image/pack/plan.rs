@@ -48,7 +48,9 @@ impl<'v> Plan<'v> {
             all.jobs.push(Job { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
         }
         all.blocks.push(root);
+        let mut rounds = 0;
         while !all.jobs.is_empty() {
+            rounds += 1;
             let first_new = all.blocks.len();
             let wave = crew.map(std::mem::take(&mut all.jobs), |job| {
                 let mut measurer = Measurer::new(grain, first_new, &job);
@@ -59,10 +61,10 @@ impl<'v> Plan<'v> {
                 merge(&mut all, &mut shared, found, first_new);
             }
         }
-        Ok(Self::place(all))
+        Ok(Self::place(all, rounds))
     }
 
-    fn place(found: Findings<'v>) -> Self {
+    fn place(found: Findings<'v>, rounds: usize) -> Self {
         let Findings { mut blocks, mut runs, align, pointers, empty_elements, temporaries, .. } = found;
         let is_scratch = |block: &&mut Block| block.form == Form::Scratch;
         let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_scratch(block)), 0);
@@ -93,7 +95,7 @@ impl<'v> Plan<'v> {
             first.start = heaps_end;
         }
         let has_tables = blocks.iter().any(|block| block.region().is_transposed());
-        let outline = Outline { bytes: heaps_end, pointers, has_tables };
+        let outline = Outline { bytes: heaps_end, pointers, rounds, has_tables };
         let align = align.max(blocks[0].extent.align);
         Self {
             blocks,

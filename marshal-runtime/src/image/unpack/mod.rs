@@ -17,4 +17,4 @@ pub use blank::Blanks;
 pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};
 pub use reader::{Reader, Text, Window, resize, unpack_flat};
-pub use stray::{Bin, StrayRule};
+pub use stray::{Stray, StrayRule};

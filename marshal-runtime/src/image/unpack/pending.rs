@@ -1,7 +1,7 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
 use super::order::Scope;
-use super::stray::Strays;
+use super::stray::Stray;
 use super::{Reader, Text};
 use crate::error::{FieldPath, Trail, Walk};
 use crate::image::{Element, Source, as_bytes_mut, unstaged};
@@ -25,7 +25,7 @@ pub struct Read<'v> {
 #[derive(Default)]
 pub struct Left<'v> {
     pub reads: Vec<Pending<'v>>,
-    pub strays: Vec<Strays<'v>>,
+    pub strays: Vec<Stray<'v>>,
 }
 
 impl FromIterator<Self> for Left<'_> {

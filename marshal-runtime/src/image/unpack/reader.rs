@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::audit::{Audit, Spent};
 use super::blank::{self, Blanks};
 use super::order::Scope;
-use super::stray::{Stray, Strays};
+use super::stray::Stray;
 use super::{Left, Pending, Read, dismantle};
 use crate::crew::Crew;
 use crate::error::{Error, FieldPath, Step, Trail, Walk};
@@ -109,8 +109,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     /// The reads that are left for the next wave.
     pub fn finish(mut self) -> Walk<Left<'v>> {
         self.report(&Source::new(&[]))?;
-        let strays = (!self.strays.is_empty()).then(|| Strays::new(self.strays, self.audit.stray_rule));
-        Ok(Left { reads: self.missed, strays: strays.into_iter().collect() })
+        Ok(Left { reads: self.missed, strays: self.strays })
     }
 
     #[cold]
@@ -308,9 +307,13 @@ impl<'v, 'w> Reader<'v, 'w> {
     #[inline(always)]
     pub(super) fn text(&self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
         if let Some(string) = text.as_string() {
-            prefetch::value(string.as_str());
+            let is_blank = string.capacity() == 0;
             prefetch::buffer(bytes);
             if short::assign(string, bytes) {
+                prefetch::value(string.as_str());
+                if is_blank {
+                    prefetch::earlier_blocks(string.as_str());
+                }
                 return Ok(());
             }
         }
