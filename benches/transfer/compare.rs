@@ -53,6 +53,7 @@ pub struct Row {
     /// The first `to_device` on a new device.
     pub cold: f64,
     pub marshal: [Option<f64>; 4],
+    pub two_threads: Option<Times>,
     pub link: Option<Times>,
     pub plain: Option<Times>,
     pub per_pointer: Option<Times>,
@@ -75,8 +76,7 @@ impl Bench {
     }
 
     /// The times of marshal alone.
-    pub fn operations<T: ReadBack + PartialEq>(&self, value: &T) -> Result<Times> {
-        let device = &self.device;
+    pub fn operations<T: ReadBack + PartialEq>(device: &Device, value: &T) -> Result<Times> {
         let to_device = median(device, || Ok(value.to_device(device)?))?;
         let mut dev = value.to_device(device)?;
         let update = median(device, || Ok(dev.update(value)?))?;
@@ -90,7 +90,7 @@ impl Bench {
 
     pub fn time<T: Shape>(&self, value: T) -> Result<Row> {
         let mut row = self.start(&value)?;
-        row.marshal = self.operations(&value)?.map(Some);
+        row.marshal = Self::operations(&self.device, &value)?.map(Some);
         row.parallel_clone = Some(median(&self.device, || Ok(value.parallel_clone()))?);
         if let Some(stream) = self.device.stream() {
             // These are what the tiny shape's targets are made of.
@@ -98,6 +98,7 @@ impl Bench {
                 row.plain = Some(self.copy_each(stream, &[&vec![Byte::ONE; row.bytes]])?);
             }
             if self.yardsticks {
+                row.two_threads = Some(Self::operations(&self.device.with_threads(2), &value)?);
                 let mut blocks = Vec::new();
                 value.blocks(&mut blocks);
                 row.pointers = blocks.len();

@@ -73,10 +73,10 @@ fn main() -> Result<()> {
     let rows = shapes.map(|(name, target, time)| Ok((*name, *target, time(&bench)?)));
     report::print(rows)?;
     if wanted("shuffled") {
-        scaling::shuffled(&bench)?;
+        scaling::shuffled(&bench.device)?;
     }
     if wanted("tenfold") {
-        scaling::tenfold(&bench)?;
+        scaling::tenfold(&bench.device)?;
     }
     Ok(())
 }

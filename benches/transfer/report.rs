@@ -35,13 +35,14 @@ impl Target {
     }
 }
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 11] = [
     "shape",
     "operation",
     "marshal",
     "target",
     "link",
     "x link",
+    "2 threads",
     "plain copy",
     "per-pointer",
     "hand pool",
@@ -69,6 +70,7 @@ pub fn print<'a>(rows: impl Iterator<Item = Result<(&'a str, Target, Row)>>) -> 
                 figure(target) + if target.is_some_and(|target| time > target) { " missed" } else { "" },
                 figure(at(row.link)),
                 figure(at(row.link).map(|link| time / link)),
+                figure(at(row.two_threads)),
                 figure(at(row.plain)),
                 figure(at(row.per_pointer)) + partial,
                 figure(at(row.hand_pool)),
@@ -94,12 +96,12 @@ pub fn table(columns: &[&str], lines: &[Vec<String>]) {
 }
 
 /// The first `labels` columns are aligned to the left.
-fn heading(columns: &[&str], labels: usize) {
+pub fn heading(columns: &[&str], labels: usize) {
     println!("\n| {} |", columns.join(" | "));
     println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));
 }
 
-fn line(cells: &[String]) {
+pub fn line(cells: &[String]) {
     println!("| {} |", cells.join(" | "));
 }
 

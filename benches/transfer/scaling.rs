@@ -1,46 +1,42 @@
 //! What ten times the data costs, and what a kernel's shuffle does to read-back.
 
 use anyhow::{Result, ensure};
-use marshal_runtime::{DeviceDeep, LaunchConfig, Program, ReadBack};
+use marshal_runtime::{Device, DeviceDeep, LaunchConfig, Program, ReadBack};
 
 use crate::compare::{Bench, OPERATIONS};
-use crate::report::{figure, table};
+use crate::report::{figure, heading, line, table};
 use crate::shapes::{self, Residue};
 use crate::timing::median;
 
-pub fn tenfold(bench: &Bench) -> Result<()> {
-    fn line<T: ReadBack + PartialEq>(
-        bench: &Bench,
-        name: &str,
-        make: impl Fn(usize) -> T,
-    ) -> Result<Vec<String>> {
-        let small = bench.operations(&make(1))?;
-        let large = bench.operations(&make(10))?;
+pub fn tenfold(device: &Device) -> Result<()> {
+    fn time<T: ReadBack + PartialEq>(device: &Device, name: &str, make: impl Fn(usize) -> T) -> Result<()> {
+        let small = Bench::operations(device, &make(1))?;
+        let large = Bench::operations(device, &make(10))?;
         let cell = |(small, large): (f64, f64)| {
             format!("{} ({}x)", figure(Some(large)), figure(Some(large / small)))
         };
-        Ok([name.to_owned()].into_iter().chain(small.into_iter().zip(large).map(cell)).collect())
+        line(
+            &[name.to_owned()].into_iter().chain(small.into_iter().zip(large).map(cell)).collect::<Vec<_>>(),
+        );
+        Ok(())
     }
-    let lines = [
-        line(bench, "protein-large", |times| shapes::protein(2000 * times, 1000..=3000))?,
-        line(bench, "flat", shapes::flat)?,
-        line(bench, "residues", |times| shapes::protein(1_000_000 * times, 4..=14))?,
-        line(bench, "strings", shapes::strings)?,
-        line(bench, "tree", shapes::tree)?,
-        line(bench, "skewed", shapes::skewed)?,
-        line(bench, "list", shapes::list)?,
-    ];
-    table(&[&["ten times"], &OPERATIONS[..]].concat(), &lines);
-    Ok(())
+    heading(&[&["ten times"], &OPERATIONS[..]].concat(), 1);
+    time(device, "protein-large", |times| shapes::protein(2000 * times, 1000..=3000))?;
+    time(device, "flat", shapes::flat)?;
+    time(device, "residues", |times| shapes::protein(1_000_000 * times, 4..=14))?;
+    time(device, "strings", shapes::strings)?;
+    time(device, "tree", shapes::tree)?;
+    time(device, "skewed", shapes::skewed)?;
+    time(device, "list", shapes::list)
 }
 
-pub fn shuffled(bench: &Bench) -> Result<()> {
+pub fn shuffled(device: &Device) -> Result<()> {
     let source =
         "__global__ void permute(Residue* to, const Residue* from, const unsigned* order, unsigned n) {
         unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
         if (i < n) to[i] = from[order ? order[i] : i];
     }";
-    let (device, mut residues) = (&bench.device, shapes::protein(1_000_000, 4..=14));
+    let mut residues = shapes::protein(1_000_000, 4..=14);
     let permute =
         Program::new(source).kernel::<(*mut Residue, *const Residue, *const u32, u32)>(device, "permute")?;
     let mut dev = residues.to_device(device)?;
@@ -71,11 +67,11 @@ pub fn shuffled(bench: &Bench) -> Result<()> {
         "the shuffled read gave another value"
     );
 
-    let line = |index: usize| {
+    let cells = |index: usize| {
         let figures =
             [before[index], after[index], after[index] / before[index]].map(|value| figure(Some(value)));
         [&[OPERATIONS[2 + index].to_owned()], &figures[..]].concat()
     };
-    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], &[line(0), line(1)]);
+    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], &[cells(0), cells(1)]);
     Ok(())
 }
