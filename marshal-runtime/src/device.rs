@@ -16,7 +16,8 @@ use crate::transfer::{Ring, Sizes};
 ///
 /// It owns the threads and pinned buffers that make transfers fast, so open one and clone it.
 /// Handles and kernels work together only if they come from the same one, through `clone`,
-/// [`on`](Self::on) or a `with_` method. They keep it open; dropping the last of them all waits for the device's stream.
+/// [`on`](Self::on) or a `with_` method. They keep it open; dropping the last of them all waits
+/// for the device's stream.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,

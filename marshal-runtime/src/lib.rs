@@ -68,9 +68,10 @@ mod header;
 mod image;
 
 #[doc(hidden)]
-mod backend;
-#[doc(hidden)]
 mod types;
+
+#[doc(hidden)]
+mod backend;
 
 mod transfer;
 

@@ -190,6 +190,17 @@ pub fn the_per_thread_stream_is_refused() -> Result<()> {
     Ok(())
 }
 
+pub fn a_stream_of_another_context_is_refused() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let dev = 7u32.to_device(&device)?;
+    let foreign = CudaContext::new_non_primary(stream.context().ordinal(), 0)?.new_stream()?;
+    fails(device.on(&foreign), &["another context", "from_stream"]);
+    fails(dev.guard(&foreign), &["another context"]);
+    drop(foreign);
+    ensure!(u32::from_device(&dev)? == 7);
+    Ok(())
+}
+
 pub fn lengths_past_four_gibibytes_do_not_wrap() -> Result<()> {
     let mut value = (vec![0u8; (1 << 32) + 5], vec![1usize << 40]);
     value.0[(1 << 32) + 4] = 9;

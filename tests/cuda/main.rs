@@ -53,6 +53,7 @@ fn main() -> ExitCode {
             gpu::transfers_are_ordered_with_event_tracking_off,
             gpu::writing_an_inline_field_does_not_wait,
             gpu::the_per_thread_stream_is_refused,
+            gpu::a_stream_of_another_context_is_refused,
             gpu::lengths_past_four_gibibytes_do_not_wrap,
             streams::an_upload_overlaps_a_kernel_on_another_stream,
             streams::a_handle_waits_for_a_kernel_of_another_stream,

@@ -23,7 +23,8 @@ fn copies<T: ReadBack>(value: &T) -> (usize, usize) {
 #[test]
 fn a_small_value_takes_one_copy_each_way() {
     assert_eq!(copies(&(vec![1.0f32; 100], vec![2u32; 100], "text".to_owned())), (1, 1));
-    assert_eq!(copies(&(Node::list(1000), vec![Arc::new(7u8); 3])), (1, 1));
+    let shared = Arc::new(7u8);
+    assert_eq!(copies(&(Node::list(1000), vec![shared; 3])), (1, 1));
 }
 
 #[test]

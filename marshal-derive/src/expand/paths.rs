@@ -80,14 +80,17 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     })
 }
 
+/// A field whose storage depends on its attribute has no Rust type that could stand for its column.
+fn has_a_column(field: &Field) -> bool {
+    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_))
+}
+
 /// The path to a field of one record, or to its column in a table.
 fn of_any(item: &Item, field: &Field) -> Option<TokenStream> {
     let ty = generics::without_self(item, &field.stored_type());
-    let is_plain = matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_));
-    is_plain.then(|| quote_spanned!(ty.span()=> __P::Field<#ty>))
+    has_a_column(field).then(|| quote_spanned!(ty.span()=> __P::Field<#ty>))
 }
 
-/// A field whose storage depends on its attribute has no Rust type that could stand for its column.
 fn only_of_one(item: &Item, field: &Field) -> Option<TokenStream> {
-    of_any(item, field).map_or_else(|| one(item, field), |_| None)
+    if has_a_column(field) { None } else { one(item, field) }
 }

@@ -99,7 +99,9 @@ impl<'a> Arm<'a> {
                 Storage::Raw(_) => {
                     quote!(let __count = #(#count)*; unsafe { __m::raw::pack(#value, __count, #rest) }?;)
                 }
-                Storage::Plain | Storage::Skipped => attempt(quote!(#element::pack(#value, #rest))),
+                Storage::Plain | Storage::Skipped => {
+                    attempt(quote!(#element::pack_member(#value, __members, #index, __slot, __sink)))
+                }
             }
         });
         self.arm(quote!(__slot), statements)
@@ -129,7 +131,7 @@ impl<'a> Arm<'a> {
                     let count = self.host_len(len);
                     quote!(#device_len let __count = #count; unsafe { __m::raw::unpack(#value, __count, __len, #rest) }?;)
                 }
-                Storage::Plain | Storage::Skipped => attempt(quote!(#element::unpack(#value, #rest))),
+                Storage::Plain | Storage::Skipped => attempt(quote!(#element::unpack_member(#value, __members, #index, __source, __reader))),
             }
         });
         self.arm(quote!(__source), statements)

@@ -12,6 +12,7 @@ use std::fmt;
 pub use checks::{Parameter, Passing};
 use collect::Collection;
 use fingerprint::Fingerprint;
+pub use names::is_name;
 
 use crate::error::{Error, Result};
 use crate::layout::{Kind, Name, Type};
@@ -42,11 +43,7 @@ fn once(text: &str) -> String {
 impl Rendered {
     /// `namespace` may be empty.
     pub fn new(roots: &[&'static Type], namespace: &str) -> Result<Self> {
-        let is_word = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-                && !reserved::for_types(word)
-        };
+        let is_word = |word| is_name(word, "_") && !reserved::for_types(word);
         if !namespace.is_empty() && !namespace.split("::").all(is_word) {
             return Err(Error::argument(format!(
                 "{namespace:?} is not a C++ namespace, or has a reserved name"

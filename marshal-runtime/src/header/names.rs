@@ -3,6 +3,12 @@
 use super::reserved;
 use crate::layout::{Argument, Holder, Kind, Member, Name, Pointer, Type};
 
+/// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
+pub fn is_name(text: &str, others: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic() || "_:".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
 pub fn name_of(ty: &Type) -> Option<&Name> {
     match &ty.kind {
         Kind::Struct(name, _) | Kind::Enum { name, .. } => Some(name),

@@ -7,11 +7,15 @@ use std::mem::MaybeUninit;
 use super::pack::Items;
 use super::route::Path;
 use super::unpack::{Blanks, Pile, Reader};
-use crate::error::{Error, Step, Trail, Walk};
+use crate::error::{Error, FieldPath, Step, Trail, Walk};
 use crate::layout::{Member, Type, WORD};
 
 /// The most pointers that can lie between a value's root and any part of it.
 pub const MOST_LEVELS: usize = 1 << 24;
+
+pub fn too_deep() -> String {
+    format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit")
+}
 
 /// A type with a device layout. Its items have no `self` and unusual names because they are in
 /// scope wherever users write `T: DeviceDeep`.
@@ -49,6 +53,33 @@ pub unsafe trait Element: Send + Sync {
     /// The default leaves it alone, for what the host has only lent.
     fn unpack<'v>(_this: &'v mut Self, _source: &Source, _reader: &mut Reader<'v, '_>) -> Walk {
         Ok(())
+    }
+
+    /// `pack`, as member `index` of `record`. An optimised build inlines it, so that the offset is a
+    /// constant. A debug build shares no stack between fields, and would overflow it in a wide recursion.
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn pack_member<'v, S: Sink<'v>>(
+        this: &'v Self,
+        members: &[Member],
+        index: usize,
+        record: &Slot,
+        sink: &mut S,
+    ) -> Walk {
+        Self::pack(this, &record.member_at(members, index), sink)
+    }
+
+    /// As `pack_member`.
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn unpack_member<'v>(
+        this: &'v mut Self,
+        members: &[Member],
+        index: usize,
+        record: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk {
+        Self::unpack(this, &record.member_at(members, index), reader)
     }
 
     /// Writes any value, for `unpack` to overwrite. It is written in place because it may be too
@@ -90,8 +121,11 @@ pub trait Sink<'v>: Sized {
     /// Packs a value that is no part of the one being uploaded, but was made from it.
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk;
 
-    /// The error for the value in `slot`.
-    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error>;
+    /// The error for the value in `slot`. Unless a sink keeps paths, it names only the last step.
+    #[inline(always)]
+    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
+        Error::value(&FieldPath::ending(&slot.trail), reason).into()
+    }
 
     #[inline(always)]
     fn put_word(&mut self, offset: usize, word: usize) {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::header::Header;
 use super::kernel::Kernel;
 use super::signature::Signature;
-use super::source::{CHECK_BOUNDS, Settings, is_name};
+use super::source::{CHECK_BOUNDS, Settings};
 use crate::access::DeviceDeep;
 use crate::backend::cuda::nvrtc;
 use crate::backend::{Binary, Unit};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::header::Rendered;
+use crate::header::{Rendered, is_name};
 
 /// CUDA C++ source that is compiled at run time, or a module that nvcc has built.
 ///

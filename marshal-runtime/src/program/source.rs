@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::backend::Unit;
 use crate::device::setting;
 use crate::error::{Error, Result};
-use crate::header::Rendered;
+use crate::header::{Rendered, is_name};
 
 /// What the compiler's messages call the user's source.
 const SOURCE_NAME: &str = "kernel.cu";
@@ -70,12 +70,6 @@ impl Settings {
         };
         defines.into_iter().map(definition).collect()
     }
-}
-
-/// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
-pub fn is_name(text: &str, others: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic() || "_:".contains(c))
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
 /// The text as a compiler wants it: no byte order mark, and a final newline.

@@ -9,10 +9,11 @@ use super::batch::{Batch, Scope, batches, fetch_few_rows};
 use super::bins::Bins;
 use super::pace::Pace;
 use super::ring::{Load, Ring};
+use super::snapshot::snapshot;
 use crate::backend::Allocation;
 use crate::error::{Error, Result};
 use crate::image::unpack::{Audit, Left, Pending, Reader, Stray, StrayRule, Window};
-use crate::image::{Map, Outline, pages};
+use crate::image::{Map, Outline};
 use crate::layout::Span;
 
 /// After this many waves the value is taken for a chain, and each wave fetches more than it needs.
@@ -125,8 +126,8 @@ impl<'v> Download<'_, 'v> {
         let mut reader = Reader::new(self.audit, [Window { at: 0, bytes: &self.front }; 2]);
         reader.complete(*first, &self.front[rows])?;
         let Left { reads, strays } = reader.finish()?;
-        assert!(strays.is_empty(), "every heap has been fetched");
-        Ok(reads)
+        self.bins.add(strays);
+        self.gather_strays().map(|_| reads)
     }
 
     /// Completes `batches`, and returns the reads that they leave.
@@ -159,6 +160,9 @@ impl<'v> Download<'_, 'v> {
     /// Returns the bytes that it has fetched.
     fn gather_strays(&mut self) -> Result<usize> {
         let bins = self.bins.take();
+        if bins.is_empty() {
+            return Ok(0);
+        }
         let bytes = bins.iter().map(|bin| bin.span.len()).sum();
         let loads =
             bins.into_iter().map(|bin| Load { spans: vec![Span::line(bin.span.clone(), 0)], job: bin });
@@ -185,19 +189,4 @@ impl<'v> Download<'_, 'v> {
         }
         Ok(())
     }
-}
-
-/// The first `size` bytes of `memory`.
-pub fn snapshot(ring: &Ring, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
-    let mut image = pages::zeroed_bytes(size)?;
-    ring.fetch(
-        memory,
-        Pace::APART,
-        Load::of_chunks(image.chunks_mut(ring.largest_load())),
-        |chunk, bytes| {
-            chunk.copy_from_slice(bytes);
-            Ok(())
-        },
-    )?;
-    Ok(image)
 }

@@ -7,12 +7,14 @@ mod overwrite;
 mod pace;
 mod relocate;
 mod ring;
+mod snapshot;
 mod upload;
 
 pub use batch::Scope;
-pub use download::{Outcome, Paths, download, snapshot};
+pub use download::{Outcome, Paths, download};
 pub use overwrite::{other_length, overwrite};
 pub use pace::Sizes;
 pub use relocate::relocate;
 pub use ring::Ring;
+pub use snapshot::snapshot;
 pub use upload::upload;

@@ -1,8 +1,8 @@
 //! Moves an image to another allocation, whatever kernels have done to it.
 
-use super::download::snapshot;
 use super::pace::Pace;
 use super::ring::{Load, Ring};
+use super::snapshot::snapshot;
 use crate::backend::Allocation;
 use crate::error::{FieldPath, Result};
 use crate::image::{Found, Map, Survey, copy_into, staged};

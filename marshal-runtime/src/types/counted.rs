@@ -35,7 +35,8 @@ pub fn peek<T: PointerFree>(record: &[u8], member: &Member) -> Result<T, String>
     unpack_flat(&record[member.offset..][..member.ty.size])
 }
 
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn pack<'v, L: Length>(
     array: &'v impl Sequence,
     count: L,
@@ -60,7 +61,8 @@ fn disagreement<L: Length>(len: usize, count: L) -> String {
 }
 
 /// The length that the device has for member `index` of `record`, a struct of type `ty`.
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn device_len(record: &Source, ty: &Type, index: usize, reader: &Reader) -> Walk<usize> {
     let member = ty.members()[index];
     let Kind::Pointer(Pointer::Counted(count, _), _) = member.ty.kind else {
@@ -69,7 +71,8 @@ pub fn device_len(record: &Source, ty: &Type, index: usize, reader: &Reader) -> 
     count.of(record.bytes, ty.members()).map_err(|reason| reader.refuse(&record.member(member), reason))
 }
 
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn unpack<'v>(
     array: &'v mut impl Sequence,
     len: usize,

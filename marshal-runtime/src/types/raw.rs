@@ -59,7 +59,8 @@ fn check<P: RawPointer>(pointer: P, count: impl Length) -> Result<(*mut P::Item,
 /// # Safety
 ///
 /// Unless null, `pointer` leads to `count` valid elements that nothing changes during `'v`.
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn pack<'v, P: RawPointer>(
     pointer: &'v P,
     count: impl Length,
@@ -76,7 +77,8 @@ pub unsafe fn pack<'v, P: RawPointer>(
 /// # Safety
 ///
 /// As [`pack`], and nothing else reads the elements of a `*mut` pointer during `'v`.
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn unpack<'v, P: RawPointer>(
     pointer: &'v mut P,
     count: impl Length,

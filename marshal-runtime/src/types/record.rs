@@ -33,13 +33,13 @@ macro_rules! record {
 
                 #[inline(always)]
                 fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-                    $(<$F>::pack(&this.$field, &slot.member(const { Self::DEVICE_TYPE.members()[$index] }), sink)?;)+
+                    $(<$F>::pack_member(&this.$field, const { Self::DEVICE_TYPE.members() }, $index, slot, sink)?;)+
                     Ok(())
                 }
 
                 #[inline(always)]
                 fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                    $(<$F>::unpack(&mut this.$field, &source.member(const { Self::DEVICE_TYPE.members()[$index] }), reader)?;)+
+                    $(<$F>::unpack_member(&mut this.$field, const { Self::DEVICE_TYPE.members() }, $index, source, reader)?;)+
                     Ok(())
                 }
 

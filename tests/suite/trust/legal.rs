@@ -95,3 +95,12 @@ fn an_unmoved_value_crosses_the_bus_once() {
     let (_, down) = traffic(&device, || drop(DeviceDeep::from_device(&dev).unwrap()));
     assert!(down < dev.capacity() / 100 * 105, "{down} bytes for {}", dev.capacity());
 }
+
+#[test]
+fn a_row_can_grow_over_most_of_a_value_that_is_read_from_one_copy() {
+    let device =
+        single_device().tuned(|sizes, _| (sizes.direct_bytes, sizes.buffer_bytes) = (1 << 20, 4 << 20));
+    let mut dev = vec![vec![7u8; 1000]; 400].to_device(&device).unwrap();
+    run(&mut dev, "marshal::Slice<marshal::Slice<unsigned char>>", "v[0].len = 300000;");
+    assert!(Vec::from_device(&dev).unwrap()[0] == [7; 300_000]);
+}

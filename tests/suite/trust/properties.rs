@@ -70,9 +70,11 @@ fn a_kernel_gets_the_checksum_that_rust_does() {
 fn a_damaged_image_gives_a_value_or_an_error() {
     let (coarse, mut outcomes) = (single_device(), [0; 3]);
     let fine = cutting(&coarse, 2, 500, true);
+    // This one fetches a value's blocks ahead of its waves, if they are few.
+    let devices = [fine.tuned(|sizes, _| sizes.direct_bytes = 400), fine, coarse];
     for (seed, value) in values(1500, 12) {
         let mut random = Rng::with_seed(seed);
-        let mut dev = value.to_device(if random.bool() { &fine } else { &coarse }).unwrap();
+        let mut dev = value.to_device(&devices[random.usize(..3)]).unwrap();
         let (base, image) = dev.image().unwrap();
         let word = |random: &mut Rng| 8 * random.usize(..image.len() / 8);
         for _ in 0..random.u8(1..4) {

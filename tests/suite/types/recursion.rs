@@ -199,3 +199,23 @@ fn a_very_large_inline_array_stays_off_the_stack() {
         assert_eq!(Box::from_device(&again).unwrap().name, "v");
     });
 }
+
+#[test]
+fn a_deep_chain_of_wide_nodes_fits_a_default_stack() {
+    macro_rules! wide {
+        ($($field:ident)*) => {
+            #[derive(DeviceDeep, Default, PartialEq)]
+            struct Wide { inner: (Link, Link, Link, Link, Link, Link, Link, Link, Link, Link, Link, Link), $($field: Link),* }
+        };
+    }
+    type Link = Option<Box<Wide>>;
+    wide!(a b c d e f g h i j k l m n o p q r s t u v w x y z aa ab ac ad ae af ag ah ai aj ak al am an);
+    on_a_stack_of(2 << 20, || {
+        let chain = (0..300).fold(Wide::default(), |next, _| {
+            let mut node = Wide::default();
+            node.inner.11 = Some(Box::new(next));
+            node
+        });
+        round_trip(&chain);
+    });
+}

@@ -1,7 +1,7 @@
 //! Packs elements that hold no pointers, which need no plan.
 
 use super::Items;
-use crate::error::{Error, FieldPath, Walk};
+use crate::error::Walk;
 use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
 
 /// Overwrites `bytes` with the image of pointer-free `items`.
@@ -13,6 +13,7 @@ pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> Walk {
         for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::DEVICE_TYPE.size)) {
             prefetch::value(item);
             prefetch::buffer(bytes);
+            // Through `pack_row`'s closure, this loop takes half as long again.
             let mut flat = Flat { bytes, written: 0 };
             T::pack(item, &Slot::at(0), &mut flat)?;
             flat.put(T::DEVICE_TYPE.size, &[]);
@@ -54,10 +55,5 @@ impl<'v> Sink<'v> for Flat<'_> {
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
         T::pack(&value, slot, self)
-    }
-
-    #[inline(always)]
-    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
-        Error::value(&FieldPath::ending(&slot.trail), reason).into()
     }
 }

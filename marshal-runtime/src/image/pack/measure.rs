@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::block::{Block, Findings, Hole, Identity, Job, Run};
 use super::{Grain, Items};
 use crate::error::{Error, Step, Walk};
-use crate::image::element::MOST_LEVELS;
+use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::{Form, WORD};
 
@@ -233,10 +233,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let block = self.first_block + self.found.blocks.len();
         if !I::TYPE.flat {
             if self.level() == MOST_LEVELS {
-                return Err(self.refuse(
-                    slot,
-                    format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
-                ));
+                return Err(self.refuse(slot, too_deep()));
             }
             self.postpone(block, 0..items.len(), self.grain.job_elements, self.level() + 1, slot);
         }

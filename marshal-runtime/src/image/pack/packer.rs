@@ -144,24 +144,15 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
             return Ok(());
         }
         // The slot stays here, so that its trail is never built unless there is an error.
-        self.target(slot.offset, items).map_err(|error| error.unwrap_or_else(|| changed(slot)))
+        self.target(slot.offset, items)
+            .map_err(|error| error.unwrap_or_else(|| self.refuse(slot, CHANGED.to_owned())))
     }
 
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
         T::pack(&value, slot, self)
     }
-
-    #[inline(always)]
-    fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
-        Error::value(&FieldPath::ending(&slot.trail), reason).into()
-    }
 }
 
 const CHANGED: &str = "it changed between being measured and being packed; \
                        an adapter, `len` or `capacity` must give the same answer every time";
-
-#[inline(always)]
-fn changed(slot: &Slot) -> Box<Error> {
-    Error::value(&FieldPath::ending(&slot.trail), CHANGED).into()
-}

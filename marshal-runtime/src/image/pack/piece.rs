@@ -69,9 +69,8 @@ impl Piece {
 }
 
 impl Plan<'_> {
-    /// Pieces that cover the image, but for `spare` and `scratch`.
-    /// `limit` gives a piece's size from the bytes before it,
-    /// and whether it is of a table. Only a run that cannot be cut makes a larger one.
+    /// Pieces that cover the image, but for `spare` and `scratch`. `limit` gives a piece's size from the
+    /// bytes before it, and whether it is of a table. Only a run that cannot be cut makes a larger one.
     pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<Piece> {
         self.cut(self.runs.iter().map(|run| run.rows.clone()).enumerate(), limit)
     }

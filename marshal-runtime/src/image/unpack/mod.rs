@@ -11,10 +11,12 @@ mod pending;
 mod pile;
 mod reader;
 mod stray;
+mod text;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
 pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};
-pub use reader::{Reader, Text, Window, resize, unpack_flat};
+pub use reader::{Reader, Window, resize, unpack_flat};
 pub use stray::{Stray, StrayRule};
+pub use text::Text;

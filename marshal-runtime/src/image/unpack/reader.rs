@@ -12,8 +12,8 @@ use super::stray::Stray;
 use super::{Left, Pending, Read, dismantle};
 use crate::crew::Crew;
 use crate::error::{Error, FieldPath, Step, Trail, Walk};
-use crate::image::element::MOST_LEVELS;
-use crate::image::{Element, Source, as_bytes_mut, prefetch, short, unstaged};
+use crate::image::element::{MOST_LEVELS, too_deep};
+use crate::image::{Element, Source, as_bytes_mut, prefetch, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
 
 /// Bounds the recursion.
@@ -39,16 +39,6 @@ impl<'w> Window<'w> {
     }
 }
 
-/// A string type that read-back can overwrite.
-pub trait Text: Send {
-    fn assign(&mut self, text: &str);
-
-    #[inline(always)]
-    fn as_string(&mut self) -> Option<&mut String> {
-        None
-    }
-}
-
 pub struct Reader<'v, 'w> {
     pub(super) audit: &'w Audit<'v, 'w>,
     pub blanks: Blanks,
@@ -67,14 +57,14 @@ pub struct Reader<'v, 'w> {
     /// Counts what has been put off, so that a conversion can tell whether its parts are complete.
     pub(super) unfinished: usize,
     /// Reads that are in the windows, but were too deep to make at once.
-    too_deep: Vec<Pending<'v>>,
+    postponed: Vec<Pending<'v>>,
     missed: Vec<Pending<'v>>,
     strays: Vec<Stray<'v>>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
     pub fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
-        let (blanks, path, unreported, too_deep, missed, strays) = Default::default();
+        let (blanks, path, unreported, postponed, missed, strays) = Default::default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
             audit,
@@ -88,7 +78,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             scope,
             unreported,
             unfinished,
-            too_deep,
+            postponed,
             missed,
             strays,
         }
@@ -100,7 +90,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             (self.path, self.position) = (pending.path, pending.region.start());
             (self.level, self.scope) = (pending.level, pending.scope);
             pending.target.fill(&pending.region, bytes, pending.index, self)?;
-            let Some(next) = self.too_deep.pop() else { return Ok(()) };
+            let Some(next) = self.postponed.pop() else { return Ok(()) };
             bytes = self.fetched(&next.region).expect("it was in a window when it was put off");
             pending = *next;
         }
@@ -202,7 +192,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     #[inline(always)]
-    fn fetched(&self, region: &Region) -> Option<&'w [u8]> {
+    pub(super) fn fetched(&self, region: &Region) -> Option<&'w [u8]> {
         self.windows[0].get(region.hull()).or_else(|| self.windows[1].get(region.hull()))
     }
 
@@ -268,20 +258,17 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     #[inline(never)]
-    fn leave(&mut self, stray: Stray<'v>) -> Walk {
+    pub(super) fn leave(&mut self, stray: Stray<'v>) -> Walk {
         self.unfinished += 1;
         self.strays.push(stray);
         Ok(())
     }
 
     #[inline(never)]
-    fn put_off(&mut self, source: &Source, mut pending: Pending<'v>, is_fetched: bool) -> Walk {
+    pub(super) fn put_off(&mut self, source: &Source, mut pending: Pending<'v>, is_fetched: bool) -> Walk {
         let level = self.level + self.depth + 1;
         if level > MOST_LEVELS && !pending.region.ty.flat {
-            return Err(self.refuse(
-                source,
-                format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit"),
-            ));
+            return Err(self.refuse(source, too_deep()));
         }
         // Both keep the reads that wait, which are far larger than a pointer, in proportion to the image.
         if !pending.region.ty.flat && pending.region.start() > self.position {
@@ -290,36 +277,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         self.unreported.followed_bytes += PUT_OFF_BYTES;
         self.unfinished += 1;
         (pending.level, pending.scope) = (level, self.scope);
-        if is_fetched { &mut self.too_deep } else { &mut self.missed }.push(pending);
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn follow_text(&mut self, source: &Source, text: &'v mut (impl Text + 'v)) -> Walk {
-        let region = self.locate(source, Type::BYTE, source.word(1), None)?;
-        match self.fetched(&region).or((region.len == 0).then_some(&[])) {
-            Some(bytes) => self.text(source, bytes, text),
-            None if self.audit.stray_rule.admits(&region) => self.leave(Stray::text(&region, text)),
-            None => self.put_off(source, Read::text(region, text, self.path_to(source)), false),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn text(&self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
-        if let Some(string) = text.as_string() {
-            let is_blank = string.capacity() == 0;
-            prefetch::buffer(bytes);
-            if short::assign(string, bytes) {
-                prefetch::value(string.as_str());
-                if is_blank {
-                    prefetch::earlier_blocks(string.as_str());
-                }
-                return Ok(());
-            }
-        }
-        let checked = str::from_utf8(bytes)
-            .map_err(|error| self.refuse(source, format!("it is not UTF-8 ({error})")))?;
-        text.assign(checked);
+        if is_fetched { &mut self.postponed } else { &mut self.missed }.push(pending);
         Ok(())
     }
 

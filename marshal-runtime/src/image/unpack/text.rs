@@ -1,0 +1,48 @@
+//! Reads strings, which are checked and assigned whole.
+
+use super::stray::Stray;
+use super::{Read, Reader};
+use crate::error::Walk;
+use crate::image::{Source, prefetch, short};
+use crate::layout::Type;
+
+/// A string type that read-back can overwrite.
+pub trait Text: Send {
+    fn assign(&mut self, text: &str);
+
+    #[inline(always)]
+    fn as_string(&mut self) -> Option<&mut String> {
+        None
+    }
+}
+
+impl<'v> Reader<'v, '_> {
+    #[inline(always)]
+    pub fn follow_text(&mut self, source: &Source, text: &'v mut (impl Text + 'v)) -> Walk {
+        let region = self.locate(source, Type::BYTE, source.word(1), None)?;
+        match self.fetched(&region).or((region.len == 0).then_some(&[])) {
+            Some(bytes) => self.text(source, bytes, text),
+            None if self.audit.stray_rule.admits(&region) => self.leave(Stray::text(&region, text)),
+            None => self.put_off(source, Read::text(region, text, self.path_to(source)), false),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn text(&self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
+        if let Some(string) = text.as_string() {
+            let is_blank = string.capacity() == 0;
+            prefetch::buffer(bytes);
+            if short::assign(string, bytes) {
+                prefetch::value(string.as_str());
+                if is_blank {
+                    prefetch::earlier_blocks(string.as_str());
+                }
+                return Ok(());
+            }
+        }
+        let checked = str::from_utf8(bytes)
+            .map_err(|error| self.refuse(source, format!("it is not UTF-8 ({error})")))?;
+        text.assign(checked);
+        Ok(())
+    }
+}
