@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use marshal_runtime::cudarc::cublas::{CudaBlas, Gemv, GemvConfig, sys::cublasOperation_t};
 use marshal_runtime::cudarc::driver::{
-    CudaContext, CudaFunction, CudaStream, DevicePtrMut, DeviceSlice, PushKernelArg, result,
+    CudaContext, CudaFunction, CudaStream, DevicePtrMut, DeviceSlice, PushKernelArg, result, sys,
 };
 use marshal_runtime::cudarc::nvrtc::compile_ptx;
 use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, Header, Program};
@@ -190,10 +190,22 @@ pub fn the_per_thread_stream_is_refused() -> Result<()> {
     Ok(())
 }
 
+/// cudarc can make one only for some versions of CUDA, while every driver has this function.
+fn second_context(first: &CudaContext) -> Result<Arc<CudaContext>> {
+    type Create = unsafe extern "C" fn(&mut sys::CUcontext, u32, sys::CUdevice) -> sys::CUresult;
+    let mut context = std::ptr::null_mut();
+    // SAFETY: that is the function's signature, and cudarc becomes the only owner of the context.
+    unsafe {
+        let driver = libloading::Library::new("libcuda.so.1")?;
+        driver.get::<Create>(b"cuCtxCreate_v2")?(&mut context, 0, first.cu_device()).result()?;
+        Ok(CudaContext::from_raw_context(first.ordinal(), first.cu_device(), context)?)
+    }
+}
+
 pub fn a_stream_of_another_context_is_refused() -> Result<()> {
     let (device, stream) = gpu()?;
     let dev = 7u32.to_device(&device)?;
-    let foreign = CudaContext::new_non_primary(stream.context().ordinal(), 0)?.new_stream()?;
+    let foreign = second_context(stream.context())?.new_stream()?;
     fails(device.on(&foreign), &["another context", "from_stream"]);
     fails(dev.guard(&foreign), &["another context"]);
     drop(foreign);
