@@ -10,7 +10,7 @@ use marshal_runtime::cudarc::driver::{
     CudaContext, CudaFunction, CudaStream, DevicePtrMut, DeviceSlice, PushKernelArg, result, sys,
 };
 use marshal_runtime::cudarc::nvrtc::compile_ptx;
-use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, Header, Program};
+use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, Header, Placement, Program};
 
 use crate::support::zoo::*;
 use crate::support::*;
@@ -259,7 +259,9 @@ pub fn a_stale_or_broken_module_is_a_fault_with_a_name() -> Result<()> {
 
 pub fn huge_numbers_of_cycles_leave_memory_level() -> Result<()> {
     let (device, stream) = gpu()?;
-    soak::run(&device, 100_000, || {
+    // Placed separately, a cycle is hundreds of allocations.
+    let cycles = if device.placement() == Placement::Separate { 2000 } else { 100_000 };
+    soak::run(&device, cycles, || {
         let (free, total) = stream.context().mem_get_info().unwrap();
         total - free
     });
