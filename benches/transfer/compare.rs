@@ -12,7 +12,7 @@ use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
 use crate::by_hand::{ByHand, Byte, Pool};
-use crate::shapes::{ParallelClone, RawResidue, Residue};
+use crate::shapes::{ParallelClone, RawResidue, Residue, reverse_atoms};
 use crate::timing::{median, once};
 
 /// A copy per pointer is too slow to time beyond this many.
@@ -110,6 +110,24 @@ impl Bench {
         Ok(row)
     }
 
+    /// As `time`, but `read_into` has scattered blocks to fill too. `scramble` changes no length.
+    pub fn time_scattered<T: Shape>(&self, make: fn() -> T, scramble: fn(&mut T)) -> Result<Row> {
+        let (mut row, mut value) = (self.time(make())?, make());
+        let expected = value.parallel_clone();
+        let mut read_into = |device: &Device| {
+            let dev = expected.to_device(device)?;
+            scramble(&mut value);
+            let time = median(device, || Ok(dev.read_into(&mut value)?))?;
+            ensure!(value == expected, "read_into gave another value");
+            Ok(time)
+        };
+        row.marshal[2] = Some(read_into(&self.device)?);
+        if let Some(times) = &mut row.two_threads {
+            times[2] = read_into(&self.device.with_threads(2))?;
+        }
+        Ok(row)
+    }
+
     /// The same residues behind raw pointers, which have no `from_device` and no yardsticks of their own.
     pub fn time_raw(&self, mut residues: Vec<Residue>) -> Result<Row> {
         let (device, expected) = (&self.device, residues.clone());
@@ -118,7 +136,7 @@ impl Bench {
         row.marshal[0] = Some(median(device, || Ok(raw.to_device(device)?))?);
         row.marshal[1] = Some(median(device, || Ok(dev.update(&raw)?))?);
         // Scrambled, so that the check below fails if nothing is read.
-        residues.iter_mut().for_each(|residue| residue.atoms.reverse());
+        reverse_atoms(&mut residues);
         let mut raw: Vec<_> = residues.iter_mut().map(RawResidue::new).collect();
         row.marshal[2] = Some(median(device, || Ok(dev.read_into(&mut raw)?))?);
         ensure!(residues == expected, "read_into gave another value");

@@ -27,8 +27,12 @@ const SHAPES: [Case; 13] = [
     ("strings", Target::Large(2.5, 3.0), |bench| bench.time(shapes::strings(1))),
     ("tree", Target::Tree(4.0, 5.0), |bench| bench.time(shapes::tree(1))),
     ("skewed", Target::Large(1.5, 2.0), |bench| bench.time(shapes::skewed(1))),
-    ("scattered-residues", Target::None, |bench| bench.time(shapes::scattered_residues())),
-    ("scattered-tree", Target::None, |bench| bench.time(shapes::scattered_tree())),
+    ("scattered-residues", Target::None, |bench| {
+        bench.time_scattered(shapes::scattered_residues, |all| shapes::reverse_atoms(all))
+    }),
+    ("scattered-tree", Target::None, |bench| {
+        bench.time_scattered(shapes::scattered_tree, shapes::reverse_bounds)
+    }),
     ("soa-flat", Target::None, |bench| bench.time(shapes::Columns { records: shapes::flat(1) })),
     ("raw-residues", Target::None, |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
 ];

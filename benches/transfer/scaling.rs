@@ -6,7 +6,7 @@ use marshal_runtime::{Device, DeviceDeep, LaunchConfig, Program, ReadBack};
 use crate::compare::{Bench, OPERATIONS};
 use crate::report::{figure, heading, line, table};
 use crate::shapes::{self, Residue};
-use crate::timing::median;
+use crate::timing::{median, once};
 
 pub fn tenfold(device: &Device) -> Result<()> {
     fn time<T: ReadBack + PartialEq>(device: &Device, name: &str, make: impl Fn(usize) -> T) -> Result<()> {
@@ -67,11 +67,23 @@ pub fn shuffled(device: &Device) -> Result<()> {
         "the shuffled read gave another value"
     );
 
-    let cells = |index: usize| {
-        let figures =
-            [before[index], after[index], after[index] / before[index]].map(|value| figure(Some(value)));
-        [&[OPERATIONS[2 + index].to_owned()], &figures[..]].concat()
+    // Above, only the warm-up had vectors to lengthen.
+    let first = |_| {
+        let mut stale = original.clone();
+        once(device, || Ok(dev.read_into(&mut stale)?))
     };
-    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], &[cells(0), cells(1)]);
+    let mut firsts = (0..7).map(first).collect::<Result<Vec<_>>>()?;
+    firsts.sort_by(f64::total_cmp);
+
+    let rows = [
+        ("read_into", before[0], after[0]),
+        ("read_into, with the lengths of the old order", before[0], firsts[3]),
+        ("from_device", before[1], after[1]),
+    ];
+    let rows = rows.map(|(operation, before, after)| {
+        let figures = [before, after, after / before].map(|value| figure(Some(value)));
+        [&[operation.to_owned()], &figures[..]].concat()
+    });
+    table(&["residues", "unmoved", "shuffled by a kernel", "ratio"], &rows);
     Ok(())
 }

@@ -181,6 +181,15 @@ pub fn scattered_residues() -> Vec<Residue> {
     residues
 }
 
+pub fn reverse_atoms(residues: &mut [Residue]) {
+    residues.iter_mut().for_each(|residue| residue.atoms.reverse());
+}
+
+pub fn reverse_bounds(node: &mut Node) {
+    node.bounds.reverse();
+    node.left.iter_mut().chain(&mut node.right).for_each(|child| reverse_bounds(child));
+}
+
 /// A list whose drop and comparison do not recurse.
 #[derive(DeviceDeep)]
 pub struct List {
