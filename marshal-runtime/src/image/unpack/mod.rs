@@ -7,6 +7,7 @@ mod audit;
 pub mod blank;
 mod deferred;
 mod order;
+mod outgrown;
 mod pending;
 mod pile;
 mod reader;

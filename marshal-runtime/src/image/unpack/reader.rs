@@ -232,11 +232,11 @@ impl<'v, 'w> Reader<'v, 'w> {
     ) -> Walk {
         let items = if ONE { &mut items[..1] } else { items };
         if T::DEVICE_TYPE.flat {
-            return self.records(pointer, records, items, (!ONE).then_some(0));
+            return self.records::<T, true>(pointer, records, items, (!ONE).then_some(0));
         }
         let outer = std::mem::replace(&mut self.position, start);
         self.depth += 1;
-        self.records(pointer, records, items, (!ONE).then_some(0))?;
+        self.records::<T, true>(pointer, records, items, (!ONE).then_some(0))?;
         self.depth -= 1;
         self.position = outer;
         Ok(())
@@ -281,9 +281,10 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(())
     }
 
-    /// Unpacks an array's `bytes`. Paths count from `index`.
+    /// Unpacks an array's `bytes`. Paths count from `index`. `IN_ORDER` says that what lies after them
+    /// is likely to be read next, on both sides.
     #[inline(always)]
-    pub(super) fn records<T: Element>(
+    pub(super) fn records<T: Element, const IN_ORDER: bool>(
         &mut self,
         pointer: &Trail,
         bytes: &[u8],
@@ -295,8 +296,10 @@ impl<'v, 'w> Reader<'v, 'w> {
             Ok(memory) => memory.copy_from_slice(bytes),
             Err(items) => {
                 for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
-                    prefetch::value(item);
-                    prefetch::buffer(bytes);
+                    if IN_ORDER {
+                        prefetch::value(item);
+                        prefetch::buffer(bytes);
+                    }
                     let trail = pointer.then(index.map(|first| Step::Index(first + row)));
                     T::unpack(item, &Source { bytes, trail }, self)?;
                 }
