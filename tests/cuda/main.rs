@@ -7,6 +7,8 @@
 mod support;
 
 mod gpu;
+mod loans;
+mod modules;
 mod sanitizer;
 mod streams;
 mod toolkit;
@@ -36,7 +38,12 @@ fn main() -> ExitCode {
     let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
     let trials = [
-        trials!(wants_toolkit || support::has_nvcc(), "nvcc": toolkit::nvcc_compiles_the_header_and_kernels, toolkit::nvcc_compiles_the_thrust_sort, toolkit::a_module_built_against_a_stale_header_is_refused),
+        trials!(
+            wants_toolkit || support::has_nvcc(), "nvcc":
+            toolkit::nvcc_compiles_the_header_and_kernels,
+            toolkit::nvcc_compiles_the_thrust_sort,
+            modules::a_module_built_against_a_stale_header_is_refused,
+        ),
         trials!(
             wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
             toolkit::nvrtc_compiles_the_header_and_kernels,
@@ -45,11 +52,11 @@ fn main() -> ExitCode {
         ),
         trials!(
             wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu()), "a GPU":
-            gpu::cudarcs_launch_builder_takes_handles_and_fields,
-            gpu::cublas_works_on_inner_arrays,
-            gpu::a_read_waits_for_a_kernel_on_another_stream,
-            gpu::a_read_waits_for_a_stream_that_is_already_dropped,
-            gpu::a_drop_waits_for_every_stream_that_reads,
+            loans::cudarcs_launch_builder_takes_handles_and_fields,
+            loans::cublas_works_on_inner_arrays,
+            loans::a_read_waits_for_a_kernel_on_another_stream,
+            loans::a_read_waits_for_a_stream_that_is_already_dropped,
+            loans::a_drop_waits_for_every_stream_that_reads,
             gpu::transfers_are_ordered_with_event_tracking_off,
             gpu::writing_an_inline_field_does_not_wait,
             gpu::the_per_thread_stream_is_refused,
@@ -61,8 +68,8 @@ fn main() -> ExitCode {
             streams::a_transfer_during_capture_is_an_error,
             streams::pooled_memory_is_a_fault_for_ipc_and_plain_is_not,
             streams::the_host_device_has_no_streams,
-            gpu::modules_built_by_nvcc_load_and_run,
-            gpu::a_stale_or_broken_module_is_a_fault_with_a_name,
+            modules::modules_built_by_nvcc_load_and_run,
+            modules::a_stale_or_broken_module_is_a_fault_with_a_name,
             sanitizer::an_overrun_shows_only_when_placed_separately,
             gpu::huge_numbers_of_cycles_leave_memory_level,
             gpu::a_device_pointer_reaches_a_cuda_slice,

@@ -4,13 +4,13 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
+use marshal_runtime::{DeviceDeep, Error, Header, Program};
 
 use crate::support::fails;
 use crate::support::library::Library;
 use crate::support::zoo::*;
 
-const ARCHITECTURE: &str = "sm_80";
+pub const ARCHITECTURE: &str = "sm_80";
 const ZOO: &str = include_str!("../../kernels/tests/zoo.cu");
 const LIBRARY: &str = include_str!("../../kernels/tests/library.cu");
 const EXISTING: &str = include_str!("../../kernels/tests/existing.cu");
@@ -85,59 +85,6 @@ pub fn nvrtc_checks_signatures_and_declarations() -> Result<()> {
         Program::new(source).cubin::<(*const i64, u8)>(ARCHITECTURE, "k"),
         &["kernel.cu(2)", "missing", "1 error"],
     );
-    Ok(())
-}
-
-/// What nvcc builds, with `option`, from two kernels on `Counter`, whose header is in two files.
-pub fn build_counter(option: &str, architecture: &str) -> Result<Vec<u8>> {
-    let dir = tempfile::tempdir()?;
-    Header::new().with::<Counter>().namespace("app").write(dir.path().join("a.cuh"))?;
-    Header::new().with::<(Counter, Level)>().namespace("app").write(dir.path().join("b.cuh"))?;
-    let source = r#"#include "a.cuh"
-        #include "b.cuh"
-        extern "C" __global__ void add(app::Counter* counter) { counter->parts[0].count += 1; }"#;
-    fs::write(dir.path().join("add.cu"), source)?;
-    let flags = [option, "add.cu", "-o", "built", "-arch", architecture, "-Werror", "all-warnings"];
-    let output = Command::new("nvcc").args(flags).current_dir(&dir).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(fs::read(dir.path().join("built"))?)
-}
-
-#[derive(DeviceDeep)]
-pub struct Part {
-    pub count: u32,
-}
-
-#[derive(DeviceDeep)]
-pub struct Counter {
-    pub parts: Vec<Part>,
-}
-
-/// Changes to `Part` that keep its size.
-pub mod changed {
-    use marshal_runtime::DeviceDeep;
-
-    #[derive(DeviceDeep)]
-    #[device(rename = "Part")]
-    pub struct Retyped {
-        pub count: f32,
-    }
-
-    #[derive(DeviceDeep)]
-    #[device(rename = "Part")]
-    pub struct Renamed {
-        pub total: u32,
-    }
-}
-
-pub fn a_module_built_against_a_stale_header_is_refused() -> Result<()> {
-    let (ptx, cubin) = (build_counter("-ptx", ARCHITECTURE)?, build_counter("-cubin", ARCHITECTURE)?);
-    let host = Device::host();
-    for program in [Program::from_ptx(String::from_utf8(ptx)?), Program::from_cubin(cubin)] {
-        fails(program.kernel::<(*mut Counter,)>(&host, "add"), &["needs a GPU"]);
-        fails(program.kernel::<(*mut changed::Retyped,)>(&host, "add"), &["changed::Retyped`", "rebuild"]);
-        fails(program.kernel::<(*mut changed::Renamed,)>(&host, "add"), &["changed::Renamed`", "rebuild"]);
-    }
     Ok(())
 }
 

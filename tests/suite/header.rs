@@ -16,6 +16,19 @@ fn declares<T: DeviceDeep>(declaration: &str) {
     assert!(words(&header::<T>()).contains(&words(declaration)), "{}", header::<T>());
 }
 
+/// Whether `headers`, included one after another in front of `source`, compile.
+fn compile_together(headers: &[String], source: &str) -> Result<(), String> {
+    let (dir, mut main) = (tempfile::tempdir().unwrap(), String::new());
+    for (number, header) in headers.iter().enumerate() {
+        std::fs::write(dir.path().join(format!("{number}.h")), header).unwrap();
+        main += &format!("#include \"{number}.h\"\n");
+    }
+    std::fs::write(dir.path().join("use.cpp"), main + source).unwrap();
+    let flags = ["-std=c++17", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "use.cpp"];
+    let output = std::process::Command::new("c++").args(flags).current_dir(&dir).output().unwrap();
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
+}
+
 #[test]
 fn declarations_read_as_written_by_hand() {
     declares::<Structure>("struct Residue { unsigned short id; ::marshal::Slice<::Atom> atoms; };");
@@ -28,18 +41,9 @@ fn declarations_read_as_written_by_hand() {
 
 #[test]
 fn it_stands_alone_under_a_plain_compiler_and_its_asserts_can_fail() {
-    let dir = tempfile::tempdir().unwrap();
-    let compile = |header: String| {
-        std::fs::write(dir.path().join("zoo.h"), header).unwrap();
-        std::fs::write(dir.path().join("use.cpp"), "#include \"zoo.h\"\n#include \"zoo.h\"\nZoo zoo;\n")
-            .unwrap();
-        let flags = ["-std=c++17", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", "use.cpp"];
-        let output = std::process::Command::new("c++").args(flags).current_dir(&dir).output().unwrap();
-        (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned())
-    };
-    assert_eq!(compile(header::<Zoo>()), (true, String::new()));
-    let (compiled, log) = compile(header::<Zoo>().replace("int serial;", "long serial;"));
-    assert!(!compiled && log.contains("Atom::name is at offset 4 in Rust"), "{log}");
+    assert_eq!(compile_together(&[header::<Zoo>(), header::<Zoo>()], "Zoo zoo;"), Ok(()));
+    let log = compile_together(&[header::<Zoo>().replace("int serial;", "long serial;")], "").unwrap_err();
+    assert!(log.contains("Atom::name is at offset 4 in Rust"), "{log}");
 }
 
 #[test]
@@ -109,19 +113,6 @@ fn awkward_names_give_valid_cpp() {
     ));
 }
 
-/// Whether `headers`, included one after another in front of `source`, compile.
-fn compile_together(headers: &[Header], source: &str) -> Result<(), String> {
-    let (dir, mut main) = (tempfile::tempdir().unwrap(), String::new());
-    for (number, header) in headers.iter().enumerate() {
-        header.write(dir.path().join(format!("{number}.h"))).unwrap();
-        main += &format!("#include \"{number}.h\"\n");
-    }
-    std::fs::write(dir.path().join("use.cpp"), main + source).unwrap();
-    let flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "use.cpp"];
-    let output = std::process::Command::new("c++").args(flags).current_dir(&dir).output().unwrap();
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
-}
-
 #[test]
 fn headers_that_share_types_can_be_included_together() {
     let headers = [
@@ -131,11 +122,11 @@ fn headers_that_share_types_can_be_included_together() {
         Header::new().with::<Structure>().namespace("sim::gpu"),
     ];
     let source = "Zoo a; Structure b; sim::gpu::Zoo c; sim::gpu::Atom* d = sim::gpu::Residue().atoms.data;";
-    assert_eq!(compile_together(&headers, source), Ok(()));
+    assert_eq!(compile_together(&headers.map(|header| header.render().unwrap()), source), Ok(()));
 
     #[derive(DeviceDeep)]
     struct Atom(u8);
-    let clash = compile_together(&[Header::new().with::<Structure>(), Header::new().with::<Atom>()], "");
+    let clash = compile_together(&[header::<Structure>(), header::<Atom>()], "");
     assert!(clash.unwrap_err().contains("redefinition"));
     for namespace in ["a b", "a::", "x {} int y; namespace z", "marshal", "9"] {
         fails(Header::new().namespace(namespace).render(), &["not a C++ namespace"]);

@@ -1,0 +1,95 @@
+//! Modules that nvcc has built ahead of time.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use marshal_runtime::{Device, DeviceDeep, Header, Program};
+
+use crate::gpu::gpu;
+use crate::support::zoo::Level;
+use crate::support::*;
+use crate::toolkit::ARCHITECTURE;
+
+/// What nvcc builds, with `option`, from two kernels on `Counter`, whose header is in two files.
+fn build_counter(option: &str, architecture: &str) -> Result<Vec<u8>> {
+    let dir = tempfile::tempdir()?;
+    Header::new().with::<Counter>().namespace("app").write(dir.path().join("a.cuh"))?;
+    Header::new().with::<(Counter, Level)>().namespace("app").write(dir.path().join("b.cuh"))?;
+    let source = r#"#include "a.cuh"
+        #include "b.cuh"
+        extern "C" __global__ void add(app::Counter* counter) { counter->parts[0].count += 1; }"#;
+    fs::write(dir.path().join("add.cu"), source)?;
+    let flags = [option, "add.cu", "-o", "built", "-arch", architecture, "-Werror", "all-warnings"];
+    let output = Command::new("nvcc").args(flags).current_dir(&dir).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(fs::read(dir.path().join("built"))?)
+}
+
+#[derive(DeviceDeep)]
+pub struct Part {
+    pub count: u32,
+}
+
+#[derive(DeviceDeep)]
+pub struct Counter {
+    pub parts: Vec<Part>,
+}
+
+/// Changes to `Part` that keep its size.
+pub mod changed {
+    use marshal_runtime::DeviceDeep;
+
+    #[derive(DeviceDeep)]
+    #[device(rename = "Part")]
+    pub struct Retyped {
+        pub count: f32,
+    }
+
+    #[derive(DeviceDeep)]
+    #[device(rename = "Part")]
+    pub struct Renamed {
+        pub total: u32,
+    }
+}
+
+pub fn a_module_built_against_a_stale_header_is_refused() -> Result<()> {
+    let (ptx, cubin) = (build_counter("-ptx", ARCHITECTURE)?, build_counter("-cubin", ARCHITECTURE)?);
+    let host = Device::host();
+    for program in [Program::from_ptx(String::from_utf8(ptx)?), Program::from_cubin(cubin)] {
+        fails(program.kernel::<(*mut Counter,)>(&host, "add"), &["needs a GPU"]);
+        fails(program.kernel::<(*mut changed::Retyped,)>(&host, "add"), &["changed::Retyped`", "rebuild"]);
+        fails(program.kernel::<(*mut changed::Renamed,)>(&host, "add"), &["changed::Renamed`", "rebuild"]);
+    }
+    Ok(())
+}
+
+pub fn modules_built_by_nvcc_load_and_run() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let (major, minor) = stream.context().compute_capability()?;
+    let [ptx, cubin] = ["-ptx", "-cubin"].map(|option| build_counter(option, &format!("sm_{major}{minor}")));
+    let ptx = String::from_utf8(ptx?)?;
+    let mut dev = Counter { parts: vec![Part { count: 5 }] }.to_device(&device)?;
+    for program in [Program::from_ptx(&ptx), Program::from_cubin(cubin?)] {
+        // SAFETY: that is the kernel's parameter, and one thread writes one number.
+        unsafe { program.kernel::<(*mut Counter,)>(&device, "add")?.launch(ONE_THREAD, (&mut dev,)) }?;
+    }
+    ensure!(Counter::from_device(&dev)?.parts[0].count == 7);
+
+    let module = stream.context().load_module(ptx.into())?;
+    Header::new().with::<Counter>().check_module(&device, &module).context("the module is current")?;
+    Ok(())
+}
+
+pub fn a_stale_or_broken_module_is_a_fault_with_a_name() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let ptx = String::from_utf8(build_counter("-ptx", "sm_80")?)?;
+    fails(Program::from_ptx(&ptx).kernel::<()>(&device, "subtract"), &["no kernel `subtract`"]);
+    fails(Program::from_ptx("not PTX").kernel::<()>(&device, "add"), &["loading a module"]);
+    let module = stream.context().load_module(ptx.into())?;
+    fails(
+        Header::new().with::<Vec<changed::Retyped>>().check_module(&device, &module),
+        &["changed::Retyped`"],
+    );
+    Ok(())
+}
