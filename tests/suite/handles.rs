@@ -136,17 +136,3 @@ const _: () = {
     const fn is_send_and_sync<T: Send + Sync>() {}
     is_send_and_sync::<(Device, Error, OnDevice<Zoo>, Kernel<(*mut Zoo,)>, Field<[u8]>, FieldMut<str>)>();
 };
-
-#[test]
-fn vectors_that_read_into_lengthens_keep_their_skipped_fields() {
-    #[derive(DeviceDeep, Clone, Debug, PartialEq)]
-    struct Noted(u32, #[device(skip)] String);
-    let noted = |number, note: &str| Noted(number, note.to_owned());
-    // On both sides of the size from which a vector is reallocated, and not replaced.
-    for len in [1, 100, 1000] {
-        let mut rows = vec![vec![noted(1, "kept"); len]; 3];
-        let dev = vec![vec![noted(2, ""); 2 * len]; 3].to_device(&device()).unwrap();
-        dev.read_into(&mut rows).unwrap();
-        assert_eq!(rows, vec![[vec![noted(2, "kept"); len], vec![noted(2, ""); len]].concat(); 3]);
-    }
-}

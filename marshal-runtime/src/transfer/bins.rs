@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -23,8 +22,8 @@ type Shelf<'v> = FxHashMap<usize, (Range<usize>, Vec<Stray<'v>>)>;
 pub struct Bins<'v> {
     /// A bin's strays start within this many bytes.
     width: usize,
-    /// Each thread comes back to its own, which is in its cache and in its part of the host's heap.
-    shelves: Mutex<FxHashMap<ThreadId, Shelf<'v>>>,
+    /// Those that no thread is filling.
+    shelves: Mutex<Vec<Shelf<'v>>>,
 }
 
 fn cover(span: &mut Range<usize>, more: Range<usize>) {
@@ -45,21 +44,20 @@ impl<'v> Bins<'v> {
         if strays.is_empty() {
             return;
         }
-        let thread = thread::current().id();
-        let mut shelf = self.shelves.lock().remove(&thread).unwrap_or_default();
+        let mut shelf = self.shelves.lock().pop().unwrap_or_default();
         for stray in strays {
             let (span, list) =
                 shelf.entry(stray.span().start / self.width).or_insert_with(|| (stray.span(), Vec::new()));
             cover(span, stray.span());
             list.push(stray);
         }
-        self.shelves.lock().insert(thread, shelf);
+        self.shelves.lock().push(shelf);
     }
 
     /// Empties them, in the order of the image.
     pub fn take(&mut self) -> Vec<Bin<'v>> {
         let mut bins = BTreeMap::new();
-        for (number, (span, list)) in self.shelves.get_mut().drain().flat_map(|(_, shelf)| shelf) {
+        for (number, (span, list)) in self.shelves.get_mut().drain(..).flatten() {
             let bin = bins.entry(number).or_insert_with(|| Bin { span: span.clone(), strays: Vec::new() });
             cover(&mut bin.span, span);
             bin.strays.push(list);

@@ -7,7 +7,6 @@ mod audit;
 pub mod blank;
 mod deferred;
 mod order;
-mod outgrown;
 mod pending;
 mod pile;
 mod reader;

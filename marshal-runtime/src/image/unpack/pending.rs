@@ -100,7 +100,7 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
         reader: &mut Reader<'v, '_>,
     ) -> Walk {
         let records = region.is_transposed().then(|| unstaged(region, bytes));
-        reader.records::<T, true>(&Trail::START, records.as_deref().unwrap_or(bytes), *self, index)
+        reader.records(&Trail::START, records.as_deref().unwrap_or(bytes), *self, index)
     }
 }
 

@@ -232,11 +232,11 @@ impl<'v, 'w> Reader<'v, 'w> {
     ) -> Walk {
         let items = if ONE { &mut items[..1] } else { items };
         if T::DEVICE_TYPE.flat {
-            return self.records::<T, true>(pointer, records, items, (!ONE).then_some(0));
+            return self.records(pointer, records, items, (!ONE).then_some(0));
         }
         let outer = std::mem::replace(&mut self.position, start);
         self.depth += 1;
-        self.records::<T, true>(pointer, records, items, (!ONE).then_some(0))?;
+        self.records(pointer, records, items, (!ONE).then_some(0))?;
         self.depth -= 1;
         self.position = outer;
         Ok(())
@@ -281,10 +281,9 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(())
     }
 
-    /// Unpacks an array's `bytes`. Paths count from `index`. `IN_ORDER` says that what lies after them
-    /// is likely to be read next, on both sides.
+    /// Unpacks an array's `bytes`. Paths count from `index`.
     #[inline(always)]
-    pub(super) fn records<T: Element, const IN_ORDER: bool>(
+    pub(super) fn records<T: Element>(
         &mut self,
         pointer: &Trail,
         bytes: &[u8],
@@ -296,10 +295,8 @@ impl<'v, 'w> Reader<'v, 'w> {
             Ok(memory) => memory.copy_from_slice(bytes),
             Err(items) => {
                 for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
-                    if IN_ORDER {
-                        prefetch::value(item);
-                        prefetch::buffer(bytes);
-                    }
+                    prefetch::value(item);
+                    prefetch::buffer(bytes);
                     let trail = pointer.then(index.map(|first| Step::Index(first + row)));
                     T::unpack(item, &Source { bytes, trail }, self)?;
                 }

@@ -58,7 +58,7 @@ impl<'v> Stray<'v> {
             let len = bytes.len() / T::DEVICE_TYPE.size;
             // SAFETY: these are the address and the length of `items`.
             let items = unsafe { NonNull::slice_from_raw_parts(target.cast::<T>(), len).as_mut() };
-            reader.records::<T, false>(&Trail::START, bytes, items, None)
+            reader.records(&Trail::START, bytes, items, None)
         })
     }
 
