@@ -20,16 +20,16 @@ pub fn methods(item: &Item) -> TokenStream {
         let (values, elements): (Vec<_>, Vec<_>) =
             owners.map(|(index, field)| (binding(index), element(field.ty))).unzip();
         let pattern = pattern(variant);
-        quote!(#pattern => { #(#elements::shed(#values, __pile);)* })
+        quote!(#pattern => { #(#elements::marshal_shed(#values, __pile);)* })
     });
     quote! {
         #[inline]
-        fn blank(__place: &mut ::core::mem::MaybeUninit<Self>, __blanks: &mut __m::Blanks) {
+        fn marshal_blank(__place: &mut ::core::mem::MaybeUninit<Self>, __blanks: &mut __m::Blanks) {
             #blank
         }
 
         #[inline]
-        fn shed<'__v>(__this: &mut Self, __pile: &mut __m::Pile<'__v, '_>) where Self: '__v {
+        fn marshal_shed<'__v>(__this: &mut Self, __pile: &mut __m::Pile<'__v, '_>) where Self: '__v {
             match __this { #(#arms)* }
         }
     }
@@ -80,7 +80,7 @@ fn in_place(variant: &Variant) -> TokenStream {
         let part = quote!(unsafe { __m::blank::part(&raw mut (*__whole).#member) });
         match given(field) {
             Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),
-            None => quote!(#element::blank(#part, __blanks);),
+            None => quote!(#element::marshal_blank(#part, __blanks);),
         }
     });
     quote!(let __whole = __place.as_mut_ptr(); #(#statements)*)

@@ -18,7 +18,7 @@ pub fn item(item: &Item) -> TokenStream {
         return quote!(__m::Type::record(#name, #members, #align));
     }
     let tag = item.repr.integer.clone().unwrap_or_else(|| format_ident!("i32"));
-    let tag = quote!(<::core::primitive::#tag as __m::Element>::DEVICE_TYPE);
+    let tag = quote!(<::core::primitive::#tag as __m::Element>::MARSHAL_TYPE);
     let variants = item.variants.iter().zip(discriminants(item)).map(|(variant, discriminant)| {
         let name = variant.ident.map(|ident| ident.unraw().to_string());
         let (rename, members) = (option(variant.rename.as_ref()), members(variant));
@@ -97,7 +97,7 @@ fn field_type(variant: &Variant, field: &Field) -> TokenStream {
         Storage::Buffer(_) => return quote!(__m::buffer::describe::<#ty>()),
         Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
             let element = element(&field.stored_type());
-            return quote!(#element::DEVICE_TYPE);
+            return quote!(#element::MARSHAL_TYPE);
         }
     };
     let count = count(variant, len);
@@ -130,10 +130,10 @@ pub fn promises(item: &Item) -> Option<TokenStream> {
     let elements: Vec<_> = variant.fields.iter().map(|field| element(field.ty)).collect();
     let members = variant.fields.iter().map(|field| &field.member);
     Some(quote! {
-        const PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::DEVICE_TYPE.is_laid_out_as(
+        const MARSHAL_PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::MARSHAL_TYPE.is_laid_out_as(
             ::core::mem::size_of::<Self>(),
-            &[#((#elements::PACKS_AS_IS, ::core::mem::offset_of!(Self, #members))),*],
+            &[#((#elements::MARSHAL_PACKS_AS_IS, ::core::mem::offset_of!(Self, #members))),*],
         );
-        const ZERO_IS_VALID: ::core::primitive::bool = true #(&& #elements::ZERO_IS_VALID)*;
+        const MARSHAL_ZERO_IS_VALID: ::core::primitive::bool = true #(&& #elements::MARSHAL_ZERO_IS_VALID)*;
     })
 }

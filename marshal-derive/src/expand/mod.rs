@@ -44,10 +44,10 @@ pub fn derive(item: &Item) -> TokenStream {
 
             #[automatically_derived]
             unsafe impl #parameters __m::Element for #own #bounds {
-                const DEVICE_TYPE: &'static __m::Type = &#description;
+                const MARSHAL_TYPE: &'static __m::Type = &#description;
                 #promises
 
-                type DeviceShape = __Shape #arguments;
+                type MarshalShape = __Shape #arguments;
                 #path_types
 
                 #walks
@@ -72,13 +72,13 @@ pub fn stand_in(item: &Item) -> TokenStream {
         item,
         quote! {
             unsafe impl #parameters __m::Element for #ident #arguments #bounds {
-                const DEVICE_TYPE: &'static __m::Type = __m::Type::EMPTY;
+                const MARSHAL_TYPE: &'static __m::Type = __m::Type::EMPTY;
 
-                type DeviceShape = ();
+                type MarshalShape = ();
                 type DevicePath = __m::At<Self>;
-                type DeviceColumns = __m::At<[Self]>;
+                type MarshalColumns = __m::At<[Self]>;
 
-                fn pack<'__v, __S: __m::Sink<'__v>>(_: &Self, _: &__m::Slot, _: &mut __S) -> __m::Walk {
+                fn marshal_pack<'__v, __S: __m::Sink<'__v>>(_: &Self, _: &__m::Slot, _: &mut __S) -> __m::Walk {
                     ::core::unreachable!()
                 }
             }
@@ -132,11 +132,11 @@ fn target(item: &Item, field: &Field) -> TokenStream {
 fn shape(item: &Item, field: &Field) -> TokenStream {
     let target = element(&target(item, field));
     match field.attrs.storage {
-        Storage::Raw(_) => quote!(__m::Raw<#target::DeviceShape>),
-        Storage::Soa | Storage::Counted(_) | Storage::Buffer(_) => quote!(__m::Owned<#target::DeviceShape>),
+        Storage::Raw(_) => quote!(__m::Raw<#target::MarshalShape>),
+        Storage::Soa | Storage::Counted(_) | Storage::Buffer(_) => quote!(__m::Owned<#target::MarshalShape>),
         _ => {
             let ty = generics::without_self(item, &field.stored_type());
-            quote_spanned!(ty.span()=> <#ty as __m::Element>::DeviceShape)
+            quote_spanned!(ty.span()=> <#ty as __m::Element>::MarshalShape)
         }
     }
 }

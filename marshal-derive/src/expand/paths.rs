@@ -26,7 +26,7 @@ pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream)
         items.extend(implement(quote!(__Fields<__m::At<#own>, #own>), methods(item, variant, only_of_one)));
         let types = quote! {
             type DevicePath = __Fields<__m::At<Self>, Self>;
-            type DeviceColumns = __Fields<__m::Table<Self>, Self>;
+            type MarshalColumns = __Fields<__m::Table<Self>, Self>;
         };
         return (items, types);
     }
@@ -48,7 +48,7 @@ pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream)
     items.extend(implement(quote!(__Fields<__m::At<#own>, #own>), variants));
     let types = quote! {
         type DevicePath = __Fields<__m::At<Self>, Self>;
-        type DeviceColumns = __m::At<[Self]>;
+        type MarshalColumns = __m::At<[Self]>;
     };
     (items, types)
 }
@@ -73,7 +73,7 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     let (target, own) = (target(item, field), element(&generics::without_self(item, &field.stored_type())));
     Some(match field.attrs.storage {
         Storage::Counted(_) | Storage::Raw(_) | Storage::Buffer(_) => quote!(__m::At<[#target]>),
-        Storage::Soa => quote!(<#target as __m::Element>::DeviceColumns),
+        Storage::Soa => quote!(<#target as __m::Element>::MarshalColumns),
         Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
             quote_spanned!(own.span()=> #own::DevicePath)
         }

@@ -20,14 +20,14 @@ pub fn methods(item: &Item) -> TokenStream {
         quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
         #inline
-        fn pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
+        fn marshal_pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
             #pack_tag
             match __this { #(#pack_arms)* }
             ::core::result::Result::Ok(())
         }
 
         #inline
-        fn unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
+        fn marshal_unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
             #unpack_tag
             match __this { #(#unpack_arms)* }
             ::core::result::Result::Ok(())
@@ -55,7 +55,7 @@ fn attempt(call: TokenStream) -> TokenStream {
 
 impl<'a> Arm<'a> {
     fn new(item: &Item, index: usize, variant: &'a Variant<'a>) -> Self {
-        let own = quote!(<Self as __m::Element>::DEVICE_TYPE);
+        let own = quote!(<Self as __m::Element>::MARSHAL_TYPE);
         let body = item.is_enum.then(|| quote!(#own.variants()[#index].body));
         let record = body.as_ref().map_or(own, |body| quote!(#body.ty));
         Self { variant, body, record }
@@ -100,7 +100,7 @@ impl<'a> Arm<'a> {
                     quote!(let __count = #(#count)*; unsafe { __m::raw::pack(#value, __count, #rest) }?;)
                 }
                 Storage::Plain | Storage::Skipped => {
-                    attempt(quote!(#element::pack_member(#value, __members, #index, __slot, __sink)))
+                    attempt(quote!(#element::marshal_pack_member(#value, __members, #index, __slot, __sink)))
                 }
             }
         });
@@ -131,7 +131,7 @@ impl<'a> Arm<'a> {
                     let count = self.host_len(len);
                     quote!(#device_len let __count = #count; unsafe { __m::raw::unpack(#value, __count, __len, #rest) }?;)
                 }
-                Storage::Plain | Storage::Skipped => attempt(quote!(#element::unpack_member(#value, __members, #index, __source, __reader))),
+                Storage::Plain | Storage::Skipped => attempt(quote!(#element::marshal_unpack_member(#value, __members, #index, __source, __reader))),
             }
         });
         self.arm(quote!(__source), statements)

@@ -77,7 +77,7 @@ fn guarded<A, R>(call: impl FnOnce() -> Result<R, String>) -> Result<R, String> 
 
 #[inline]
 pub fn pack<'v, A: Adapter<T>, T, S: Sink<'v>>(value: &'v T, slot: &Slot, sink: &mut S) -> Walk {
-    if !S::WRITES && <A::Stored<'v> as Element>::DEVICE_TYPE.flat {
+    if !S::WRITES && <A::Stored<'v> as Element>::MARSHAL_TYPE.flat {
         return Ok(());
     }
     let stored = guarded::<A, _>(|| Ok(A::store(value))).map_err(|reason| sink.refuse(slot, reason))?;
@@ -90,7 +90,7 @@ pub fn unpack<'v, A: Adapter<T>, T: Send>(
     source: &Source,
     reader: &mut Reader<'v, '_>,
 ) -> Walk {
-    let ty = <A::Stored<'static> as Element>::DEVICE_TYPE;
+    let ty = <A::Stored<'static> as Element>::MARSHAL_TYPE;
     let blank = reader.create(source, ty, Blanks::value::<A::Stored<'static>>)?;
     let restore: fn(_) -> _ = |stored| guarded::<A, _>(|| A::restore(stored));
     reader.convert(source, blank, move |stored, complete| {

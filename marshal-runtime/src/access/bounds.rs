@@ -12,10 +12,10 @@ use crate::image::pack::{Grain, Plan};
     message = "`{Self}` holds a reference, so nothing can be read into it",
     note = "own the data (`Vec`, `Box`, `String`), or read just the fields you need with `dev.field(..)`"
 )]
-pub trait ReadInto: DeviceDeep<DeviceShape: Sync> + Sized {}
+pub trait ReadInto: DeviceDeep<MarshalShape: Sync> + Sized {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element<DeviceShape: Sync>> ReadInto for T {}
+impl<T: Element<MarshalShape: Sync>> ReadInto for T {}
 
 /// A type that [`from_device`](DeviceDeep::from_device) can build: it holds no reference and no raw pointer.
 #[diagnostic::on_unimplemented(
@@ -23,10 +23,10 @@ impl<T: Element<DeviceShape: Sync>> ReadInto for T {}
     note = "for raw pointers, use `dev.read_into(&mut value)`, which copies back through them",
     note = "or read just the fields you need with `dev.field(..)`"
 )]
-pub trait ReadBack: ReadInto<DeviceShape: Unpin> {}
+pub trait ReadBack: ReadInto<MarshalShape: Unpin> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element<DeviceShape: Sync + Unpin>> ReadBack for T {}
+impl<T: Element<MarshalShape: Sync + Unpin>> ReadBack for T {}
 
 /// What can be uploaded, and the type that its handle has. It is not a supertrait of `DeviceDeep`,
 /// so that generic code still knows that a sized `T` is stored as a `T`.

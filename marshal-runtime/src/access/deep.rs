@@ -22,7 +22,7 @@ pub trait DeviceDeep: Element {
         Self: Root,
     {
         let plan = Root::plan(self, device.grain, &device.ring.crew)?;
-        Store::new(device, Self::DEVICE_TYPE, &plan).map(OnDevice::new)
+        Store::new(device, Self::MARSHAL_TYPE, &plan).map(OnDevice::new)
     }
 
     /// Builds a new value from what the device holds, once earlier work on it is done.

@@ -73,7 +73,7 @@ impl<'a> Place<'a> {
             self.device().ring.crew.settle_allocators()?;
         }
         let mut blanks = Blanks::default();
-        if !blanks.can_create(T::DEVICE_TYPE) {
+        if !blanks.can_create(T::MARSHAL_TYPE) {
             return Err(Error::data(&self.path, blank::IMPOSSIBLE));
         }
         let mut value = blanks.value();

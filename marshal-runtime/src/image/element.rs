@@ -17,14 +17,14 @@ pub fn too_deep() -> String {
     format!("it is nested more than {MOST_LEVELS} levels deep, which is the limit")
 }
 
-/// A type with a device layout. Its items have no `self` and unusual names because they are in
-/// scope wherever users write `T: DeviceDeep`.
+/// A type with a device layout. Its items have a prefix and no `self` because they are in scope
+/// wherever users write `T: DeviceDeep`, beside those of their own traits.
 ///
 /// # Safety
 ///
-/// - `PACKS_AS_IS` and `ZERO_IS_VALID` are true only when what they say holds.
+/// - `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID` are true only when what they say holds.
 /// - `blank` initialises its place, or panics.
-/// - If `DEVICE_TYPE` is flat, `unpack` leaves nothing with the reader.
+/// - If `MARSHAL_TYPE` is flat, `unpack` leaves nothing with the reader.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     label = "this type has no device layout",
@@ -32,26 +32,26 @@ pub fn too_deep() -> String {
     note = "for another crate's type, enable marshal's feature of that name or write `#[device(with = ...)]`"
 )]
 pub unsafe trait Element: Send + Sync {
-    const DEVICE_TYPE: &'static Type;
+    const MARSHAL_TYPE: &'static Type;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
-    const PACKS_AS_IS: bool = false;
+    const MARSHAL_PACKS_AS_IS: bool = false;
     /// Memory that is all zeros holds a valid value, which can serve as the blank one.
-    const ZERO_IS_VALID: bool = false;
+    const MARSHAL_ZERO_IS_VALID: bool = false;
 
     /// See shape.rs.
-    type DeviceShape;
+    type MarshalShape;
     /// The accessors of one such value in a field path.
     type DevicePath: Path;
     /// The accessors of a transposed array of them.
-    type DeviceColumns: Path;
+    type MarshalColumns: Path;
 
     /// Gives `sink` every scalar and pointer; scalars alone come in the order of their offsets.
     /// What it does not write is zero.
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk;
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk;
 
     /// Makes `this` what `source` holds. `reader` may keep a pointer's target to fill it later.
     /// The default leaves it alone, for what the host has only lent.
-    fn unpack<'v>(_this: &'v mut Self, _source: &Source, _reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(_this: &'v mut Self, _source: &Source, _reader: &mut Reader<'v, '_>) -> Walk {
         Ok(())
     }
 
@@ -59,32 +59,32 @@ pub unsafe trait Element: Send + Sync {
     /// constant. A debug build shares no stack between fields, and would overflow it in a wide recursion.
     #[cfg_attr(debug_assertions, inline)]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn pack_member<'v, S: Sink<'v>>(
+    fn marshal_pack_member<'v, S: Sink<'v>>(
         this: &'v Self,
         members: &[Member],
         index: usize,
         record: &Slot,
         sink: &mut S,
     ) -> Walk {
-        Self::pack(this, &record.member_at(members, index), sink)
+        Self::marshal_pack(this, &record.member_at(members, index), sink)
     }
 
-    /// As `pack_member`.
+    /// As `marshal_pack_member`.
     #[cfg_attr(debug_assertions, inline)]
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn unpack_member<'v>(
+    fn marshal_unpack_member<'v>(
         this: &'v mut Self,
         members: &[Member],
         index: usize,
         record: &Source,
         reader: &mut Reader<'v, '_>,
     ) -> Walk {
-        Self::unpack(this, &record.member_at(members, index), reader)
+        Self::marshal_unpack(this, &record.member_at(members, index), reader)
     }
 
     /// Writes any value, for `unpack` to overwrite. It is written in place because it may be too
     /// large for the stack. Callers first ask [`Blanks::can_create`].
-    fn blank(_place: &mut MaybeUninit<Self>, _blanks: &mut Blanks)
+    fn marshal_blank(_place: &mut MaybeUninit<Self>, _blanks: &mut Blanks)
     where
         Self: Sized,
     {
@@ -92,7 +92,7 @@ pub unsafe trait Element: Send + Sync {
     }
 
     /// Offers `pile` everything that `this` points to, so that dropping it will not recurse far.
-    fn shed<'v>(_this: &mut Self, _pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(_this: &mut Self, _pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
@@ -100,7 +100,7 @@ pub unsafe trait Element: Send + Sync {
 }
 
 pub fn type_of<T: Element + ?Sized>() -> &'static Type {
-    T::DEVICE_TYPE
+    T::MARSHAL_TYPE
 }
 
 /// What `pack` feeds: one sink measures and another writes, so both see the same walk.
@@ -209,8 +209,9 @@ impl Source<'_> {
 /// The image of `items`, if that is their own memory.
 #[inline(always)]
 pub fn as_bytes<T: Element>(items: &[T]) -> Option<&[u8]> {
-    // SAFETY: `PACKS_AS_IS` promises that there is no padding, so every byte is initialised.
-    T::PACKS_AS_IS.then(|| unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) })
+    // SAFETY: `MARSHAL_PACKS_AS_IS` promises that there is no padding, so every byte is initialised.
+    T::MARSHAL_PACKS_AS_IS
+        .then(|| unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) })
 }
 
 /// As [`as_bytes`], for one value.
@@ -218,15 +219,15 @@ pub fn as_bytes<T: Element>(items: &[T]) -> Option<&[u8]> {
 pub fn one_as_bytes<V: Element + ?Sized>(value: &V) -> Option<&[u8]> {
     let address = std::ptr::from_ref(value).cast();
     // SAFETY: as in `as_bytes`.
-    V::PACKS_AS_IS.then(|| unsafe { std::slice::from_raw_parts(address, size_of_val(value)) })
+    V::MARSHAL_PACKS_AS_IS.then(|| unsafe { std::slice::from_raw_parts(address, size_of_val(value)) })
 }
 
 /// As [`as_bytes`]; gives `items` back if they must be unpacked one by one.
 #[inline(always)]
 pub fn as_bytes_mut<T: Element>(items: &mut [T]) -> Result<&mut [u8], &mut [T]> {
-    if !T::PACKS_AS_IS {
+    if !T::MARSHAL_PACKS_AS_IS {
         return Err(items);
     }
-    // SAFETY: `PACKS_AS_IS` promises no padding, and that whatever bytes are written make a valid `T`.
+    // SAFETY: `MARSHAL_PACKS_AS_IS` promises no padding, and that whatever bytes are written make a valid `T`.
     Ok(unsafe { std::slice::from_raw_parts_mut(items.as_mut_ptr().cast(), size_of_val(items)) })
 }

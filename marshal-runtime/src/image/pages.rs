@@ -15,7 +15,7 @@ pub const LARGE_BYTES: usize = 2 * HUGE_PAGE;
 /// `len` zeros, or `None` without the memory. Nothing touches them here, so that the threads which
 /// fill them share the faults.
 pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
-    assert!(T::ZERO_IS_VALID && len > 0 && size_of::<T>() > 0);
+    assert!(T::MARSHAL_ZERO_IS_VALID && len > 0 && size_of::<T>() > 0);
     // SAFETY: the layout is not empty.
     let memory = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(Layout::array::<T>(len).ok()?) })?;
     // SAFETY: that is the global allocator's memory for `len` elements, and zeros are valid ones.

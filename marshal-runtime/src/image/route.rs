@@ -78,7 +78,7 @@ impl<T> Records for At<T> {
 }
 
 impl<T> Records for Table<T> {
-    type Field<F: Element> = F::DeviceColumns;
+    type Field<F: Element> = F::MarshalColumns;
 }
 
 /// Declares the type that holds the accessors of a derived `T`, around an [`At`] or a [`Table`].

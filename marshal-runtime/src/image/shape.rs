@@ -42,4 +42,4 @@ pub type Borrowed = Raw<Cell<()>>;
 pub trait PointerFree: Element + Sized {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Element<DeviceShape: Send>> PointerFree for T {}
+impl<T: Element<MarshalShape: Send>> PointerFree for T {}

@@ -104,7 +104,7 @@ fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
 
 impl<T: PointerFree> Argument<T> for T {
     fn into_bytes(self, _: &mut Launch) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; T::DEVICE_TYPE.size];
+        let mut bytes = vec![0; T::MARSHAL_TYPE.size];
         pack_flat(&[self], &mut bytes)?;
         Ok(at_least_one(bytes))
     }

@@ -45,7 +45,7 @@ impl Header {
     /// Adds `T`, and every type that it holds or points to.
     #[must_use]
     pub fn with<T: DeviceDeep + ?Sized>(mut self) -> Self {
-        self.roots.push(T::DEVICE_TYPE);
+        self.roots.push(T::MARSHAL_TYPE);
         self
     }
 

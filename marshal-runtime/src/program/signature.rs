@@ -19,15 +19,15 @@ pub trait ParameterType {
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> ParameterType for T {
-    const PARAMETER: Parameter = Parameter { ty: T::DEVICE_TYPE, passing: Passing::Value };
+    const PARAMETER: Parameter = Parameter { ty: T::MARSHAL_TYPE, passing: Passing::Value };
 }
 
 impl<T: Element> ParameterType for *const T {
-    const PARAMETER: Parameter = Parameter { ty: T::DEVICE_TYPE, passing: Passing::Const };
+    const PARAMETER: Parameter = Parameter { ty: T::MARSHAL_TYPE, passing: Passing::Const };
 }
 
 impl<T: Element> ParameterType for *mut T {
-    const PARAMETER: Parameter = Parameter { ty: T::DEVICE_TYPE, passing: Passing::Mut };
+    const PARAMETER: Parameter = Parameter { ty: T::MARSHAL_TYPE, passing: Passing::Mut };
 }
 
 /// A tuple of up to 16 kernel parameters, each `*const T`, `*mut T` or `T`.

@@ -25,7 +25,7 @@ pub fn overwrite<T: Element>(
     if region.bytes() == 0 {
         return Ok(());
     }
-    if T::DEVICE_TYPE.flat {
+    if T::MARSHAL_TYPE.flat {
         return send_flat(ring, memory, region, items);
     }
     // The draft holds the field's own records as an array, even if the device has them as columns.

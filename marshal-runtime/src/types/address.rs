@@ -35,25 +35,25 @@ impl<T> DevicePointer<T> {
 
 // SAFETY: it is a `u64`.
 unsafe impl<T: Element> Element for DevicePointer<T> {
-    const DEVICE_TYPE: &'static Type = &Type::address(type_of::<T>);
-    const PACKS_AS_IS: bool = true;
-    const ZERO_IS_VALID: bool = true;
+    const MARSHAL_TYPE: &'static Type = &Type::address(type_of::<T>);
+    const MARSHAL_PACKS_AS_IS: bool = true;
+    const MARSHAL_ZERO_IS_VALID: bool = true;
 
-    type DeviceShape = ();
+    type MarshalShape = ();
     type DevicePath = At<Self>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        u64::pack(&this.0, slot, sink)
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        u64::marshal_pack(&this.0, slot, sink)
     }
 
     #[inline(always)]
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        u64::unpack(&mut this.0, source, reader)
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        u64::marshal_unpack(&mut this.0, source, reader)
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         place.write(Self::NULL);
     }
 }

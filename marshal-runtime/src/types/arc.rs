@@ -42,36 +42,36 @@ where
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Arc<T> {
-    const DEVICE_TYPE: &'static Type =
+    const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: true }, type_of::<T>);
 
-    type DeviceShape = Shared<T, T::DeviceShape>;
+    type MarshalShape = Shared<T, T::MarshalShape>;
     type DevicePath = T::DevicePath;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         point!(sink, slot, this, One(&**this))
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
         reader.share(source, 1, this, |arc, reader| {
-            reader.check_pointer(source, T::DEVICE_TYPE, 1)?;
-            let fresh = |reader: &mut Reader| reader.create(source, T::DEVICE_TYPE, Blanks::unique_arc);
+            reader.check_pointer(source, T::MARSHAL_TYPE, 1)?;
+            let fresh = |reader: &mut Reader| reader.create(source, T::MARSHAL_TYPE, Blanks::unique_arc);
             follow_one(exclusive(arc, true, reader, fresh)?, source, reader)
         })
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
         place.write(blanks.shared_arc());
     }
 
     /// Which holder is the last shows only when the others have been dropped, so each is cut off.
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::DEVICE_TYPE.flat && pile.blanks.can_create(T::DEVICE_TYPE) {
+        if !T::MARSHAL_TYPE.flat && pile.blanks.can_create(T::MARSHAL_TYPE) {
             let holder = mem::replace(this, pile.blanks.shared_arc());
             pile.push(holder, |arc, pile| pile.enter(Arc::get_mut(arc)));
         }
@@ -80,22 +80,22 @@ unsafe impl<T: Element> Element for Arc<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Arc<[T]> {
-    const DEVICE_TYPE: &'static Type = Vec::<T>::DEVICE_TYPE;
+    const MARSHAL_TYPE: &'static Type = Vec::<T>::MARSHAL_TYPE;
 
-    type DeviceShape = Shared<T, T::DeviceShape>;
+    type MarshalShape = Shared<T, T::MarshalShape>;
     type DevicePath = At<[T]>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.put_word(slot.offset + WORD, this.len());
         point!(sink, slot, this, &this[..])
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
         let len = source.word(1);
         reader.share(source, len, this, |arc, reader| {
-            let (region, fits) = (reader.locate(source, T::DEVICE_TYPE, len, None)?, arc.len() == len);
+            let (region, fits) = (reader.locate(source, T::MARSHAL_TYPE, len, None)?, arc.len() == len);
             let items = exclusive(arc, fits, reader, |reader| {
                 let mut items = Vec::new();
                 reader.resize(source, &mut items, len).map(|()| items.into())
@@ -104,15 +104,15 @@ unsafe impl<T: Element> Element for Arc<[T]> {
         })
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         place.write(Arc::default());
     }
 
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::DEVICE_TYPE.flat && !this.is_empty() {
+        if !T::MARSHAL_TYPE.flat && !this.is_empty() {
             pile.push(mem::take(this), |arc, pile| pile.enter(Arc::get_mut(arc).into_iter().flatten()));
         }
     }
@@ -126,23 +126,23 @@ impl Text for Arc<str> {
 
 // SAFETY: it claims neither constant.
 unsafe impl Element for Arc<str> {
-    const DEVICE_TYPE: &'static Type = String::DEVICE_TYPE;
+    const MARSHAL_TYPE: &'static Type = String::MARSHAL_TYPE;
 
-    type DeviceShape = Shared<str, ()>;
+    type MarshalShape = Shared<str, ()>;
     type DevicePath = At<str>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.put_word(slot.offset + WORD, this.len());
         point!(sink, slot, this, &this[..])
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
         reader.share(source, source.word(1), this, |arc, reader| reader.follow_text(source, arc))
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         place.write(Arc::default());
     }
 }

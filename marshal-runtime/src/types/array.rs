@@ -12,34 +12,42 @@ use crate::layout::Type;
 
 // SAFETY: an array has no bytes but its elements', in order, on both sides, and `blank` writes each.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
-    const DEVICE_TYPE: &'static Type = &Type::array(T::DEVICE_TYPE, N);
-    const PACKS_AS_IS: bool = T::PACKS_AS_IS;
-    const ZERO_IS_VALID: bool = T::ZERO_IS_VALID;
+    const MARSHAL_TYPE: &'static Type = &Type::array(T::MARSHAL_TYPE, N);
+    const MARSHAL_PACKS_AS_IS: bool = T::MARSHAL_PACKS_AS_IS;
+    const MARSHAL_ZERO_IS_VALID: bool = T::MARSHAL_ZERO_IS_VALID;
 
-    type DeviceShape = T::DeviceShape;
+    type MarshalShape = T::MarshalShape;
     type DevicePath = At<Self>;
-    type DeviceColumns = ArrayTable<Self>;
+    type MarshalColumns = ArrayTable<Self>;
 
     #[inline(always)]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         if let Some(bytes) = as_bytes(this) {
             sink.put(slot.offset, bytes);
-        } else if S::WRITES || !T::DEVICE_TYPE.flat {
+        } else if S::WRITES || !T::MARSHAL_TYPE.flat {
             for (index, item) in this.iter().enumerate() {
-                T::pack(item, &slot.part(index * T::DEVICE_TYPE.size, Some(Step::Index(index))), sink)?;
+                T::marshal_pack(
+                    item,
+                    &slot.part(index * T::MARSHAL_TYPE.size, Some(Step::Index(index))),
+                    sink,
+                )?;
             }
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        let ty = T::DEVICE_TYPE;
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let ty = T::MARSHAL_TYPE;
         match as_bytes_mut(this) {
             Ok(memory) => memory.copy_from_slice(source.bytes),
             Err(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    T::unpack(item, &source.part(index * ty.size, ty, Some(Step::Index(index))), reader)?;
+                    T::marshal_unpack(
+                        item,
+                        &source.part(index * ty.size, ty, Some(Step::Index(index))),
+                        reader,
+                    )?;
                 }
             }
         }
@@ -47,12 +55,12 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 
     #[inline]
-    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
         let items: &mut [MaybeUninit<T>; N] = place.as_mut();
         blanks.write(items);
     }
 
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
@@ -74,7 +82,7 @@ impl<T: Element, const N: usize> At<[T; N]> {
 
 impl<T: Element, const N: usize> ArrayTable<[T; N]> {
     /// The column that holds this element of every record's array.
-    pub fn at(&self, index: usize) -> T::DeviceColumns {
+    pub fn at(&self, index: usize) -> T::MarshalColumns {
         Path::turn(self, Turn::Column(index))
     }
 

@@ -56,7 +56,7 @@ pub fn pack<'v, V: Sequence>(
             sink.refuse(slot, format!("it has {} elements, but its capacity is {capacity}", items.len()))
         );
     };
-    check_room(V::Item::DEVICE_TYPE, room).map_err(|reason| sink.refuse(slot, reason))?;
+    check_room(V::Item::MARSHAL_TYPE, room).map_err(|reason| sink.refuse(slot, reason))?;
     sink.put_word(slot.offset + WORD, items.len());
     sink.put_word(slot.offset + 2 * WORD, room);
     sink.point(slot, Room(items, room))

@@ -4,4 +4,4 @@ use num_complex::Complex;
 
 use super::record::{builtin, record};
 
-record!([T] Complex<T>, builtin!("Complex", T), 2 * T::DEVICE_TYPE.align, { 0 re re: T, 1 im im: T });
+record!([T] Complex<T>, builtin!("Complex", T), 2 * T::MARSHAL_TYPE.align, { 0 re re: T, 1 im im: T });

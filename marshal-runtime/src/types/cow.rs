@@ -17,30 +17,30 @@ macro_rules! cow {
     ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
         // SAFETY: it claims neither constant.
         unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
-            const DEVICE_TYPE: &'static Type = <$like>::DEVICE_TYPE;
+            const MARSHAL_TYPE: &'static Type = <$like>::MARSHAL_TYPE;
 
-            type DeviceShape = <$like as Element>::DeviceShape;
+            type MarshalShape = <$like as Element>::MarshalShape;
             type DevicePath = <$like as Element>::DevicePath;
-            type DeviceColumns = At<[$like]>;
+            type MarshalColumns = At<[$like]>;
 
             #[inline(always)]
-            fn pack<'v, S: Sink<'v>>($this: &'v Self, $slot: &Slot, $sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>($this: &'v Self, $slot: &Slot, $sink: &mut S) -> Walk {
                 $pack
             }
 
             #[inline]
-            fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                 $unpack(with_room_for::<Self, _>(|| this.to_mut()), source, reader)
             }
 
-            fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-                if !Self::DEVICE_TYPE.bare {
-                    blanks.charge(<$target>::DEVICE_TYPE);
+            fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                if !Self::MARSHAL_TYPE.bare {
+                    blanks.charge(<$target>::MARSHAL_TYPE);
                 }
                 with_room_for::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
             }
 
-            fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+            fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
                 if let Cow::Owned(owned) = this {
                     pile.enter([owned]);
                 }
@@ -50,5 +50,5 @@ macro_rules! cow {
 }
 
 cow!([T] T as Box<T>, |this, slot, sink| sink.point(slot, One(&**this)), follow_one);
-cow!([T][T] as Vec<T>, |this, slot, sink| <[T]>::pack(this, slot, sink), Vec::unpack);
-cow!([] str as String, |this, slot, sink| str::pack(this, slot, sink), String::unpack);
+cow!([T][T] as Vec<T>, |this, slot, sink| <[T]>::marshal_pack(this, slot, sink), Vec::marshal_unpack);
+cow!([] str as String, |this, slot, sink| str::marshal_pack(this, slot, sink), String::marshal_unpack);

@@ -13,7 +13,7 @@ use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Form, Type, WORD};
 
 impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
-    const TYPE: &'static Type = T::DEVICE_TYPE;
+    const TYPE: &'static Type = T::MARSHAL_TYPE;
 
     fn len(&self) -> usize {
         VecDeque::len(self)
@@ -25,7 +25,7 @@ impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
 
     #[inline(always)]
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
-        T::pack(&self[row], slot, sink)
+        T::marshal_pack(&self[row], slot, sink)
     }
 
     fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
@@ -39,35 +39,35 @@ impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for VecDeque<T> {
-    const DEVICE_TYPE: &'static Type = Vec::<T>::DEVICE_TYPE;
+    const MARSHAL_TYPE: &'static Type = Vec::<T>::MARSHAL_TYPE;
 
-    type DeviceShape = Owned<T::DeviceShape>;
+    type MarshalShape = Owned<T::MarshalShape>;
     type DevicePath = At<[T]>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.put_word(slot.offset + WORD, this.len());
         sink.point(slot, this)
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        let region = reader.locate(source, T::DEVICE_TYPE, source.word(1), None)?;
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let region = reader.locate(source, T::MARSHAL_TYPE, source.word(1), None)?;
         let mut items = Vec::from(mem::take(this));
         let resized = reader.resize(source, &mut items, region.len);
         *this = items.into();
         resized.and_then(|()| reader.follow(source, region, this.make_contiguous(), Form::Array))
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         place.write(Self::new());
     }
 
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::DEVICE_TYPE.flat && !this.is_empty() {
+        if !T::MARSHAL_TYPE.flat && !this.is_empty() {
             pile.push(mem::take(this), |items, pile| pile.enter(items));
         }
     }

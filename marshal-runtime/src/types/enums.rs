@@ -12,12 +12,12 @@ use crate::layout::Kind;
 pub trait Variants: Element + Sized {
     fn variant(this: &Self) -> usize;
 
-    /// As [`Element::blank`], for one variant.
+    /// As [`Element::marshal_blank`], for one variant.
     fn blank_variant(variant: usize, blanks: &mut Blanks) -> Self;
 }
 
 const fn tag_size<T: Variants>() -> usize {
-    match T::DEVICE_TYPE.kind {
+    match T::MARSHAL_TYPE.kind {
         Kind::Enum { tag, .. } => tag.size,
         _ => panic!("only enums have variants"),
     }
@@ -25,18 +25,18 @@ const fn tag_size<T: Variants>() -> usize {
 
 #[inline(always)]
 pub fn pack_tag<'v, T: Variants>(this: &T, slot: &Slot, sink: &mut impl Sink<'v>) {
-    let tag = T::DEVICE_TYPE.variants()[T::variant(this)].tag;
+    let tag = T::MARSHAL_TYPE.variants()[T::variant(this)].tag;
     sink.put(slot.offset, &tag.to_le_bytes()[..const { tag_size::<T>() }]);
 }
 
 /// Makes `this` the variant that `source` holds, keeping its fields if it is that already.
 #[inline(always)]
 pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reader) -> Walk {
-    let variant = variant_in(T::DEVICE_TYPE.variants(), &source.bytes[..const { tag_size::<T>() }]);
+    let variant = variant_in(T::MARSHAL_TYPE.variants(), &source.bytes[..const { tag_size::<T>() }]);
     let variant = variant.map_err(|reason| reader.refuse(source, reason))?;
     if variant != T::variant(this) {
-        reader.create(source, T::DEVICE_TYPE.variants()[variant].body.ty, |blanks| {
-            blanks.refund(T::DEVICE_TYPE.variants()[T::variant(this)].body.ty);
+        reader.create(source, T::MARSHAL_TYPE.variants()[variant].body.ty, |blanks| {
+            blanks.refund(T::MARSHAL_TYPE.variants()[T::variant(this)].body.ty);
             dismantle(std::slice::from_mut(this), blanks);
             with_room_for::<T, _>(|| *this = T::blank_variant(variant, blanks));
         })?;
@@ -46,6 +46,6 @@ pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reade
 
 #[inline]
 pub fn blank<T: Variants>(place: &mut MaybeUninit<T>, blanks: &mut Blanks) {
-    let variant = blanks.variant(T::DEVICE_TYPE);
+    let variant = blanks.variant(T::MARSHAL_TYPE);
     with_room_for::<T, _>(|| _ = place.write(T::blank_variant(variant, blanks)));
 }

@@ -17,32 +17,32 @@ macro_rules! stored_as {
         // SAFETY: these types are floats or integers, so zeros are valid. glam lends each plain one
         // as its array, which is all of it if the sizes agree.
         unsafe impl Element for $glam {
-            const DEVICE_TYPE: &'static Type = &$description;
-            const PACKS_AS_IS: bool = $plain
+            const MARSHAL_TYPE: &'static Type = &$description;
+            const MARSHAL_PACKS_AS_IS: bool = $plain
                 && size_of::<Self>() == size_of::<$parts>()
-                && size_of::<Self>() == Self::DEVICE_TYPE.size
-                && <$parts>::PACKS_AS_IS;
-            const ZERO_IS_VALID: bool = true;
+                && size_of::<Self>() == Self::MARSHAL_TYPE.size
+                && <$parts>::MARSHAL_PACKS_AS_IS;
+            const MARSHAL_ZERO_IS_VALID: bool = true;
 
-            type DeviceShape = ();
+            type MarshalShape = ();
             type DevicePath = At<Self>;
-            type DeviceColumns = At<[Self]>;
+            type MarshalColumns = At<[Self]>;
 
             #[inline(always)]
-            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.temporary::<$parts>(slot, $to(this))
             }
 
             #[inline(always)]
-            fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                let source = source.inner(0, <$parts>::DEVICE_TYPE);
+            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                let source = source.inner(0, <$parts>::MARSHAL_TYPE);
                 reader.convert::<$parts>(&source, $to(this), |parts, _| {
                     *this = $from(parts);
                     Ok(())
                 })
             }
 
-            fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                 place.write(Self::default());
             }
         }
@@ -73,7 +73,7 @@ macro_rules! vectors {
             $glam: [$T; $count],
             Type::record(
                 Name::builtin::<Self>("Vector", &[Argument::Type(type_of::<$T>), Argument::Const($count)]),
-                &components::<$count>(<$T>::DEVICE_TYPE),
+                &components::<$count>(<$T>::MARSHAL_TYPE),
                 cuda_alignment(size_of::<$T>(), $count),
             ),
             plain: true, |vector: &Self| vector.to_array(), Self::from_array
@@ -96,7 +96,7 @@ vectors! {
 
 stored_as!(
     Vec3A: [f32; 3],
-    Type::record(Name::builtin::<Self>("Float3A", &[]), &components::<3>(f32::DEVICE_TYPE), 16),
+    Type::record(Name::builtin::<Self>("Float3A", &[]), &components::<3>(f32::MARSHAL_TYPE), 16),
     plain: true, Self::to_array, Self::from_array
 );
 
@@ -106,7 +106,7 @@ macro_rules! matrices {
             $glam: [$column; $count],
             Type::record(
                 Name::builtin::<Self>("Matrix", &[Argument::Type(type_of::<$column>), Argument::Const($count)]),
-                &[Member::new("columns", None, <[$column; $count]>::DEVICE_TYPE)],
+                &[Member::new("columns", None, <[$column; $count]>::MARSHAL_TYPE)],
                 1,
             ),
             plain: $plain,

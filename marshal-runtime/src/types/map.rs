@@ -46,7 +46,7 @@ trait Keyed: Send + Sync {
 struct Sorted<'v, M: Keyed>(&'v M, OnceLock<Vec<(&'v M::Key, &'v M::Value)>>);
 
 impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
-    const TYPE: &'static Type = Entry::<M::Key, M::Value>::DEVICE_TYPE;
+    const TYPE: &'static Type = Entry::<M::Key, M::Value>::MARSHAL_TYPE;
 
     fn len(&self) -> usize {
         self.0.count()
@@ -63,8 +63,8 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
             entries.sort_unstable_by_key(|(key, _)| *key);
             entries
         })[row];
-        Element::pack(key, &slot.member(const { Self::TYPE.members()[0] }), sink)?;
-        Element::pack(value, &slot.member(const { Self::TYPE.members()[1] }), sink)
+        Element::marshal_pack(key, &slot.member(const { Self::TYPE.members()[0] }), sink)?;
+        Element::marshal_pack(value, &slot.member(const { Self::TYPE.members()[1] }), sink)
     }
 }
 
@@ -110,29 +110,29 @@ macro_rules! keyed {
 
         // SAFETY: it claims neither constant.
         unsafe impl<$($generics)*> Element for $map {
-            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::$pointer, type_of::<$target>);
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::$pointer, type_of::<$target>);
 
-            type DeviceShape = Owned<(K::DeviceShape, <$value as Element>::DeviceShape)>;
+            type MarshalShape = Owned<(K::MarshalShape, <$value as Element>::MarshalShape)>;
             type DevicePath = At<[$field]>;
-            type DeviceColumns = At<[Self]>;
+            type MarshalColumns = At<[Self]>;
 
             #[inline]
-            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, Sorted(this, OnceLock::new()))
             }
 
-            fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                 unpack(this, source, reader)
             }
 
-            fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                 place.write(Self::default());
             }
 
-            fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+            fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
                 if !Sorted::<Self>::TYPE.flat && !this.is_empty() {
-                    pile.push(this.take_entries().collect::<Vec<_>>(), Vec::shed);
+                    pile.push(this.take_entries().collect::<Vec<_>>(), Vec::marshal_shed);
                 }
             }
         }

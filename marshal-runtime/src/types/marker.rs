@@ -13,19 +13,19 @@ macro_rules! marker {
     ([$($generics:tt)*] $marker:ty) => {
         // SAFETY: the type has no bytes and one value.
         unsafe impl<$($generics)*> Element for $marker where Self: Send + Sync {
-            const DEVICE_TYPE: &'static Type = Type::EMPTY;
-            const PACKS_AS_IS: bool = true;
-            const ZERO_IS_VALID: bool = true;
+            const MARSHAL_TYPE: &'static Type = Type::EMPTY;
+            const MARSHAL_PACKS_AS_IS: bool = true;
+            const MARSHAL_ZERO_IS_VALID: bool = true;
 
-            type DeviceShape = ();
+            type MarshalShape = ();
             type DevicePath = At<Self>;
-            type DeviceColumns = At<[Self]>;
+            type MarshalColumns = At<[Self]>;
 
-            fn pack<'v, S: Sink<'v>>(_: &Self, _: &Slot, _: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(_: &Self, _: &Slot, _: &mut S) -> Walk {
                 Ok(())
             }
 
-            fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                 place.write(Default::default());
             }
         }

@@ -18,9 +18,9 @@ use crate::layout::{Argument, Form, Member, Name, Type, WORD};
 const fn describe<A, T: Element, const N: usize>() -> Type {
     let members = const {
         &Member::place([
-            Member::new("elements", None, Vec::<T>::DEVICE_TYPE),
-            Member::new("shape", None, <[usize; N]>::DEVICE_TYPE),
-            Member::new("strides", None, <[usize; N]>::DEVICE_TYPE),
+            Member::new("elements", None, Vec::<T>::MARSHAL_TYPE),
+            Member::new("shape", None, <[usize; N]>::MARSHAL_TYPE),
+            Member::new("strides", None, <[usize; N]>::MARSHAL_TYPE),
         ])
     };
     let arguments = const { &[Argument::Type(type_of::<T>), Argument::Const(N as i128)] };
@@ -31,7 +31,7 @@ const fn describe<A, T: Element, const N: usize>() -> Type {
 struct Gathered<'v, T, D>(ArrayView<'v, T, D>);
 
 impl<'v, T: Element, D: Dimension + 'v> Items<'v> for Gathered<'v, T, D> {
-    const TYPE: &'static Type = T::DEVICE_TYPE;
+    const TYPE: &'static Type = T::MARSHAL_TYPE;
 
     fn len(&self) -> usize {
         self.0.len()
@@ -47,7 +47,7 @@ impl<'v, T: Element, D: Dimension + 'v> Items<'v> for Gathered<'v, T, D> {
         for along in index.slice_mut().iter_mut().rev() {
             (*along, row) = (row % *along, row / *along);
         }
-        T::pack(ndarray::IndexLonger::index(&self.0, index), slot, sink)
+        T::marshal_pack(ndarray::IndexLonger::index(&self.0, index), slot, sink)
     }
 }
 
@@ -88,7 +88,7 @@ where
         [0, 1, 2].map(|index| source.member(describe::<(), T, N>().members()[index]));
     let [shape, strides] =
         [shape, strides].map(|words| unpack_flat::<[usize; N]>(words.bytes).expect("any bits are valid"));
-    let region = reader.locate(&elements, T::DEVICE_TYPE, elements.word(1), None)?;
+    let region = reader.locate(&elements, T::MARSHAL_TYPE, elements.word(1), None)?;
 
     // ndarray checks that no two indices meet and none is past the end; the count leaves no gaps.
     let dimension =
@@ -120,32 +120,32 @@ macro_rules! arrays {
         where
             Dim<[usize; N]>: Dimension,
         {
-            const DEVICE_TYPE: &'static Type = &{
+            const MARSHAL_TYPE: &'static Type = &{
                 assert!(N > 0, "an array needs at least one axis; use its element instead");
                 describe::<Self, T, N>()
             };
 
-            type DeviceShape = $shape;
+            type MarshalShape = $shape;
             type DevicePath = At<Array<T, Dim<[usize; N]>>>;
-            type DeviceColumns = At<[Array<T, Dim<[usize; N]>>]>;
+            type MarshalColumns = At<[Array<T, Dim<[usize; N]>>]>;
 
-            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 pack(this, slot, sink)
             }
 
             $(
-                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                     unpack(this, source, reader)
                 }
 
-                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                     place.write($owned::from_shape_vec(<Dim<[usize; N]> as Dimension>::zeros(N), Vec::new()).expect("it has at least one axis"));
                 }
 
-                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
-                    if !T::DEVICE_TYPE.flat && !this.is_empty() {
+                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    if !T::MARSHAL_TYPE.flat && !this.is_empty() {
                         let whole = mem::replace(this, pile.blanks.value());
-                        pile.push(whole.into_raw_vec_and_offset().0, Vec::shed);
+                        pile.push(whole.into_raw_vec_and_offset().0, Vec::marshal_shed);
                     }
                 }
             )?
@@ -154,7 +154,7 @@ macro_rules! arrays {
 }
 
 arrays! {
-    Array<T, Dim<[usize; N]>>, Owned<T::DeviceShape>, Array;
+    Array<T, Dim<[usize; N]>>, Owned<T::MarshalShape>, Array;
     ArrayView<'_, T, Dim<[usize; N]>>, Borrowed;
     ArrayViewMut<'_, T, Dim<[usize; N]>>, Borrowed;
 }

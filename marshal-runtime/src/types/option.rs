@@ -10,32 +10,32 @@ use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Kind, Type};
 
 const fn has_flag<T: Element>() -> bool {
-    matches!(Option::<T>::DEVICE_TYPE.kind, Kind::Optional(_))
+    matches!(Option::<T>::MARSHAL_TYPE.kind, Kind::Optional(_))
 }
 
 const fn value_offset<T: Element>() -> usize {
-    if has_flag::<T>() { T::DEVICE_TYPE.align } else { 0 }
+    if has_flag::<T>() { T::MARSHAL_TYPE.align } else { 0 }
 }
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Option<T> {
-    const DEVICE_TYPE: &'static Type = &Type::option(T::DEVICE_TYPE);
+    const MARSHAL_TYPE: &'static Type = &Type::option(T::MARSHAL_TYPE);
 
-    type DeviceShape = T::DeviceShape;
+    type MarshalShape = T::MarshalShape;
     type DevicePath = At<Self>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         let Some(value) = this else { return Ok(()) };
         if const { has_flag::<T>() } {
-            bool::pack(&true, slot, sink)?;
+            bool::marshal_pack(&true, slot, sink)?;
         }
-        T::pack(value, &slot.inner(const { value_offset::<T>() }), sink)
+        T::marshal_pack(value, &slot.inner(const { value_offset::<T>() }), sink)
     }
 
     #[inline(always)]
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
         let present = match source.bytes[0] {
             _ if const { !has_flag::<T>() } => source.word(0) != 0,
             flag @ 0..=1 => flag == 1,
@@ -46,7 +46,7 @@ unsafe impl<T: Element> Element for Option<T> {
             }
         };
         if present && this.is_none() {
-            reader.create(source, T::DEVICE_TYPE, |blanks| {
+            reader.create(source, T::MARSHAL_TYPE, |blanks| {
                 with_room_for::<T, _>(|| *this = Some(blanks.value()))
             })?;
         } else if !present && this.is_some() {
@@ -54,15 +54,15 @@ unsafe impl<T: Element> Element for Option<T> {
             with_room_for::<T, _>(|| *this = None);
         }
         let Some(value) = this else { return Ok(()) };
-        T::unpack(value, &source.inner(const { value_offset::<T>() }, T::DEVICE_TYPE), reader)
+        T::marshal_unpack(value, &source.inner(const { value_offset::<T>() }, T::MARSHAL_TYPE), reader)
     }
 
     #[inline(always)]
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         with_room_for::<T, _>(|| _ = place.write(None));
     }
 
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {

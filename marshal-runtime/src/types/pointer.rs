@@ -14,41 +14,41 @@ use crate::layout::{Form, Pointer, Type};
 /// Reads the one element that the pointer in `source` leads to.
 #[inline(always)]
 pub fn follow_one<'v, T: Element>(target: &'v mut T, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-    let region = reader.locate(source, T::DEVICE_TYPE, 1, None)?;
+    let region = reader.locate(source, T::MARSHAL_TYPE, 1, None)?;
     reader.follow(source, region, slice::from_mut(target), Form::One)
 }
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Box<T> {
-    const DEVICE_TYPE: &'static Type =
+    const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: false }, type_of::<T>);
 
-    type DeviceShape = Owned<T::DeviceShape>;
+    type MarshalShape = Owned<T::MarshalShape>;
     type DevicePath = T::DevicePath;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.point(slot, One(&**this))
     }
 
     #[inline(always)]
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
         follow_one(&mut **this, source, reader)
     }
 
     #[inline]
-    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
         place.write(blanks.boxed());
     }
 
-    fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::DEVICE_TYPE.flat && pile.is_deep() && pile.blanks.can_create(T::DEVICE_TYPE) {
+        if !T::MARSHAL_TYPE.flat && pile.is_deep() && pile.blanks.can_create(T::MARSHAL_TYPE) {
             let whole = mem::replace(this, pile.blanks.boxed());
-            pile.push(whole, Self::shed);
+            pile.push(whole, Self::marshal_shed);
         } else {
             pile.enter([&mut **this]);
         }
@@ -57,14 +57,14 @@ unsafe impl<T: Element> Element for Box<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for &T {
-    const DEVICE_TYPE: &'static Type = Box::<T>::DEVICE_TYPE;
+    const MARSHAL_TYPE: &'static Type = Box::<T>::MARSHAL_TYPE;
 
-    type DeviceShape = Borrowed;
+    type MarshalShape = Borrowed;
     type DevicePath = T::DevicePath;
-    type DeviceColumns = At<[Box<T>]>;
+    type MarshalColumns = At<[Box<T>]>;
 
     #[inline(always)]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.point(slot, One(*this))
     }
 }

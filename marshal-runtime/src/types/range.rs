@@ -17,25 +17,25 @@ record!([T] RangeToInclusive<T>, builtin!("RangeToInclusive", T), 1, { 0 end end
 
 // SAFETY: it claims neither constant, and a conversion of flat parts finishes at once.
 unsafe impl<T: Element> Element for RangeInclusive<T> {
-    const DEVICE_TYPE: &'static Type =
-        &Type::record(builtin!("RangeInclusive", T), Range::<T>::DEVICE_TYPE.members(), 1);
+    const MARSHAL_TYPE: &'static Type =
+        &Type::record(builtin!("RangeInclusive", T), Range::<T>::MARSHAL_TYPE.members(), 1);
 
-    type DeviceShape = T::DeviceShape;
+    type MarshalShape = T::MarshalShape;
     type DevicePath = At<Self>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         if let Bound::Excluded(_) = this.end_bound() {
             let reason = "it has been iterated to its end, which its `start` and `end` alone cannot show";
             return Err(sink.refuse(slot, reason.to_owned()));
         }
-        T::pack(this.start(), &slot.member(const { Self::DEVICE_TYPE.members()[0] }), sink)?;
-        T::pack(this.end(), &slot.member(const { Self::DEVICE_TYPE.members()[1] }), sink)
+        T::marshal_pack(this.start(), &slot.member(const { Self::MARSHAL_TYPE.members()[0] }), sink)?;
+        T::marshal_pack(this.end(), &slot.member(const { Self::MARSHAL_TYPE.members()[1] }), sink)
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        let blank = reader.create(source, Self::DEVICE_TYPE, Blanks::value)?;
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        let blank = reader.create(source, Self::MARSHAL_TYPE, Blanks::value)?;
         let (start, end) = mem::replace(this, blank).into_inner();
         reader.convert(source, start..end, |ends, _| {
             *this = ends.start..=ends.end;
@@ -43,7 +43,7 @@ unsafe impl<T: Element> Element for RangeInclusive<T> {
         })
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
         place.write(blanks.value()..=blanks.value());
     }
 }

@@ -94,7 +94,7 @@ pub unsafe fn unpack<'v, P: RawPointer>(
         let reason = format!("the device has {len} elements, but the host pointer leads to only {room}");
         return Err(reader.refuse(source, reason));
     }
-    let region = reader.locate(source, P::Item::DEVICE_TYPE, len, None)?;
+    let region = reader.locate(source, P::Item::MARSHAL_TYPE, len, None)?;
     // SAFETY: as in `pack`; `len` is within the host's own length, and the caller vouches that
     // this is the only way to the elements.
     reader.follow(source, region, unsafe { slice::from_raw_parts_mut(address, len) }, Form::Array)

@@ -15,42 +15,42 @@ macro_rules! record {
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::{Member, Type};
 
-            // SAFETY: a struct is its fields and padding. The constants ask each field, `PACKS_AS_IS`
+            // SAFETY: a struct is its fields and padding. The constants ask each field, `MARSHAL_PACKS_AS_IS`
             // compares every offset, and `blank` writes every field.
             unsafe impl<$($T: Element),*> Element for $record {
-                const DEVICE_TYPE: &'static Type = &Type::record(
+                const MARSHAL_TYPE: &'static Type = &Type::record(
                     $name,
-                    const { &Member::place([$(Member::new(stringify!($field), None, <$F>::DEVICE_TYPE)),+]) },
+                    const { &Member::place([$(Member::new(stringify!($field), None, <$F>::MARSHAL_TYPE)),+]) },
                     $align,
                 );
-                const PACKS_AS_IS: bool =
-                    Self::DEVICE_TYPE.is_laid_out_as(size_of::<Self>(), &[$((<$F>::PACKS_AS_IS, offset_of!(Self, $field))),+]);
-                const ZERO_IS_VALID: bool = $(<$F>::ZERO_IS_VALID)&&+;
+                const MARSHAL_PACKS_AS_IS: bool =
+                    Self::MARSHAL_TYPE.is_laid_out_as(size_of::<Self>(), &[$((<$F>::MARSHAL_PACKS_AS_IS, offset_of!(Self, $field))),+]);
+                const MARSHAL_ZERO_IS_VALID: bool = $(<$F>::MARSHAL_ZERO_IS_VALID)&&+;
 
-                type DeviceShape = ($(<$F as Element>::DeviceShape,)+);
+                type MarshalShape = ($(<$F as Element>::MarshalShape,)+);
                 type DevicePath = At<Self>;
-                type DeviceColumns = Table<Self>;
+                type MarshalColumns = Table<Self>;
 
                 #[inline(always)]
-                fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-                    $(<$F>::pack_member(&this.$field, const { Self::DEVICE_TYPE.members() }, $index, slot, sink)?;)+
+                fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                    $(<$F>::marshal_pack_member(&this.$field, const { Self::MARSHAL_TYPE.members() }, $index, slot, sink)?;)+
                     Ok(())
                 }
 
                 #[inline(always)]
-                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                    $(<$F>::unpack_member(&mut this.$field, const { Self::DEVICE_TYPE.members() }, $index, source, reader)?;)+
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    $(<$F>::marshal_unpack_member(&mut this.$field, const { Self::MARSHAL_TYPE.members() }, $index, source, reader)?;)+
                     Ok(())
                 }
 
                 #[inline]
-                fn blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
                     // SAFETY: each field lies in `place`, and they are borrowed one after another.
-                    $(<$F>::blank(unsafe { blank::part(&raw mut (*place.as_mut_ptr()).$field) }, blanks);)+
+                    $(<$F>::marshal_blank(unsafe { blank::part(&raw mut (*place.as_mut_ptr()).$field) }, blanks);)+
                 }
 
-                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
-                    $(<$F>::shed(&mut this.$field, pile);)+
+                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    $(<$F>::marshal_shed(&mut this.$field, pile);)+
                 }
             }
 
@@ -63,7 +63,7 @@ macro_rules! record {
 
             #[allow(dead_code, reason = "as above")]
             impl<$($T: Element),*> Table<$record> {
-                $(pub fn $accessor(&self) -> <$F as Element>::DeviceColumns {
+                $(pub fn $accessor(&self) -> <$F as Element>::MarshalColumns {
                     Path::turn(self, Turn::Member($index))
                 })+
             }

@@ -19,22 +19,22 @@ macro_rules! scalar {
 
             // SAFETY: a scalar has no padding, and each use of the macro says which bits are valid.
             unsafe impl Element for $rust {
-                const DEVICE_TYPE: &'static Type = $description;
-                const PACKS_AS_IS: bool = $any_bits;
-                const ZERO_IS_VALID: bool = $zero;
+                const MARSHAL_TYPE: &'static Type = $description;
+                const MARSHAL_PACKS_AS_IS: bool = $any_bits;
+                const MARSHAL_ZERO_IS_VALID: bool = $zero;
 
-                type DeviceShape = ();
+                type MarshalShape = ();
                 type DevicePath = At<Self>;
-                type DeviceColumns = At<[Self]>;
+                type MarshalColumns = At<[Self]>;
 
                 #[inline(always)]
-                fn pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> Walk {
+                fn marshal_pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> Walk {
                     sink.put(slot.offset, bytemuck::bytes_of(this));
                     Ok(())
                 }
 
                 #[inline(always)]
-                fn unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> Walk {
+                fn marshal_unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> Walk {
                     let bits: $bits = bytemuck::pod_read_unaligned(source.bytes);
                     *this = $check(bits).ok_or_else(|| {
                         reader.refuse(
@@ -49,7 +49,7 @@ macro_rules! scalar {
                 }
 
                 #[inline(always)]
-                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                     place.write($blank);
                 }
             }
@@ -74,7 +74,7 @@ macro_rules! integers {
     ($($rust:ident => $cpp:literal,)*) => {$(
         numbers!($rust => $cpp,);
         scalar!(
-            NonZero<$rust> as $rust, $rust::DEVICE_TYPE,
+            NonZero<$rust> as $rust, $rust::MARSHAL_TYPE,
             any_bits: false, zero: false, blank: Self::MIN, NonZero::new
         );
     )*};

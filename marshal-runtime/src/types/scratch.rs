@@ -40,7 +40,7 @@ impl<T> Scratch<T> {
 }
 
 impl<'v, T: Element> Items<'v> for &'v Scratch<T> {
-    const TYPE: &'static Type = T::DEVICE_TYPE;
+    const TYPE: &'static Type = T::MARSHAL_TYPE;
     const FORM: Form = Form::Scratch;
 
     fn len(&self) -> usize {
@@ -58,27 +58,27 @@ impl<'v, T: Element> Items<'v> for &'v Scratch<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Scratch<T> {
-    const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Scratch, type_of::<T>);
+    const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Scratch, type_of::<T>);
 
-    type DeviceShape = Owned<()>;
+    type MarshalShape = Owned<()>;
     type DevicePath = At<[T]>;
-    type DeviceColumns = At<[Self]>;
+    type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        const { assert!(T::DEVICE_TYPE.flat, "the elements of a `Scratch` cannot hold pointers") };
-        super::buffer::check_room(T::DEVICE_TYPE, this.len).map_err(|reason| sink.refuse(slot, reason))?;
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        const { assert!(T::MARSHAL_TYPE.flat, "the elements of a `Scratch` cannot hold pointers") };
+        super::buffer::check_room(T::MARSHAL_TYPE, this.len).map_err(|reason| sink.refuse(slot, reason))?;
         sink.put_word(slot.offset + WORD, this.len);
         sink.point(slot, this)
     }
 
-    fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        reader.check_pointer(source, T::DEVICE_TYPE, source.word(1))?;
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+        reader.check_pointer(source, T::MARSHAL_TYPE, source.word(1))?;
         this.len = source.word(1);
         Ok(())
     }
 
-    fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
         place.write(Self::default());
     }
 }

@@ -31,7 +31,7 @@ pub trait Sequence: Element {
         stride: Option<usize>,
         reader: &mut Reader<'v, '_>,
     ) -> Walk {
-        let region = reader.locate(source, Self::Item::DEVICE_TYPE, len, stride)?;
+        let region = reader.locate(source, Self::Item::MARSHAL_TYPE, len, stride)?;
         let items = self.resized(len, source, reader)?;
         reader.follow(source, region, items, Form::Array)
     }
@@ -70,32 +70,32 @@ macro_rules! slice {
     ($slice:ty, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl<T: Element> Element for $slice {
-            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>);
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>);
 
-            type DeviceShape = $shape;
+            type MarshalShape = $shape;
             type DevicePath = At<[T]>;
-            type DeviceColumns = At<[Vec<T>]>;
+            type MarshalColumns = At<[Vec<T>]>;
 
             #[inline(always)]
-            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, &this[..])
             }
 
             $(
                 #[inline(always)]
-                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                     this.follow(source, source.word(1), None, reader)
                 }
 
                 #[inline(always)]
-                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                     place.write($owned::default());
                 }
 
-                fn shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
-                    if !T::DEVICE_TYPE.flat && pile.is_deep() && !this.is_empty() {
-                        pile.push(mem::take(this), Self::shed);
+                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                    if !T::MARSHAL_TYPE.flat && pile.is_deep() && !this.is_empty() {
+                        pile.push(mem::take(this), Self::marshal_shed);
                     } else {
                         pile.enter(this.iter_mut());
                     }
@@ -105,8 +105,8 @@ macro_rules! slice {
     };
 }
 
-slice!(Vec<T>, Owned<T::DeviceShape>, Vec);
-slice!(Box<[T]>, Owned<T::DeviceShape>, Box);
+slice!(Vec<T>, Owned<T::MarshalShape>, Vec);
+slice!(Box<[T]>, Owned<T::MarshalShape>, Box);
 slice!(&[T], Borrowed);
 slice!([T], Borrowed);
 

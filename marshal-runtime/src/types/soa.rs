@@ -30,7 +30,7 @@ pub const fn describe<V: Sequence>() -> &'static Type {
 pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'v>) -> Walk {
     let len = records.items().len();
     sink.put_word(slot.offset + WORD, len);
-    sink.put_word(slot.offset + 2 * WORD, Extent::of(V::Item::DEVICE_TYPE, len, Form::Table).rows);
+    sink.put_word(slot.offset + 2 * WORD, Extent::of(V::Item::MARSHAL_TYPE, len, Form::Table).rows);
     sink.point(slot, Records(records.items()))
 }
 
@@ -46,7 +46,7 @@ impl<T: Element> Table<T> {
     }
 
     /// Some consecutive records.
-    pub fn range(&self, range: impl RangeBounds<usize>) -> T::DeviceColumns {
+    pub fn range(&self, range: impl RangeBounds<usize>) -> T::MarshalColumns {
         Path::turn(self, range_turn(range))
     }
 }

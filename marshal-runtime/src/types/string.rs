@@ -33,26 +33,26 @@ macro_rules! string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl Element for $string {
-            const DEVICE_TYPE: &'static Type = &Type::pointer(Pointer::Text, || Type::BYTE);
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text, || Type::BYTE);
 
-            type DeviceShape = $shape;
+            type MarshalShape = $shape;
             type DevicePath = At<str>;
-            type DeviceColumns = At<[String]>;
+            type MarshalColumns = At<[String]>;
 
             #[inline(always)]
-            fn pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, &this[..])
             }
 
             $(
                 #[inline(always)]
-                fn unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
                     reader.follow_text(source, this)
                 }
 
                 #[inline(always)]
-                fn blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
                     place.write($owned::default());
                 }
             )?

@@ -9,14 +9,14 @@ use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
 pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> Walk {
     if let Some(image) = as_bytes(items) {
         bytes.copy_from_slice(image);
-    } else if T::DEVICE_TYPE.size > 0 {
-        for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::DEVICE_TYPE.size)) {
+    } else if T::MARSHAL_TYPE.size > 0 {
+        for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::MARSHAL_TYPE.size)) {
             prefetch::value(item);
             prefetch::buffer(bytes);
             // Through `pack_row`'s closure, this loop takes half as long again.
             let mut flat = Flat { bytes, written: 0 };
-            T::pack(item, &Slot::at(0), &mut flat)?;
-            flat.put(T::DEVICE_TYPE.size, &[]);
+            T::marshal_pack(item, &Slot::at(0), &mut flat)?;
+            flat.put(T::MARSHAL_TYPE.size, &[]);
         }
     }
     Ok(())
@@ -54,6 +54,6 @@ impl<'v> Sink<'v> for Flat<'_> {
 
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
-        T::pack(&value, slot, self)
+        T::marshal_pack(&value, slot, self)
     }
 }

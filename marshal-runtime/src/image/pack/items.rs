@@ -49,7 +49,7 @@ pub trait Items<'v>: Send + Sync + 'v {
 pub struct One<'v, V: ?Sized>(pub &'v V);
 
 impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
-    const TYPE: &'static Type = V::DEVICE_TYPE;
+    const TYPE: &'static Type = V::MARSHAL_TYPE;
     const FORM: Form = Form::One;
 
     #[inline(always)]
@@ -70,7 +70,7 @@ impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
     #[inline(always)]
     fn pack<S: Sink<'v>>(&self, _: usize, slot: &Slot, sink: &mut S) -> Walk {
         prefetch::value(self.0);
-        V::pack(self.0, slot, sink)
+        V::marshal_pack(self.0, slot, sink)
     }
 }
 
@@ -88,7 +88,7 @@ pub trait Contiguous<'v>: Send + Sync + 'v {
 }
 
 impl<'v, C: Contiguous<'v>> Items<'v> for C {
-    const TYPE: &'static Type = C::Item::DEVICE_TYPE;
+    const TYPE: &'static Type = C::Item::MARSHAL_TYPE;
     const FORM: Form = C::FORM;
 
     #[inline(always)]
@@ -115,7 +115,7 @@ impl<'v, C: Contiguous<'v>> Items<'v> for C {
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
         let item = &self.slice()[row];
         prefetch::value(item);
-        Element::pack(item, slot, sink)
+        Element::marshal_pack(item, slot, sink)
     }
 
     #[inline(always)]

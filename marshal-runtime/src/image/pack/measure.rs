@@ -86,7 +86,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
     }
 
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
-        if T::DEVICE_TYPE.flat {
+        if T::MARSHAL_TYPE.flat {
             return Ok(());
         }
         let (value, blocks) = (Arc::new(value), self.found.blocks.len());
@@ -94,7 +94,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         self.found.temporaries.0.push(value);
         // SAFETY: only blocks keep references, and the findings and the plan drop their temporaries
         // after their blocks. If no block has been added, nothing refers to it.
-        T::pack(unsafe { &*pointer }, slot, self)?;
+        T::marshal_pack(unsafe { &*pointer }, slot, self)?;
         if self.found.blocks.len() == blocks {
             self.found.temporaries.keep_first(kept);
         }

@@ -150,7 +150,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
 
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
-        T::pack(&value, slot, self)
+        T::marshal_pack(&value, slot, self)
     }
 }
 

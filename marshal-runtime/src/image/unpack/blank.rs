@@ -108,11 +108,11 @@ impl Blanks {
     /// Initialises `place`.
     #[inline(always)]
     pub fn write<T: Element>(&mut self, place: &mut [MaybeUninit<T>]) {
-        if T::ZERO_IS_VALID {
+        if T::MARSHAL_ZERO_IS_VALID {
             // SAFETY: this is exactly the memory of `place`.
             unsafe { place.as_mut_ptr().write_bytes(0, place.len()) };
         } else {
-            place.iter_mut().for_each(|item| T::blank(item, self));
+            place.iter_mut().for_each(|item| T::marshal_blank(item, self));
         }
     }
 
@@ -120,14 +120,14 @@ impl Blanks {
     #[inline(always)]
     pub fn value<T: Element>(&mut self) -> T {
         let mut place = MaybeUninit::uninit();
-        T::blank(&mut place, self);
+        T::marshal_blank(&mut place, self);
         // SAFETY: `blank` initialises its place.
         unsafe { place.assume_init() }
     }
 
     #[inline]
     pub fn boxed<T: Element>(&mut self) -> Box<T> {
-        self.charge(T::DEVICE_TYPE);
+        self.charge(T::MARSHAL_TYPE);
         let mut boxed = Box::new_uninit();
         self.write(std::slice::from_mut(&mut *boxed));
         // SAFETY: `write` has initialised it.
@@ -167,12 +167,12 @@ impl Blanks {
         let extra = len - items.len();
         let no_memory = || format!("the host has no memory for {len} elements");
         let is_large = len.saturating_mul(size_of::<T>()) >= pages::LARGE_BYTES;
-        if T::ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
+        if T::MARSHAL_ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
             *items = pages::zeroed(len).ok_or_else(no_memory)?;
             return Ok(());
         }
         self.spares.reserve(items, len).map_err(|_| no_memory())?;
-        if !T::DEVICE_TYPE.bare {
+        if !T::MARSHAL_TYPE.bare {
             return self.push_each(items, len, image_bytes);
         }
         let spare = &mut items.spare_capacity_mut()[..extra];
@@ -199,7 +199,7 @@ impl Blanks {
         len: usize,
         image_bytes: usize,
     ) -> Result<(), String> {
-        if !self.can_create(T::DEVICE_TYPE) {
+        if !self.can_create(T::MARSHAL_TYPE) {
             return Err(IMPOSSIBLE.to_owned());
         }
         while items.len() < len {

@@ -130,16 +130,17 @@ impl<'v> Reader<'v, '_> {
         mut parts: P,
         finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
     ) -> Walk {
-        if P::DEVICE_TYPE.flat {
+        if P::MARSHAL_TYPE.flat {
             // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
-            let outcome = P::unpack(unsafe { NonNull::from_mut(&mut parts).as_mut() }, source, self);
+            let outcome = P::marshal_unpack(unsafe { NonNull::from_mut(&mut parts).as_mut() }, source, self);
             let finished = finish(parts, outcome.is_ok());
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }
         let (outer, inner, unfinished) = (self.scope, self.audit.deferred.new_scope(), self.unfinished);
         let mut pointer = NonNull::from_mut(Box::leak(Box::new(parts)));
         // SAFETY: the parts live until their `finish`, which waits for whatever the reader keeps.
-        let outcome = self.within(inner, |reader| P::unpack(unsafe { pointer.as_mut() }, source, reader));
+        let outcome =
+            self.within(inner, |reader| P::marshal_unpack(unsafe { pointer.as_mut() }, source, reader));
         let conversion = Box::new(Parts(pointer, finish));
         if outcome.is_ok() && self.unfinished == unfinished {
             // SAFETY: the reader has kept nothing.

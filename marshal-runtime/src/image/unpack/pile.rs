@@ -31,9 +31,9 @@ impl<'v> Pile<'v, '_> {
     }
 
     pub fn enter<'a, T: Element + 'v + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
-        if !T::DEVICE_TYPE.flat {
+        if !T::MARSHAL_TYPE.flat {
             self.depth += 1;
-            items.into_iter().for_each(|item| T::shed(item, self));
+            items.into_iter().for_each(|item| T::marshal_shed(item, self));
             self.depth -= 1;
         }
     }
@@ -47,7 +47,7 @@ impl<'v> Pile<'v, '_> {
 /// Leaves `items` valid, but so shallow that they can be dropped.
 #[inline(always)]
 pub fn dismantle<T: Element>(items: &mut [T], blanks: &mut Blanks) {
-    if !T::DEVICE_TYPE.flat {
+    if !T::MARSHAL_TYPE.flat {
         blanks.uncharged(|blanks| dismantle_each(items, blanks));
     }
 }
@@ -55,7 +55,7 @@ pub fn dismantle<T: Element>(items: &mut [T], blanks: &mut Blanks) {
 fn dismantle_each<T: Element>(items: &mut [T], blanks: &mut Blanks) {
     let mut pile = Pile { blanks, depth: 0, parts: Vec::new() };
     for item in items {
-        T::shed(item, &mut pile);
+        T::marshal_shed(item, &mut pile);
         while let Some(mut part) = pile.parts.pop() {
             part.shed(&mut pile);
         }

@@ -172,7 +172,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
         let Audit { bounds, crew, .. } = self.audit;
         resize(items, len, &mut self.blanks, bounds, crew).map_err(|reason| self.refuse(source, reason))?;
-        self.after_blanks(source, T::DEVICE_TYPE)
+        self.after_blanks(source, T::MARSHAL_TYPE)
     }
 
     /// Makes a blank of type `ty` with `make`, if there can be one.
@@ -217,7 +217,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             return Ok(());
         }
         match self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES) {
-            Some(bytes) if T::DEVICE_TYPE.flat || self.depth < DEPTH => {
+            Some(bytes) if T::MARSHAL_TYPE.flat || self.depth < DEPTH => {
                 let records = region.is_transposed().then(|| unstaged(&region, bytes));
                 let (bytes, start) = (records.as_deref().unwrap_or(bytes), region.start());
                 match form {
@@ -239,7 +239,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         items: &'v mut [T],
     ) -> Walk {
         let items = if ONE { &mut items[..1] } else { items };
-        if T::DEVICE_TYPE.flat {
+        if T::MARSHAL_TYPE.flat {
             return self.records(pointer, records, items, (!ONE).then_some(0));
         }
         let outer = std::mem::replace(&mut self.position, start);
@@ -259,7 +259,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         form: Form,
         is_fetched: bool,
     ) -> Walk {
-        if T::DEVICE_TYPE.flat && self.audit.stray_rule.admits(&region) {
+        if T::MARSHAL_TYPE.flat && self.audit.stray_rule.admits(&region) {
             return self.leave(Stray::elements(&region, items));
         }
         self.put_off(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
@@ -298,7 +298,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         items: &'v mut [T],
         index: Option<usize>,
     ) -> Walk {
-        let size = T::DEVICE_TYPE.size;
+        let size = T::MARSHAL_TYPE.size;
         match as_bytes_mut(items) {
             Ok(memory) => memory.copy_from_slice(bytes),
             Err(items) => {
@@ -306,7 +306,7 @@ impl<'v, 'w> Reader<'v, 'w> {
                     prefetch::value(item);
                     prefetch::buffer(bytes);
                     let trail = pointer.then(index.map(|first| Step::Index(first + row)));
-                    T::unpack(item, &Source { bytes, trail }, self)?;
+                    T::marshal_unpack(item, &Source { bytes, trail }, self)?;
                 }
             }
         }
@@ -347,7 +347,7 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
     let (bounds, crew) = (Bounds::default(), Crew::new(1));
     let outcome = {
         let audit = Audit::new(&bounds, &crew, Default::default());
-        T::unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
+        T::marshal_unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
     };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
     Ok(value)

@@ -54,9 +54,9 @@ impl<'v> Stray<'v> {
     /// `items` are flat, and as many as `region` has.
     #[inline(always)]
     pub(super) fn elements<T: Element>(region: &Region, items: &'v mut [T]) -> Self {
-        assert!(items.len() * T::DEVICE_TYPE.size == region.bytes());
+        assert!(items.len() * T::MARSHAL_TYPE.size == region.bytes());
         Self::new(region, NonNull::from_mut(items).cast(), |target, bytes, reader| {
-            let len = bytes.len() / T::DEVICE_TYPE.size;
+            let len = bytes.len() / T::MARSHAL_TYPE.size;
             // SAFETY: these are the address and the length of `items`.
             let items = unsafe { NonNull::slice_from_raw_parts(target.cast::<T>(), len).as_mut() };
             reader.records(&Trail::START, bytes, items, None)
