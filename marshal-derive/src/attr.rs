@@ -4,7 +4,10 @@ use proc_macro2::{Span, TokenTree};
 use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, LitInt, LitStr, Path, Result, Token, Type, WherePredicate};
+
+use crate::grouping::Ungroup;
 
 const STORAGES: &str = "`skip`, `soa`, `len`, `unsafe(len = ...)`, `capacity` and `with`";
 
@@ -80,9 +83,9 @@ impl Attrs {
             }
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
-            (Site::Field, "len") => Storage::Counted(meta.value()?.parse()?),
+            (Site::Field, "len") => Storage::Counted(expression(meta)?),
             (Site::Field, "unsafe") => Storage::Raw(unsafe_len(meta)?),
-            (Site::Field, "capacity") => Storage::Buffer(meta.value()?.parse()?),
+            (Site::Field, "capacity") => Storage::Buffer(expression(meta)?),
             (Site::Field, "with") => Storage::Adapted(adapter(meta)?),
             (Site::Type, _) => {
                 return refuse("a type takes `rename`, `cpp`, `include`, `bound` and `crate`".to_owned());
@@ -97,13 +100,19 @@ impl Attrs {
     }
 }
 
+fn expression(meta: &ParseNestedMeta) -> Result<Expr> {
+    let mut expr = meta.value()?.parse()?;
+    Ungroup.visit_expr_mut(&mut expr);
+    Ok(expr)
+}
+
 fn unsafe_len(meta: &ParseNestedMeta) -> Result<Expr> {
     let mut len = None;
     meta.parse_nested_meta(|inner| {
         if !inner.path.is_ident("len") || len.is_some() {
             return Err(inner.error("expected `unsafe(len = ...)`"));
         }
-        len = Some(inner.value()?.parse()?);
+        len = Some(expression(&inner)?);
         Ok(())
     })?;
     len.ok_or_else(|| meta.error("expected `unsafe(len = ...)`"))
@@ -114,7 +123,9 @@ fn adapter(meta: &ParseNestedMeta) -> Result<Type> {
     if value.peek(LitStr) {
         return Err(value.error("name the adapter without quotes, as in `with = Seconds`"));
     }
-    value.parse()
+    let mut adapter = value.parse()?;
+    Ungroup.visit_type_mut(&mut adapter);
+    Ok(adapter)
 }
 
 fn literal(meta: &ParseNestedMeta) -> Result<LitStr> {

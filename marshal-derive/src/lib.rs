@@ -8,8 +8,10 @@ mod attr;
 mod check;
 mod expand;
 mod generics;
+mod grouping;
 
 use proc_macro::TokenStream;
+use syn::visit_mut::VisitMut;
 
 /// Gives a struct or enum a device layout, so that it can be uploaded and read back.
 ///
@@ -48,7 +50,8 @@ use proc_macro::TokenStream;
 /// Such a type also needs your own `unsafe impl Send` and `Sync`, since threads share the work.
 #[proc_macro_derive(DeviceDeep, attributes(device))]
 pub fn derive_device_deep(input: TokenStream) -> TokenStream {
-    let input = syn::parse_macro_input!(input as syn::DeriveInput);
+    let mut input = syn::parse_macro_input!(input as syn::DeriveInput);
+    grouping::Ungroup.visit_derive_input_mut(&mut input);
     let mut errors = Vec::new();
     let item = ast::Item::parse(&input, &mut errors);
     check::check(&input, &item, &mut errors);

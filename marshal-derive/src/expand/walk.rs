@@ -78,7 +78,8 @@ impl<'a> Arm<'a> {
     fn host_len(&self, len: &Expr) -> TokenStream {
         let (bindings, names): (Vec<_>, Vec<_>) =
             self.variant.named_in(len).into_iter().map(|(index, name)| (binding(index), name)).unzip();
-        quote!({ #(let #names = *#bindings;)* #len })
+        // At the start of a statement, `if a { 1 } else { 2 } - 1` would end at its last brace.
+        quote!({ #(let #names = *#bindings;)* ::core::convert::identity(#len) })
     }
 
     fn pack(&self) -> TokenStream {
