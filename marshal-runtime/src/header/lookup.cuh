@@ -50,6 +50,40 @@ MARSHAL_FN T* search(T* sorted, Size len, const K& key) {
     return nullptr;
 }
 
+// Whether an integer key can have the value of `number`, so that converting it changes nothing.
+template <class K, class Number>
+MARSHAL_FN bool is_a_key(Number number) {
+    const bool is_negative = double(number) < 0;
+    if constexpr (Number(1) / 2 != 0) {
+        // Converting a float that no 64-bit integer holds is undefined.
+        if (!(number >= -0x1p63 && number < 0x1p64)) return false;
+        if (is_negative) return Number((long long)number) == number && is_a_key<K>((long long)number);
+        return Number(Size(number)) == number && is_a_key<K>(Size(number));
+    } else {
+        return Number(K(number)) == number && (double(K(number)) < 0) == is_negative;
+    }
+}
+
+// As `search`, for a number of another type than the integer keys.
+template <class K, class T, class Number>
+MARSHAL_FN T* search_number(T* sorted, Size len, const Number& number) {
+    return is_a_key<K>(+number) ? search(sorted, len, K(+number)) : nullptr;
+}
+
+// Whether `char` has a sign depends on the machine, so it finds a one-byte key by its bits.
+template <class K, class T>
+MARSHAL_FN T* search_number(T* sorted, Size len, const char& byte) {
+    return sizeof(K) == 1 ? search(sorted, len, K(byte)) : search_number<K>(sorted, len, +byte);
+}
+
+// Has a `type` if `K` is an integer, and `Promoted` a built-in number.
+template <class K, class Promoted, bool = __is_class(K) || __is_enum(K) || __is_class(Promoted), class = void>
+struct IfNumbers {};
+template <class K, class Promoted>
+struct IfNumbers<K, Promoted, false, decltype(void(K() % 2), void(Promoted() / 2))> { using type = void; };
+#define MARSHAL_FOR_NUMBERS \
+    template <class Number, class = typename IfNumbers<K, decltype(+*static_cast<const Number*>(nullptr))>::type>
+
 // BTreeMap and HashMap. A kernel that changes keys must keep them in order for `find` to work.
 template <class K, class V>
 struct Map : Slice<Entry<K, V>> {
@@ -60,6 +94,14 @@ struct Map : Slice<Entry<K, V>> {
     }
     MARSHAL_FN bool contains(const K& key) const { return search(this->data, this->len, key); }
 
+    MARSHAL_FOR_NUMBERS MARSHAL_FN V* find(const Number& key) const {
+        Entry<K, V>* entry = search_number<K>(this->data, this->len, key);
+        return entry ? &entry->value : nullptr;
+    }
+    MARSHAL_FOR_NUMBERS MARSHAL_FN bool contains(const Number& key) const {
+        return search_number<K>(this->data, this->len, key);
+    }
+
     template <class Char> MARSHAL_FN V* find(Char* key) const { return find(str(key)); }
     template <class Char> MARSHAL_FN bool contains(Char* key) const { return contains(str(key)); }
 };
@@ -68,6 +110,10 @@ struct Map : Slice<Entry<K, V>> {
 template <class K>
 struct Set : Slice<K> {
     MARSHAL_FN bool contains(const K& key) const { return search(this->data, this->len, key); }
+
+    MARSHAL_FOR_NUMBERS MARSHAL_FN bool contains(const Number& key) const {
+        return search_number<K>(this->data, this->len, key);
+    }
 
     template <class Char> MARSHAL_FN bool contains(Char* key) const { return contains(str(key)); }
 };

@@ -18,6 +18,12 @@ pub fn name_of(ty: &Type) -> Option<&Name> {
 
 /// A type as one word: the name of a struct or enum, or a part of a generic instance's name.
 pub fn identifier(ty: &Type) -> String {
+    identifier_within(ty, &[])
+}
+
+/// `outer` are the types whose arguments are being named.
+fn identifier_within(ty: &Type, outer: &[&str]) -> String {
+    let identifier = |ty| identifier_within(ty, outer);
     match ty.kind {
         Kind::Empty => "Empty".to_owned(),
         // These have one C++ type, so instances that differ only in them are one type too.
@@ -31,17 +37,20 @@ pub fn identifier(ty: &Type) -> String {
         Kind::Pointer(_, target) | Kind::Address(target) => format!("Ptr_{}", identifier(target())),
         Kind::Struct(name, _) | Kind::Enum { name, .. } => match name.foreign {
             Some(foreign) => foreign.cpp.replace(|c: char| !c.is_alphanumeric(), "_"),
-            None => declared(&name),
+            None => declared(&name, outer),
         },
     }
 }
 
-fn declared(name: &Name) -> String {
+fn declared(name: &Name, outer: &[&str]) -> String {
     let mut text = name.rename.map_or_else(|| ascii(name.ident), str::to_owned);
-    for argument in name.arguments {
+    // An adapter's stored type, or an associated type, can lead back to the type that it is an argument of.
+    let rust = (name.rust)();
+    let arguments = if outer.contains(&rust) { &[] } else { name.arguments };
+    for argument in arguments {
         text += "_";
         text += &match argument {
-            Argument::Type(ty) => identifier(ty()),
+            Argument::Type(ty) => identifier_within(ty(), &[outer, &[rust]].concat()),
             Argument::Const(value) => value.to_string().replace('-', "minus"),
         };
     }
@@ -66,9 +75,10 @@ pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
 pub fn spell(ty: &Type, scope: &str) -> String {
     match ty.kind {
         Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments, scope),
-        Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => name
-            .foreign
-            .map_or_else(|| format!("{scope}::{}", declared(&name)), |foreign| format!("::{}", foreign.cpp)),
+        Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => name.foreign.map_or_else(
+            || format!("{scope}::{}", declared(&name, &[])),
+            |foreign| format!("::{}", foreign.cpp),
+        ),
         _ if ty.size == 0 => "::marshal::Empty".to_owned(),
         Kind::Empty | Kind::Struct(..) | Kind::Enum { .. } => unreachable!("it has no size"),
         Kind::Address(target) => pointer_to(target(), false, scope),

@@ -43,3 +43,8 @@ pub fn for_types(name: &str) -> bool {
         name.strip_suffix(['1', '2', '3', '4']).is_some_and(|element| lists(VECTOR_ELEMENTS, element));
     for_members(name) || lists(GLOBALS, name) || is_vector
 }
+
+/// Whether `#undef name` is an error, or would remove a macro of the system's.
+pub fn must_stay_defined(name: &str) -> bool {
+    lists(MACROS, name) || lists("and and_eq bitand bitor compl defined not not_eq or or_eq xor xor_eq", name)
+}

@@ -79,7 +79,7 @@ impl Program {
         self
     }
 
-    /// Defines a macro, as `-Dname=value` does.
+    /// Defines a macro, as `-Dname=value` does, for the source and its includes. marshal's own C++ does not see it.
     #[must_use]
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.settings.defines.insert(name.into(), value.to_string());
@@ -129,17 +129,15 @@ impl Program {
     }
 
     fn unit<S: Signature>(&self, source: &str, kernel: &str) -> Result<Unit> {
-        self.settings.unit(source, &self.header_for::<S>(kernel)?, kernel)
+        self.settings.unit(source, &self.header_for::<S>(kernel)?, kernel, &S::marshal_parameters())
     }
 
     fn header_for<S: Signature>(&self, kernel: &str) -> Result<Rendered> {
         if !is_name(kernel, "_:<>, -") {
             return Err(Error::argument(format!("{kernel:?} is not the name of a C++ function")));
         }
-        let (parameters, mut header) = (S::parameters(), self.header.clone());
-        header.roots.splice(..0, parameters.iter().map(|parameter| parameter.ty));
-        let mut rendered = header.rendered()?;
-        rendered.check_signature(kernel, &parameters);
-        Ok(rendered)
+        let mut header = self.header.clone();
+        header.roots.splice(..0, S::marshal_parameters().iter().map(|parameter| parameter.ty));
+        header.rendered()
     }
 }

@@ -48,7 +48,8 @@ impl<S: Signature> Kernel<S> {
     /// The kernel must stay within the values it is given, be free of data races, and keep no
     /// pointer to them. `const` is shallow in C++, so the compiler does not check the last rule: a
     /// kernel that writes anywhere in a value must be given that value mutably. A kernel from a
-    /// module that was built ahead of time must have the parameters `S`.
+    /// module that was built ahead of time must have the parameters `S`. On the host device the
+    /// first launch also runs the initialisers of the source's globals.
     pub unsafe fn launch(&self, config: LaunchConfig, arguments: impl Arguments<S>) -> Result<()> {
         let LaunchConfig { grid_dim: grid, block_dim: block, .. } = config;
         if grid.0 == 0 || grid.1 == 0 || grid.2 == 0 {
@@ -65,7 +66,7 @@ impl<S: Signature> Kernel<S> {
             return Err(self.refuse(format!("a grid of {grid:?}; the largest is {MAX_GRID:?}")));
         }
         let (_span, mut launch) = (span!("launch", kernel = self.name), Launch::on(&self.device));
-        let bytes = arguments.into_bytes(&mut launch)?;
+        let bytes = Arguments::marshal_bytes(arguments, &mut launch)?;
         // SAFETY: the caller vouches for the kernel, and for its parameters unless the compiler checked them.
         unsafe { self.function.launch(config, &bytes) }
     }

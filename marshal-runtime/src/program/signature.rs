@@ -37,7 +37,7 @@ impl<T: Element> ParameterType for *mut T {
 )]
 pub trait Signature: sealed::Tuple {
     #[doc(hidden)]
-    fn parameters() -> Vec<Parameter>;
+    fn marshal_parameters() -> Vec<Parameter>;
 }
 
 /// A tuple with one argument for each parameter of `S`; [`Kernel`](crate::Kernel) lists what fits.
@@ -47,7 +47,7 @@ pub trait Signature: sealed::Tuple {
 )]
 pub trait Arguments<S>: sealed::Tuple {
     #[doc(hidden)]
-    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<Vec<u8>>>;
+    fn marshal_bytes(this: Self, launch: &mut Launch) -> Result<Vec<Vec<u8>>>;
 }
 
 macro_rules! tuples {
@@ -55,14 +55,14 @@ macro_rules! tuples {
         impl<$($P),*> sealed::Tuple for ($($P,)*) {}
 
         impl<$($P: ParameterType),*> Signature for ($($P,)*) {
-            fn parameters() -> Vec<Parameter> {
+            fn marshal_parameters() -> Vec<Parameter> {
                 vec![$($P::PARAMETER),*]
             }
         }
 
         impl<$($P, $A: Argument<$P>),*> Arguments<($($P,)*)> for ($($A,)*) {
-            fn into_bytes(self, _launch: &mut Launch) -> Result<Vec<Vec<u8>>> {
-                let ($($argument,)*) = self;
+            fn marshal_bytes(this: Self, _launch: &mut Launch) -> Result<Vec<Vec<u8>>> {
+                let ($($argument,)*) = this;
                 Ok(vec![$($argument.into_bytes(_launch)?),*])
             }
         }

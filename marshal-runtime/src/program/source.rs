@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::backend::Unit;
 use crate::device::setting;
 use crate::error::{Error, Result};
-use crate::header::{Rendered, is_name};
+use crate::header::{Parameter, Rendered, is_name};
 
 /// What the compiler's messages call the user's source.
 const SOURCE_NAME: &str = "kernel.cu";
@@ -22,8 +22,13 @@ pub struct Settings {
 pub const CHECK_BOUNDS: &str = "MARSHAL_CHECK_BOUNDS";
 
 impl Settings {
-    /// `header` has the check of the kernel's signature.
-    pub fn unit(&self, source: &str, header: &Rendered, kernel: &str) -> Result<Unit> {
+    pub fn unit(
+        &self,
+        source: &str,
+        header: &Rendered,
+        kernel: &str,
+        parameters: &[Parameter],
+    ) -> Result<Unit> {
         let mut files = vec![(SOURCE_NAME.to_owned(), clean(SOURCE_NAME, source)?)];
         for (name, text) in &self.files {
             check_file_name(name)?;
@@ -37,18 +42,23 @@ impl Settings {
         if let Some(option) = self.options.iter().find(|option| option.contains('\0')) {
             return Err(Error::argument(format!("the option {option:?} has a NUL character")));
         }
+        // The compiler's own headers come before `main`, and see only the macros that are meant for them.
+        let (early, late): (Vec<_>, Vec<_>) =
+            self.definitions()?.into_iter().partition(|(name, _)| name.starts_with('_') || name == "NDEBUG");
+        // The comment ends one that the value has opened, and keeps a final backslash from joining two lines.
+        let macros: String =
+            late.iter().map(|(name, value)| format!("#define {name} {value} /* */\n")).collect();
         Ok(Unit {
-            main: format!("{}\n#include \"{SOURCE_NAME}\"\n{}", header.declarations, header.checks),
+            main: macros + &header.around(&format!("#include \"{SOURCE_NAME}\""), kernel, parameters),
             files,
             include_dirs: self.include_dirs.clone(),
-            defines: self.definitions()?,
+            defines: early.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             options: self.options.clone(),
             kernel: kernel.to_owned(),
         })
     }
 
-    /// As `NAME=value`.
-    fn definitions(&self) -> Result<Vec<String>> {
+    fn definitions(&self) -> Result<Vec<(String, String)>> {
         let mut defines = self.defines.clone();
         match setting(CHECK_BOUNDS).as_str() {
             "" | "0" => {}
@@ -66,7 +76,7 @@ impl Settings {
                     "the value of `{name}` must be one line of text, not {value:?}"
                 )));
             }
-            Ok(format!("{name}={value}"))
+            Ok((name, value))
         };
         defines.into_iter().map(definition).collect()
     }

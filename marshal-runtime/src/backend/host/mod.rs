@@ -84,7 +84,7 @@ impl Backend for Host {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
-        Ok(Box::new(function::Loaded::new(self.clone(), unit)?))
+        Ok(Box::new(function::HostKernel::new(self.clone(), unit)?))
     }
 }
 

@@ -1,11 +1,11 @@
 // As much of CUDA C++ as makes sense when threads run one after another.
 
+#define MARSHAL_HOST_DEVICE
+
 #include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#define MARSHAL_HOST_DEVICE
 
 // An inline function is compiled only if it is used, so a kernel that needs a GPU does not stop
 // the others in its source from running here.
@@ -16,13 +16,13 @@
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 
 // What only a GPU has: any call that is compiled is an error.
 
 __attribute__((error("marshal_needs_a_gpu"))) void marshal_needs_a_gpu(const volatile void*);
 
-#define __shared__ __attribute__((cleanup(marshal_needs_a_gpu)))
+#define __shared__ __attribute__((__cleanup__(marshal_needs_a_gpu)))
 #define MARSHAL_GPU_ONLY(name, result)                                       \
     template <class Mask = int, class T = int, class... Rest>                \
     result name(Mask = Mask(), T = T(), Rest...) {                           \
@@ -185,13 +185,18 @@ inline double __longlong_as_double(long long x) { return marshal::host::load<dou
 #undef assert
 #define assert(condition) ((condition) ? (void)0 : __trap())
 
-#define MARSHAL_ENTRY(...)                                                               \
-    extern "C" __attribute__((visibility("default"))) bool marshal_entry(                \
-        const unsigned* marshal_sizes, const void* const* marshal_arguments) try {       \
-        gridDim = dim3(marshal_sizes[0], marshal_sizes[1], marshal_sizes[2]);            \
-        blockDim = dim3(marshal_sizes[3], marshal_sizes[4], marshal_sizes[5]);           \
-        ::marshal::host::run<&__VA_ARGS__>(&__VA_ARGS__, marshal_arguments);             \
-        return true;                                                                     \
-    } catch (::marshal::host::Trap) {                                                    \
-        return false;                                                                    \
-    }
+// Takes the grid's and the block's sizes, and is false after a trap.
+template <auto kernel>
+bool marshal_launch(const unsigned* sizes, const void* const* arguments) try {
+    gridDim = dim3(sizes[0], sizes[1], sizes[2]);
+    blockDim = dim3(sizes[3], sizes[4], sizes[5]);
+    marshal::host::run<kernel>(kernel, arguments);
+    return true;
+} catch (marshal::host::Trap) {
+    return false;
+}
+
+// This is expanded after the user's source, so it has no word that could be a macro of theirs.
+using marshal_launcher = bool (*)(const unsigned*, const void* const*);
+extern "C" __attribute__((visibility("default"))) marshal_launcher marshal_entry;
+#define MARSHAL_ENTRY(...) marshal_launcher marshal_entry = marshal_launch<&__VA_ARGS__>;
