@@ -145,7 +145,10 @@ pub fn bounded(item: &Item) -> Generics {
                         mentions(ty, &parameter.ident) || mentions(adapter, &parameter.ident)
                     }) =>
                 {
-                    predicates.push(parse_quote!(#adapter: __m::Adapter<#ty>));
+                    // Through a recursion, this bound can depend on itself. `bound` is the way around that.
+                    if item.attrs.bound.is_none() || !mentions(&without_self(item, ty), item.ident) {
+                        predicates.push(parse_quote!(#adapter: __m::Adapter<#ty>));
+                    }
                     predicates.push(parse_quote!(#ty: ::core::marker::Send));
                 }
                 _ => {}

@@ -16,6 +16,7 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, Result};
 use crate::queue::Queue;
+use crate::stack;
 
 /// How long a thread looks for something to do before it sleeps.
 const PATIENCE: Duration = Duration::from_micros(200);
@@ -41,7 +42,7 @@ impl Crew {
     /// Gives `jobs` out in order to up to `most_workers`, and returns the results in order. It calls
     /// for as many as it has `work_for`.
     /// A worker gets its number and the queue, and hands each result back to the queue.
-    /// The calling thread is number 0, and may be the only one.
+    /// The calling thread is number 0, and may be the only one. All get as much stack as it was given.
     pub fn share<J: Send, R: Send>(
         &self,
         most_workers: usize,
@@ -53,8 +54,10 @@ impl Crew {
         let wanted = helpers.len().min(work_for.saturating_sub(1));
         let queue = Queue::new(jobs);
         let failure = Mutex::new(None);
+        let extra_stack = stack::extra_bytes();
         let work = |number| {
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number, &queue)));
+            let work = || stack::with_extra(extra_stack, || worker(number, &queue));
+            let outcome = panic::catch_unwind(AssertUnwindSafe(work));
             if !matches!(outcome, Ok(Ok(()))) {
                 failure.lock().get_or_insert(outcome);
                 queue.close();

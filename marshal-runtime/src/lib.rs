@@ -60,13 +60,14 @@ mod trace;
 mod error;
 
 mod queue;
+mod stack;
 
 mod crew;
 #[doc(hidden)]
 mod layout;
 
 mod header;
-#[doc(hidden)]
+#[allow(missing_docs, reason = "only `Path` is for users")]
 mod image;
 
 #[doc(hidden)]
@@ -84,13 +85,15 @@ mod access;
 mod program;
 
 pub use access::{
-    Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, ReadBack, ReadInto, Report,
+    Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, Paths, ReadBack, ReadInto,
+    Report, Root,
 };
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
 pub use device::{Device, Placement};
 pub use error::{Error, Result};
+pub use image::route::Path;
 pub use marshal_derive::DeviceDeep;
 pub use program::{Arguments, ByValue, Elements, ElementsMut, Header, Kernel, Program, Signature};
 pub use types::{DevicePointer, Scratch};
@@ -101,7 +104,7 @@ pub mod __private {
     pub use crate::__accessors as accessors;
     pub use crate::access::adapter::{self, Adapter};
     pub use crate::error::Walk;
-    pub use crate::image::route::{At, Path, Records, Route, Table, Turn};
+    pub use crate::image::route::{At, Path, Records, Route, Table, Turn, turn};
     pub use crate::image::shape::{Owned, Raw};
     pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
     pub use crate::image::{Element, Sink, Slot, Source, type_of};
@@ -111,6 +114,7 @@ pub mod __private {
 }
 
 /// What a test needs to stand in for a device. It can change in any release.
+#[cfg(feature = "__test-hooks")]
 #[doc(hidden)]
 pub mod __testing {
     pub use crate::backend::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};

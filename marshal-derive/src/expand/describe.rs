@@ -25,7 +25,8 @@ pub fn item(item: &Item) -> TokenStream {
         let body = quote!(const { &__m::Type::record(__m::Name::NONE, #members, 1) });
         quote!(__m::Variant { tag: #discriminant, body: __m::Member::new(#name, #rename, #body) })
     });
-    quote!(__m::Type::choice(#name, #tag, const { &__m::Variant::place(#tag, [#(#variants),*]) }, #align))
+    let variants = quote!(const { &__m::Variant::place(#tag, [#(#variants),*]) });
+    quote!(__m::Type::choice(#name, #tag, #variants, #align).moved_as::<Self>())
 }
 
 /// Rust's rule: the last explicit value, plus the number of variants since.

@@ -41,7 +41,7 @@ pub fn accessors(item: &Item, generics: &Generics) -> (TokenStream, TokenStream)
         variants.extend(quote! {
             #[inline]
             pub fn #ident(&self) -> #ty {
-                #name(__m::Path::turn(&self.0, __m::Turn::Variant(#index)))
+                #name(__m::turn(&self.0, __m::Turn::Variant(#index)))
             }
         });
     }
@@ -61,7 +61,7 @@ fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<Tok
         Some(quote! {
             #[inline]
             #visibility fn #name(&self) -> #path {
-                __m::Path::turn(&self.0, __m::Turn::Member(#index))
+                __m::turn(&self.0, __m::Turn::Member(#index))
             }
         })
     };

@@ -28,15 +28,18 @@ pub trait ReadBack: ReadInto<MarshalShape: Unpin> {}
 #[diagnostic::do_not_recommend]
 impl<T: Element<MarshalShape: Sync + Unpin>> ReadBack for T {}
 
-/// What can be uploaded, and the type that its handle has. It is not a supertrait of `DeviceDeep`,
-/// so that generic code still knows that a sized `T` is stored as a `T`.
-pub trait Root: Element {
+/// A type that can be uploaded by itself: any sized [`DeviceDeep`] type, a slice of one, or `str`.
+///
+/// Generic code needs this bound only for a `T: ?Sized`.
+// It is no supertrait of `DeviceDeep`, so that generic code still knows that a sized `T` is stored as a `T`.
+pub trait Root: DeviceDeep {
+    /// The type that its handle has: `Vec<T>` for `[T]`, `String` for `str`, and else its own.
     type Stored;
+}
 
-    fn plan<'v>(this: &'v Self, grain: Grain, crew: &Crew) -> Result<Plan<'v>> {
-        let _span = span!("measure", root = std::any::type_name::<Self>());
-        Plan::new(One(this), &FieldPath::default(), grain, crew)
-    }
+pub fn plan<'v, T: Element + ?Sized>(root: &'v T, grain: Grain, crew: &Crew) -> Result<Plan<'v>> {
+    let _span = span!("measure", root = std::any::type_name::<T>());
+    Plan::new(One(root), &FieldPath::default(), grain, crew)
 }
 
 impl<T: Element> Root for T {

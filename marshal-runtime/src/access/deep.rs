@@ -1,6 +1,6 @@
 //! The trait that users import.
 
-use super::bounds::{ReadBack, Root};
+use super::bounds::{ReadBack, Root, plan};
 use super::handle::OnDevice;
 use super::store::Store;
 use crate::crew::Crew;
@@ -21,7 +21,7 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        let plan = Root::plan(self, device.grain, &device.ring.crew)?;
+        let plan = plan(self, device.grain, &device.ring.crew)?;
         Store::new(device, Self::MARSHAL_TYPE, &plan).map(OnDevice::new)
     }
 
@@ -40,7 +40,7 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        Ok(Root::plan(self, Grain::default(), &Crew::new(1))?.size)
+        Ok(plan(self, Grain::default(), &Crew::new(1))?.size)
     }
 }
 

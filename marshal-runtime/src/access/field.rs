@@ -69,7 +69,8 @@ impl<T: DeviceDeep> Field<'_, T> {
 
 impl<T: DeviceDeep> FieldMut<'_, T> {
     /// Overwrites it. Arrays inside must keep their lengths, and pointers stay present or absent;
-    /// if not, nothing is written. Up to 64 KiB without pointers does not wait for the GPU.
+    /// so must those whose `len` names this field. If not, nothing is written. Any other field of up to
+    /// 64 KiB without pointers does not wait for the GPU.
     pub fn write(&mut self, value: &T) -> Result<()> {
         self.place.write(slice::from_ref(value))
     }
@@ -181,15 +182,20 @@ impl<V: ?Sized> fmt::Debug for FieldMut<'_, V> {
     }
 }
 
-/// A tuple of paths.
+/// A tuple of 2 to 8 [`Path`]s, as the closure given to [`fields_mut`](crate::OnDevice::fields_mut) returns it.
 #[diagnostic::on_unimplemented(
     message = "`fields_mut` takes a tuple of 2 to 8 paths",
     note = "for example `|s| (s.keys(), s.values())`; for one field, use `field_mut`"
 )]
 pub trait Paths {
+    /// A tuple with a [`FieldMut`] for each path.
     type Fields<'a>;
 
-    fn resolve<'a>(self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>>;
+    #[doc(hidden)]
+    fn marshal_resolve<'a>(
+        this: Self,
+        find: impl Fn(&Route) -> Result<Place<'a>>,
+    ) -> Result<Self::Fields<'a>>;
 }
 
 macro_rules! paths {
@@ -198,9 +204,9 @@ macro_rules! paths {
         impl<$First: Path, $($P: Path),+> Paths for ($First, $($P),+) {
             type Fields<'a> = (FieldMut<'a, $First::Value>, $(FieldMut<'a, $P::Value>),+);
 
-            fn resolve<'a>(self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>> {
-                let ($first, $($place),+) = self;
-                let ($first, $($place),+) = (find(Path::route(&$first))?, $(find(Path::route(&$place))?),+);
+            fn marshal_resolve<'a>(this: Self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>> {
+                let ($first, $($place),+) = this;
+                let ($first, $($place),+) = (find(Path::marshal_route(&$first))?, $(find(Path::marshal_route(&$place))?),+);
                 keep_apart(&[&$first, $(&$place),+])?;
                 Ok((FieldMut(Field::new($first)), $(FieldMut(Field::new($place))),+))
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 
-use super::bounds::{ReadInto, Root};
+use super::bounds::{ReadInto, Root, plan};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::field::{Field, FieldMut, Paths};
@@ -16,8 +16,7 @@ use super::report::Report;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::image::route::Path;
-use crate::layout::Span;
+use crate::image::route::{Path, Route};
 use crate::transfer;
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
@@ -42,6 +41,16 @@ impl<T> OnDevice<T> {
         self.root()?.follow(&[])
     }
 
+    fn find(&self, route: &Route) -> Result<Place<'_>> {
+        let foreign = || {
+            Error::argument(format!(
+                "the path does not start from a `{}`; build it from the closure's argument",
+                std::any::type_name::<T>()
+            ))
+        };
+        self.root()?.follow(route.turns_from::<T>().ok_or_else(foreign)?)
+    }
+
     /// The device that it is on.
     pub fn device(&self) -> &Device {
         &self.store.device
@@ -54,6 +63,7 @@ impl<T> OnDevice<T> {
 }
 
 /// For the tests and the fuzzer.
+#[cfg(feature = "__test-hooks")]
 #[doc(hidden)]
 impl<T> OnDevice<T> {
     /// The root's address and the image's bytes.
@@ -64,7 +74,7 @@ impl<T> OnDevice<T> {
 
     /// Overwrites bytes of the image, as a kernel might.
     pub fn damage(&mut self, at: usize, bytes: &[u8]) -> Result<()> {
-        self.store.memory.write(&[Span::line(at..at + bytes.len(), 0)], bytes)
+        self.store.memory.write(&[crate::layout::Span::line(at..at + bytes.len(), 0)], bytes)
     }
 }
 
@@ -72,10 +82,11 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// Uploads `value`, a `T` or the slice of one, in place of what is there.
     ///
     /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation.
+    /// A value with a [`Scratch`](crate::Scratch) waits for earlier work, to see where that points now.
     /// A failure before the first copy leaves the old value. After a later one, the handle answers
     /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
-        self.store.update(&V::plan(value, self.store.device.grain, &self.store.device.ring.crew)?)
+        self.store.update(&plan(value, self.store.device.grain, &self.store.device.ring.crew)?)
     }
 
     /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.
@@ -103,7 +114,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// `some()` for options; it passes through boxes by itself. Pointers and tags on the way are
     /// read from the device, which waits for earlier work.
     pub fn field<P: Path>(&self, path: impl FnOnce(T::DevicePath) -> P) -> Result<Field<'_, P::Value>> {
-        self.root()?.follow(Path::route(&path(Path::new(Vec::new())))).map(Field::new)
+        self.find(Path::marshal_route(&path(Route::start::<T>()))).map(Field::new)
     }
 
     /// As [`field`](Self::field), to write to.
@@ -116,7 +127,7 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// Several fields to write to at once, such as `|s| (s.keys(), s.values())`. They must not overlap.
     pub fn fields_mut<P: Paths>(&mut self, paths: impl FnOnce(T::DevicePath) -> P) -> Result<P::Fields<'_>> {
-        paths(Path::new(Vec::new())).resolve(|route| self.root()?.follow(route))
+        P::marshal_resolve(paths(Route::start::<T>()), |route| self.find(route))
     }
 
     /// The root, for cudarc to read.

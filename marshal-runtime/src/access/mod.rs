@@ -3,6 +3,7 @@
 #[doc(hidden)]
 pub mod adapter;
 mod bounds;
+mod count;
 mod cuda;
 mod deep;
 mod field;
@@ -14,10 +15,10 @@ mod resolve;
 mod store;
 
 pub use adapter::Adapter;
-pub use bounds::{ReadBack, ReadInto};
+pub use bounds::{ReadBack, ReadInto, Root};
 pub use cuda::{CudaMut, CudaRef};
 pub use deep::DeviceDeep;
-pub use field::{Field, FieldMut};
+pub use field::{Field, FieldMut, Paths};
 pub use handle::OnDevice;
 pub use order::{Guard, Visit};
 pub use place::Place;

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
+use super::count::CountField;
 use super::order::Visit;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
+use crate::image::pack::pack_flat;
 use crate::image::unpack::{Blanks, Pending, Read, Text, blank, dismantle, resize};
 use crate::image::{Element, unstaged};
 use crate::layout::{Form, Region};
+use crate::stack;
 use crate::transfer::{self, Outcome, Paths, Scope};
 
 pub struct Place<'a> {
@@ -18,13 +21,22 @@ pub struct Place<'a> {
     pub(super) path: FieldPath,
     /// The pointers and tags that were read on the way here.
     pub(super) through: Vec<Range<usize>>,
+    /// Set if it is, or is part of, a field that a `len` expression names.
+    pub(super) count: Option<CountField>,
 }
 
 impl<'a> Place<'a> {
     pub(super) fn root(store: &'a Store) -> Result<Self> {
         store.map()?;
         let region = Region::array(store.root, 0, 1);
-        Ok(Self { store, region, form: Form::One, path: FieldPath::default(), through: Vec::new() })
+        Ok(Self {
+            store,
+            region,
+            form: Form::One,
+            path: FieldPath::default(),
+            through: Vec::new(),
+            count: None,
+        })
     }
 
     pub fn device(&self) -> &'a Device {
@@ -72,36 +84,45 @@ impl<'a> Place<'a> {
         if self.is_root() && self.store.map()?.is_large_and_deep() {
             self.device().ring.crew.settle_allocators()?;
         }
-        let mut blanks = Blanks::default();
-        if !blanks.can_create(T::MARSHAL_TYPE) {
-            return Err(Error::data(&self.path, blank::IMPOSSIBLE));
-        }
-        let mut value = blanks.value();
-        let items = std::slice::from_mut(&mut value);
-        self.read_into(items).inspect_err(|_| dismantle(items, &mut blanks))?;
-        Ok(value)
+        let boxed = stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+            let mut blanks = Blanks::new();
+            if !blanks.can_create(T::MARSHAL_TYPE) {
+                return Err(Error::data(&self.path, blank::IMPOSSIBLE));
+            }
+            let mut value = blanks.boxed();
+            let items = std::slice::from_mut(&mut *value);
+            self.read_into(items).inspect_err(|_| dismantle(items, &mut blanks))?;
+            Ok(value)
+        })?;
+        Ok(*boxed)
     }
 
     pub(super) fn read_vec<T: Element>(&self) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        self.read_into_vec(&mut items).inspect_err(|_| dismantle(&mut items, &mut Blanks::default()))?;
-        Ok(items)
+        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+            let mut items = Vec::new();
+            self.read_into_vec(&mut items).inspect_err(|_| dismantle(&mut items, &mut Blanks::new()))?;
+            Ok(items)
+        })
     }
 
     pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
         let (bounds, crew) = (&self.store.map()?.bounds, &self.device().ring.crew);
-        let resized = resize(items, self.region.len, &mut Blanks::default(), bounds, crew);
-        resized.map_err(|reason| Error::data(&self.path, reason))?;
-        self.read_into(items)
+        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+            let resized = resize(items, self.region.len, &mut Blanks::new(), bounds, crew);
+            resized.map_err(|reason| Error::data(&self.path, reason))?;
+            self.read_into(items)
+        })
     }
 
     pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
         let mut attempt =
             |paths| self.download(Read::elements(self.region, items, self.form, self.path.clone()), paths);
-        if let Outcome::Unnamed = attempt(Paths::MayBeLost)? {
-            attempt(Paths::Kept)?;
-        }
-        Ok(())
+        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+            if let Outcome::Unnamed = attempt(Paths::MayBeLost)? {
+                attempt(Paths::Kept)?;
+            }
+            Ok(())
+        })
     }
 
     pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
@@ -127,6 +148,12 @@ impl<'a> Place<'a> {
             return Err(transfer::other_length(&self.path, items.len(), self.region.len));
         }
         let _span = span!("write", field = self.path.to_string());
+        if let Some(count) = self.count.filter(|_| self.region.bytes() > 0) {
+            let mut records = vec![0; self.region.bytes()];
+            pack_flat(items, &mut records)?;
+            let changed = count.changed_length(&self.region, records, |region| self.fetch(region))?;
+            changed.map_or(Ok(()), |difference| Err(transfer::mismatch(&self.path, &difference)))?;
+        }
         let (memory, bounds) = (self.store.for_transfer()?, &self.store.map()?.bounds);
         transfer::overwrite(&self.device().ring, memory, bounds, (self.region, self.form, &self.path), items)
     }
@@ -134,10 +161,7 @@ impl<'a> Place<'a> {
     /// Fails if the two share bytes, or one holds a pointer or tag that leads to the other.
     pub(super) fn keep_apart(&self, other: &Place) -> Result<()> {
         let covers = |a: &Place, b: &Place| {
-            let theirs: Vec<_> = b.region.footprint().chain(b.through.iter().cloned()).collect();
-            a.region.footprint().any(|ours| {
-                theirs.iter().any(|theirs| ours.start.max(theirs.start) < ours.end.min(theirs.end))
-            })
+            intersect(a.region.footprint().collect(), b.region.footprint().chain(b.through.iter().cloned()))
         };
         if (self.region.bytes() == 0 && self.path == other.path) || covers(self, other) || covers(other, self)
         {
@@ -146,4 +170,13 @@ impl<'a> Place<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether any of `others` shares a byte with one of `disjoint`.
+fn intersect(mut disjoint: Vec<Range<usize>>, mut others: impl Iterator<Item = Range<usize>>) -> bool {
+    disjoint.sort_unstable_by_key(|range| range.start);
+    others.any(|other| {
+        let next = disjoint.get(disjoint.partition_point(|range| range.end <= other.start));
+        next.is_some_and(|next| next.start.max(other.start) < next.end.min(other.end))
+    })
 }

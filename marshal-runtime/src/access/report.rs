@@ -1,11 +1,11 @@
 //! Where the bytes of a value on a device are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 
 use crate::error::{FieldPath, Result};
 use crate::image::{Found, Survey};
-use crate::layout::{Bounds, Form, Kind, Region, Type};
+use crate::layout::{Bounds, Form, Kind, Type};
 
 /// Where a value's bytes are, by field path, from [`OnDevice::report`](crate::OnDevice::report).
 ///
@@ -21,8 +21,8 @@ pub struct Report {
 struct Row {
     path: String,
     parent: Option<usize>,
-    /// The type of its elements, if they can lead to more of their own kind.
-    named: Option<&'static str>,
+    /// The type of its elements.
+    element: String,
     arrays: usize,
     elements: usize,
     bytes: usize,
@@ -33,50 +33,55 @@ impl Report {
     pub(super) fn new(root: &'static Type, image: &[u8], bounds: &Bounds) -> Result<Self> {
         let mut report = Self { rows: vec![Row::new(String::new(), None, root)], size: bounds.size };
         report.rows[0].add(root, 1, root.size);
-        let (mut survey, mut by_field) = (Survey::new(image, bounds), HashMap::new());
-        let mut unvisited = vec![(Region::array(root, 0, 1), Form::One, 0)];
-        while let Some((region, form, parent)) = unvisited.pop() {
-            let found = survey.visit(&region, form, &FieldPath::default())?.1.into_iter();
-            for Found { path, link, target, .. } in found.filter(|found| found.is_new) {
-                let row =
-                    *by_field.entry((parent, path.for_all_indices())).or_insert_with_key(|(_, field)| {
-                        let above = &report.rows[parent].path;
-                        let dot = if above.is_empty() || field.is_empty() || field.starts_with('[') {
-                            ""
-                        } else {
-                            "."
-                        };
-                        report.rows.push(Row::new(format!("{above}{dot}{field}"), Some(parent), target.ty));
-                        report.rows.len() - 1
-                    });
-                let bytes = link
-                    .room()
-                    .saturating_mul(target.ty.size)
-                    .saturating_add(usize::from(link.form == Form::Text));
-                report.rows[row].add(target.ty, link.len, bytes.min(bounds.size));
-                if !target.ty.flat {
-                    unvisited.push((target, link.form, report.first_of_its_type(row)));
+        let (mut survey, mut by_field) = (Survey::new(root, image, bounds), HashMap::new());
+        // The row under which each array's pointers are listed, in the order of the survey's visits.
+        let mut parents = VecDeque::from([0]);
+        while let Some(parent) = parents.pop_front() {
+            survey.visit_next(|Found { trail, link, is_new, .. }| {
+                if !is_new {
+                    return;
                 }
-            }
+                let field = FieldPath::default().along(trail).for_all_indices();
+                let row = *by_field
+                    .entry((parent, field))
+                    .or_insert_with_key(|(_, field)| report.add_row(parent, field, link.target));
+                let bytes = link.room().saturating_mul(link.target.size);
+                let bytes = bytes.saturating_add(usize::from(link.form == Form::Text));
+                report.rows[row].add(link.target, link.len, bytes.min(bounds.size));
+                parents.extend((!link.target.flat).then(|| report.first_of_its_type(row)));
+            })?;
         }
         Ok(report)
     }
 
+    fn add_row(&mut self, parent: usize, field: &str, element: &Type) -> usize {
+        let above = &self.rows[parent].path;
+        let dot = if above.is_empty() || field.is_empty() || field.starts_with('[') { "" } else { "." };
+        self.rows.push(Row::new(format!("{above}{dot}{field}"), Some(parent), element));
+        self.rows.len() - 1
+    }
+
     /// The highest row on the way to `row` with the same elements. A recursion's levels all count there.
     fn first_of_its_type(&self, row: usize) -> usize {
-        let (named, way) =
-            (self.rows[row].named, std::iter::successors(Some(row), |&row| self.rows[row].parent));
-        way.filter(|&above| named.is_some() && self.rows[above].named == named).last().unwrap_or(row)
+        let way = std::iter::successors(Some(row), |&row| self.rows[row].parent);
+        way.filter(|&above| self.rows[above].element == self.rows[row].element).last().unwrap_or(row)
+    }
+}
+
+/// Text that tells `ty` from every type that it contains.
+fn describe(ty: &Type) -> String {
+    match ty.kind {
+        Kind::Struct(name, _) | Kind::Enum { name, .. } => (name.rust)().to_owned(),
+        Kind::Array(element, len) => format!("[{}; {len}]", describe(element)),
+        Kind::Optional(value) => format!("?{}", describe(value)),
+        Kind::Pointer(_, target) => format!("*{}", describe(target())),
+        Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => String::new(),
     }
 }
 
 impl Row {
     fn new(path: String, parent: Option<usize>, element: &Type) -> Self {
-        let named = match element.kind {
-            Kind::Struct(name, _) | Kind::Enum { name, .. } => Some((name.rust)()),
-            _ => None,
-        };
-        Self { path, parent, named, ..Self::default() }
+        Self { path, parent, element: describe(element), ..Self::default() }
     }
 
     fn add(&mut self, element: &Type, len: usize, bytes: usize) {
@@ -103,7 +108,10 @@ fn used_bytes(ty: &Type) -> usize {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const REST: &str = "(between arrays)";
-        let width = self.rows.iter().map(|row| row.path.chars().count()).fold(REST.len(), usize::max);
+        /// A longer path pushes its own figures to the right, and no others.
+        const WIDEST: usize = 120;
+        let width =
+            self.rows.iter().map(|row| row.path.chars().count()).fold(REST.len(), usize::max).min(WIDEST);
         let mut line = |path: &str, [arrays, elements, bytes, padding]: [&dyn fmt::Display; 4]| {
             let text = format!("{path:width$} {arrays:>10} {elements:>12} {bytes:>14} {padding:>12}");
             writeln!(f, "{}", text.trim_end())

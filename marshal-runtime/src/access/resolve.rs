@@ -1,10 +1,11 @@
 //! Follows a route through the image as it is now. Only pointers and tags are read from the
 //! device, so a route without them does not wait for it.
 
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 
+use super::count::CountField;
 use super::place::Place;
-use crate::error::{Error, Result, Step};
+use crate::error::{Error, Result, Step, Trail};
 use crate::image::route::Turn;
 use crate::image::{Link, Source, variant_in};
 use crate::layout::{Form, Kind, Member, Pointer, Region, Type};
@@ -37,7 +38,8 @@ impl Place<'_> {
         let bytes = self.depend_on(self.region)?;
         let link = Link::read(pointer, target(), &Source::new(&bytes), record);
         let link = link.map_err(|reason| Error::data(&self.path, reason))?;
-        (self.region, self.form) = (link.locate(&self.store.map()?.bounds, &self.path)?, link.form);
+        (self.region, self.form) =
+            (link.locate(&self.store.map()?.bounds, &self.path, &Trail::START)?, link.form);
         Ok(())
     }
 
@@ -75,7 +77,8 @@ impl Place<'_> {
             }
             (Turn::Index(index), _) if !is_one => {
                 self.index(index, region.len)?;
-                (self.region, self.form) = (region.rows(index..index + 1), Form::One);
+                self.narrow(index..index + 1);
+                self.form = Form::One;
             }
             (Turn::Index(index) | Turn::Column(index), Kind::Array(element, len)) => {
                 self.index(index, len)?;
@@ -104,6 +107,7 @@ impl Place<'_> {
     fn member(&mut self, members: &[Member], index: usize) -> Result<()> {
         let parent = self.region;
         self.step_to(members[index]);
+        self.count = self.count.or(CountField::new(parent, index));
         if let Kind::Pointer(Pointer::Counted(count, _), _) = self.region.ty.kind {
             let mut record = vec![0; parent.ty.size];
             for Member { offset, ty, .. } in count.reads.iter().map(|&read| members[read]) {
@@ -134,8 +138,15 @@ impl Place<'_> {
         if start > end || end > self.region.len {
             return Err(self.out_of_range(self.region.len));
         }
-        self.region = self.region.rows(start..end);
+        self.narrow(start..end);
         Ok(())
+    }
+
+    fn narrow(&mut self, rows: Range<usize>) {
+        self.region = self.region.rows(rows.clone());
+        if let Some(count) = &mut self.count {
+            count.narrow(rows);
+        }
     }
 
     fn out_of_range(&self, len: usize) -> Error {

@@ -8,8 +8,8 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Map;
 use crate::image::pack::Plan;
-use crate::layout::Type;
-use crate::transfer;
+use crate::layout::{Reach, Type};
+use crate::transfer::{self, scratch};
 
 pub struct Store {
     pub memory: Allocation,
@@ -21,13 +21,19 @@ pub struct Store {
     pub order: Option<Arc<Order>>,
 }
 
-/// Memory for `plan`, as the device places it, to follow `earlier`.
-fn allocate(device: &Device, plan: &Plan, earlier: Option<&Allocation>) -> Result<Allocation> {
+/// Memory for `plan`, as the device places it, to follow `earlier`. It is aligned for any value of
+/// the type `root`, so that only a lack of room ever moves the root.
+fn allocate(
+    device: &Device,
+    root: &'static Type,
+    plan: &Plan,
+    earlier: Option<&Allocation>,
+) -> Result<Allocation> {
     let capacity = plan.size.max(earlier.map_or(0, Allocation::capacity));
     if device.grain.separate {
         Allocation::separate(&device.port, &plan.blocks(), capacity, earlier)
     } else {
-        Allocation::new(&device.port, capacity, plan.align)
+        Allocation::new(&device.port, capacity, Reach::of(root).align)
     }
 }
 
@@ -35,10 +41,12 @@ impl Store {
     pub fn new(device: &Device, root: &'static Type, plan: &Plan) -> Result<Self> {
         let _span = span!("upload", bytes = plan.size);
         device.refuse_capture()?;
-        let memory = allocate(device, plan, None)?;
-        transfer::upload(&device.ring, &memory, plan, false)?;
+        let memory = allocate(device, root, plan, None)?;
+        transfer::upload(&device.ring, &memory, plan)?;
+        let map = plan.map(memory.bounds());
+        scratch::clear(&memory, &map)?;
         Ok(Self {
-            map: Some(plan.map(memory.bounds())),
+            map: Some(map),
             memory,
             device: device.clone(),
             root,
@@ -63,7 +71,7 @@ impl Store {
     fn fits(&self, plan: &Plan) -> bool {
         let bounds = self.memory.bounds();
         let Some(segments) = bounds.segments() else {
-            return plan.size <= bounds.size && bounds.base.is_multiple_of(plan.align);
+            return plan.size <= bounds.size;
         };
         let blocks = plan.blocks();
         blocks.len() == segments.len()
@@ -76,22 +84,34 @@ impl Store {
     pub fn update(&mut self, plan: &Plan) -> Result<()> {
         let _span = span!("update", bytes = plan.size);
         self.for_transfer()?;
-        let mut fresh =
-            if self.fits(plan) { None } else { Some(allocate(&self.device, plan, Some(&self.memory))?) };
+        let ring = &self.device.ring;
+        let contents = match &self.map {
+            Some(old) => scratch::Contents::find(ring, &self.memory, old, self.root, plan)?,
+            None => None,
+        };
+        let fresh = if self.fits(plan) {
+            None
+        } else {
+            Some(allocate(&self.device, self.root, plan, Some(&self.memory))?)
+        };
         // Separate allocations keep the root's, so even fresh ones overwrite the old value.
         let overwrites = fresh.is_none() || self.device.grain.separate;
         // Taken out first, so that a panic in the user's code leaves the handle incomplete too.
         let old = self.map.take_if(|_| overwrites);
-        let keeps_scratch = fresh.is_none() && old.as_ref().is_some_and(|old| old.scratch == plan.scratch);
-        let memory = fresh.as_mut().unwrap_or(&mut self.memory);
+        let memory = fresh.as_ref().unwrap_or(&self.memory);
+        let map = plan.map(memory.bounds());
         memory.take_written();
-        if let Err(error) = transfer::upload(&self.device.ring, memory, plan, keeps_scratch) {
+        let uploaded = transfer::upload(ring, memory, plan).and_then(|()| match contents {
+            Some(contents) => contents.restore(ring, &self.memory, memory, &map),
+            None => scratch::clear(memory, &map),
+        });
+        if let Err(error) = uploaded {
             if overwrites && !memory.take_written() {
                 self.map = old;
             }
             return Err(error);
         }
-        self.map = Some(plan.map(memory.bounds()));
+        self.map = Some(map);
         if let Some(fresh) = fresh {
             self.memory = fresh;
         }
@@ -106,7 +126,7 @@ impl Store {
         if self.device.grain.separate {
             self.memory.promise(capacity);
         } else if capacity > self.memory.capacity() {
-            let larger = Allocation::new(&self.device.port, capacity, map.align)?;
+            let larger = Allocation::new(&self.device.port, capacity, Reach::of(self.root).align)?;
             transfer::relocate(&self.device.ring, self.root, map, &self.memory, &larger)?;
             map.bounds.base = larger.bounds().base;
             self.memory = larger;

@@ -137,8 +137,8 @@ impl Allocation {
     }
 
     /// Whether a copy into it has started since the last call.
-    pub fn take_written(&mut self) -> bool {
-        std::mem::take(self.written.get_mut())
+    pub fn take_written(&self) -> bool {
+        self.written.swap(false, Ordering::Relaxed)
     }
 
     pub fn write(&self, spans: &[Span], host: &[u8]) -> Result<()> {

@@ -40,7 +40,7 @@ pub unsafe trait Element: Send + Sync {
 
     /// See shape.rs.
     type MarshalShape;
-    /// The accessors of one such value in a field path.
+    /// The accessors of one such value in a field path. It is in public signatures, so it has no prefix.
     type DevicePath: Path;
     /// The accessors of a transposed array of them.
     type MarshalColumns: Path;
@@ -113,8 +113,10 @@ pub trait Sink<'v>: Sized {
     /// Takes `items` into the image and puts their address, null if they need no room, in `slot`.
     fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk;
 
-    /// As `point`, but the image has just one copy of what lies at one host address.
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+    /// As `point`, but the image has just one copy of what lies at one host address. `_holders`
+    /// counts those outside the value too.
+    #[inline(always)]
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, _holders: impl Fn() -> usize) -> Walk {
         self.point(slot, items)
     }
 

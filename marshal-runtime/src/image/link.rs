@@ -1,7 +1,7 @@
 //! Finds pointers in device bytes from a type's description alone, with no host value to fill.
 
 use super::element::Source;
-use crate::error::{Error, FieldPath, Result, Step, Walk};
+use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
 use crate::layout::{Bounds, Form, Kind, Member, Pointer, Region, Type, Variant};
 
 /// A pointer as some bytes hold it, not yet checked.
@@ -41,39 +41,42 @@ impl Link {
         self.room.unwrap_or(self.len)
     }
 
-    pub fn locate(&self, bounds: &Bounds, path: &FieldPath) -> Result<Region> {
+    /// Checks it. An error is named by `trail`, from `path` on.
+    pub fn locate(&self, bounds: &Bounds, path: &FieldPath, trail: &Trail) -> Result<Region> {
         let stride = match (self.form, self.room) {
             (Form::Buffer, Some(room)) if self.len > room => {
-                return Err(Error::overflow(path, self.len, room));
+                return Err(Error::overflow(&path.along(trail), self.len, room));
             }
             (Form::Buffer, _) => None,
             (_, room) => room,
         };
-        bounds.locate(self.target, self.address, self.len, stride).map_err(|reason| Error::data(path, reason))
+        let region = bounds.locate(self.target, self.address, self.len, stride);
+        region.map_err(|reason| Error::data(&path.along(trail), reason))
     }
 
-    /// Every pointer in `records`, an array of `ty`, in order: its offset, its path and what it holds.
-    pub fn all(
+    /// Gives `found` every pointer in `records`, an array of `ty`, in order: its offset, its path
+    /// from the array on, and what it holds. Errors are named from `path` on.
+    pub fn each(
         ty: &Type,
         form: Form,
         records: &[u8],
         path: &FieldPath,
-    ) -> Walk<Vec<(usize, FieldPath, Link)>> {
-        let mut search = Search { path, found: Vec::new() };
-        if !ty.flat {
-            let all = Source::new(records);
-            for (row, offset) in (0..records.len()).step_by(ty.size).enumerate() {
-                let step = (form != Form::One).then_some(Step::Index(row));
-                search.visit(ty, offset, &all.part(offset, ty, step), (&[], &[]))?;
-            }
+        found: &mut dyn FnMut(usize, &Trail, Link) -> Walk,
+    ) -> Walk {
+        if ty.flat {
+            return Ok(());
         }
-        Ok(search.found)
+        let (all, mut search) = (Source::new(records), Search { path, found });
+        (0..records.len()).step_by(ty.size).enumerate().try_for_each(|(row, offset)| {
+            let step = (form != Form::One).then_some(Step::Index(row));
+            search.visit(ty, offset, &all.part(offset, ty, step), (&[], &[]))
+        })
     }
 }
 
 struct Search<'a> {
     path: &'a FieldPath,
-    found: Vec<(usize, FieldPath, Link)>,
+    found: &'a mut dyn FnMut(usize, &Trail, Link) -> Walk,
 }
 
 impl Search<'_> {
@@ -83,7 +86,7 @@ impl Search<'_> {
             _ if ty.flat => {}
             Kind::Pointer(pointer, target) => {
                 let link = Link::read(pointer, target(), source, record).map_err(refuse)?;
-                self.found.push((at, self.path.along(&source.trail), link));
+                (self.found)(at, &source.trail, link)?;
             }
             Kind::Array(element, len) => {
                 for index in 0..len {

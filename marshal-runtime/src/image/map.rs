@@ -26,7 +26,6 @@ pub struct Outline {
 /// Beyond `bounds` this only guesses what is worth fetching together: a kernel may have moved anything.
 pub struct Map {
     pub bounds: Bounds,
-    pub align: usize,
     pub heaps_at: usize,
     pub outline: Outline,
     /// The scratch arrays, which come last.

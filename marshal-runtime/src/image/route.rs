@@ -1,5 +1,6 @@
 //! What a field path's closure builds: a list of turns, typed by what it leads to.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ops::Bound;
 
@@ -17,26 +18,50 @@ pub enum Turn {
     Column(usize),
 }
 
-pub type Route = Vec<Turn>;
+#[derive(Clone)]
+pub struct Route {
+    /// The type that it starts from. A closure can keep a path and return it to another handle.
+    root: TypeId,
+    turns: Vec<Turn>,
+}
 
-/// A type that carries a [`Route`] and offers the turns that can follow.
+impl Route {
+    /// The path to a `T` itself.
+    pub(crate) fn start<T: Element>() -> T::DevicePath {
+        Path::marshal_new(Self { root: typeid::of::<T>(), turns: Vec::new() })
+    }
+
+    /// The turns, if they are those of a `T`.
+    pub(crate) fn turns_from<T>(&self) -> Option<&[Turn]> {
+        (self.root == typeid::of::<T>()).then_some(&self.turns)
+    }
+}
+
+/// The way to a field, as the closure given to [`OnDevice::field`](crate::OnDevice::field) returns it.
 ///
-/// Nothing here takes `self`: every method name is left for the user's fields.
+/// Name it to write a function that takes such a closure. It cannot be implemented.
 #[diagnostic::on_unimplemented(
     message = "this closure does not end at a field",
     note = "return a path such as `s.residues().at(3).atoms()`; after a variant, name one of its fields"
 )]
 pub trait Path: Sized {
-    /// `[T]` for every kind of array and `str` for every kind of string.
+    /// The field's type: `[T]` for every kind of array and `str` for every kind of string.
     type Value: ?Sized;
 
-    fn new(route: Route) -> Self;
+    // Nothing here takes `self`: every method name is left for the user's fields.
 
-    fn route(this: &Self) -> &Route;
+    #[doc(hidden)]
+    fn marshal_new(route: Route) -> Self;
 
-    fn turn<Next: Path>(this: &Self, turn: Turn) -> Next {
-        Next::new([Self::route(this), &[turn][..]].concat())
-    }
+    #[doc(hidden)]
+    fn marshal_route(this: &Self) -> &Route;
+}
+
+/// `path`, one turn further.
+pub fn turn<Next: Path>(path: &impl Path, turn: Turn) -> Next {
+    let mut route = Path::marshal_route(path).clone();
+    route.turns.push(turn);
+    Next::marshal_new(route)
 }
 
 /// A path to a `V`.
@@ -53,11 +78,11 @@ macro_rules! path {
         impl<$($generics)*> Path for $path {
             type Value = $value;
 
-            fn new(route: Route) -> Self {
+            fn marshal_new(route: Route) -> Self {
                 Self(route, PhantomData)
             }
 
-            fn route(this: &Self) -> &Route {
+            fn marshal_route(this: &Self) -> &Route {
                 &this.0
             }
         }
@@ -93,12 +118,12 @@ macro_rules! __accessors {
         impl<P: $crate::__private::Path, T> $crate::__private::Path for $name<P, T> {
             type Value = P::Value;
 
-            fn new(__route: $crate::__private::Route) -> Self {
-                Self(P::new(__route), ::core::marker::PhantomData)
+            fn marshal_new(__route: $crate::__private::Route) -> Self {
+                Self(P::marshal_new(__route), ::core::marker::PhantomData)
             }
 
-            fn route(__this: &Self) -> &$crate::__private::Route {
-                P::route(&__this.0)
+            fn marshal_route(__this: &Self) -> &$crate::__private::Route {
+                P::marshal_route(&__this.0)
             }
         }
 

@@ -4,49 +4,89 @@ use rustc_hash::FxHashSet;
 
 use super::unpack::allowance;
 use super::{Link, records_in};
-use crate::error::{Error, FieldPath, Result};
+use crate::error::{Error, FieldPath, Result, Trail, Walk};
 use crate::layout::{Bounds, Form, Region, Type};
 
 pub struct Survey<'a> {
     /// Without the scratch arrays.
     image: &'a [u8],
     bounds: &'a Bounds,
-    seen: FxHashSet<(usize, usize, *const Type)>,
+    /// Those that hold pointers, in the order in which they were found.
+    arrays: Vec<Array>,
+    visited: usize,
     visited_bytes: usize,
+    seen: FxHashSet<(usize, usize, *const Type)>,
+}
+
+#[derive(Clone, Copy)]
+struct Array {
+    region: Region,
+    form: Form,
+    /// The array that first pointed here, and the pointer's offset in its records. A path would take
+    /// many times as much memory as a small array does, so one is worked out only for an error.
+    parent: usize,
+    offset: usize,
 }
 
 /// A checked pointer.
-pub struct Found {
+pub struct Found<'t> {
     /// Where it is in the records of its array.
     pub offset: usize,
-    pub path: FieldPath,
+    /// Its path from that array on.
+    pub trail: &'t Trail<'t>,
     pub link: Link,
-    pub target: Region,
-    /// No pointer before it has had this target.
+    /// No pointer before it has had this target, which gets a visit of its own if it holds pointers.
     pub is_new: bool,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(image: &'a [u8], bounds: &'a Bounds) -> Self {
-        Self { image, bounds, seen: FxHashSet::default(), visited_bytes: 0 }
+    pub fn new(root: &'static Type, image: &'a [u8], bounds: &'a Bounds) -> Self {
+        let arrays = vec![Array { region: Region::array(root, 0, 1), form: Form::One, parent: 0, offset: 0 }];
+        Self { image, bounds, arrays, visited: 0, visited_bytes: 0, seen: FxHashSet::default() }
     }
 
-    /// The records of an array that holds pointers, and those pointers, with paths from `path` on.
-    pub fn visit(&mut self, region: &Region, form: Form, path: &FieldPath) -> Result<(Vec<u8>, Vec<Found>)> {
-        self.visited_bytes += region.bytes();
+    /// Gives `found` the pointers of the next array, the root first, and returns it with its records.
+    pub fn visit_next(&mut self, mut found: impl FnMut(Found)) -> Result<Option<(Region, Vec<u8>)>> {
+        let number = self.visited;
+        let Some(&Array { region, form, .. }) = self.arrays.get(number) else { return Ok(None) };
+        (self.visited, self.visited_bytes) = (number + 1, self.visited_bytes + region.bytes());
         if self.visited_bytes > allowance(self.image.len()) || region.hull().end > self.image.len() {
-            return Err(Error::data(
-                path,
-                "its pointers lie in a scratch array, or in arrays that overlap many times",
-            ));
+            let reason = "its pointers lie in a scratch array, or in arrays that overlap many times";
+            return Err(Error::data(&self.path_to(number)?, reason));
         }
-        let records = records_in(self.image, region);
-        let found = Link::all(region.ty, form, &records, path)?.into_iter().map(|(offset, path, link)| {
-            let target = link.locate(self.bounds, &path)?;
+        let (records, unnamed) = (records_in(self.image, &region), FieldPath::default());
+        let outcome = Link::each(region.ty, form, &records, &unnamed, &mut |offset, trail, link| {
+            let target = link.locate(self.bounds, &unnamed, trail)?;
             let is_new = link.address != 0 && self.seen.insert((link.address, link.len, target.ty));
-            Ok(Found { offset, path, link, target, is_new })
+            if is_new && !target.ty.flat {
+                self.arrays.push(Array { region: target, form: link.form, parent: number, offset });
+            }
+            found(Found { offset, trail, link, is_new });
+            Ok(())
         });
-        let found = found.collect::<Result<_>>()?;
-        Ok((records, found))
+        if outcome.is_err() {
+            let path = self.path_to(number)?;
+            Link::each(region.ty, form, &records, &path, &mut |_, trail, link| {
+                Ok(link.locate(self.bounds, &path, trail).map(drop)?)
+            })?;
+        }
+        Ok(outcome.map(|()| Some((region, records)))?)
+    }
+
+    fn path_to(&self, number: usize) -> Walk<FieldPath> {
+        let upwards = std::iter::successors(Some(number), |&number| Some(self.arrays[number].parent));
+        let (way, mut path): (Vec<_>, _) =
+            (upwards.take_while(|&number| number > 0).collect(), FieldPath::default());
+        for child in way.into_iter().rev().map(|number| self.arrays[number]) {
+            let Array { region, form, .. } = self.arrays[child.parent];
+            let records = records_in(self.image, &region);
+            Link::each(region.ty, form, &records, &FieldPath::default(), &mut |offset, trail, _| {
+                if offset == child.offset {
+                    path = path.along(trail);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(path)
     }
 }

@@ -1,15 +1,17 @@
-//! Sizes, offsets and type descriptions, all computed at compile time. No bytes, no I/O.
+//! Sizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
 
 mod bounds;
 mod columns;
 mod extent;
 mod name;
+mod reach;
 mod region;
 
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, WORD};
 pub use name::{Argument, Foreign, Name};
+pub use reach::Reach;
 pub use region::{Region, Span};
 
 /// A description that is looked up when needed, which lets a type point to itself.
@@ -25,6 +27,8 @@ pub struct Type {
     pub bare: bool,
     /// The widest column that transposing it gives.
     widest_column: usize,
+    /// Its size on the host, if a read has to build it on the stack and move it, as Rust makes it for an enum.
+    moved_bytes: usize,
     pub kind: Kind,
 }
 
@@ -123,9 +127,12 @@ impl Type {
     pub const EMPTY: &'static Type = &Type::column(0, 1, true, Kind::Empty);
     pub const BYTE: &'static Type = &Type::scalar(1, "u8", "unsigned char");
 
+    /// A value of more bytes is not moved on a stack of ordinary size.
+    pub const LARGE_MOVE: usize = 16 << 10;
+
     /// A type that transposing leaves in one piece.
     const fn column(size: usize, align: usize, flat: bool, kind: Kind) -> Self {
-        Self { size, align, flat, bare: true, widest_column: size, kind }
+        Self { size, align, flat, bare: true, widest_column: size, moved_bytes: 0, kind }
     }
 
     pub const fn scalar(size: usize, rust: &'static str, cpp: &'static str) -> Self {
@@ -204,6 +211,11 @@ impl Type {
         }
         let kind = Kind::Enum { name, tag, variants, has_data };
         Self { bare, ..Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind) }
+    }
+
+    /// The same type, for a `T` that a read cannot build in place.
+    pub const fn moved_as<T>(&self) -> Self {
+        Self { moved_bytes: size_of::<T>(), ..*self }
     }
 
     const fn take_in(&mut self, member: &Member) {

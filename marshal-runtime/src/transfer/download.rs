@@ -87,6 +87,7 @@ fn waves<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()> {
 /// The first wave. A small value needs none: it is read here, from one copy.
 fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pending<'v>>> {
     if first.region.bytes() == 0 {
+        Reader::new(fetcher.audit, Default::default()).complete(*first, &[])?;
         return Ok(Vec::new());
     }
     let (rows, whole) = (first.region.hull(), fetcher.map.outline.bytes);

@@ -5,15 +5,17 @@ mod download;
 mod herd;
 mod overwrite;
 mod pace;
+mod records;
 mod relocate;
 mod ring;
+pub mod scratch;
 mod snapshot;
 mod upload;
 mod wave;
 
 pub use batch::Scope;
 pub use download::{Outcome, Paths, download};
-pub use overwrite::{other_length, overwrite};
+pub use overwrite::{mismatch, other_length, overwrite};
 pub use pace::Sizes;
 pub use relocate::relocate;
 pub use ring::Ring;

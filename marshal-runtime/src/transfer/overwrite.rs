@@ -1,18 +1,16 @@
 //! Writes a host value over a field, in the places that the field's pointers lead to now.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashSet;
 
-use super::batch::{Scope, joined};
 use super::pace::Pace;
+use super::records::{Patch, fetch_records, send_patches};
 use super::ring::{Load, Ring};
-use crate::backend::Allocation;
-use crate::error::{Error, FieldPath, Result};
+use crate::backend::{ALIGN, Allocation};
+use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
 use crate::image::pack::items::One;
 use crate::image::pack::{Grain, Plan, pack_flat};
-use crate::image::{Element, Link, records_in, staged, unstaged};
-use crate::layout::{Bounds, Form, Region, Span, WORD};
+use crate::image::{Element, Link, records_in, staged};
+use crate::layout::{Bounds, Form, Reach, Region, Type, WORD};
 
 /// `items` are as many as `region` has. Nothing is written unless all lengths inside them agree too.
 pub fn overwrite<T: Element>(
@@ -33,7 +31,7 @@ pub fn overwrite<T: Element>(
         (Form::One, [item]) => Plan::new(One(item), path, Grain::default(), &ring.crew),
         _ => Plan::new(items, path, Grain::default(), &ring.crew),
     }?;
-    let drafted = plan.map(&Bounds::whole(plan.align, plan.size)).bounds;
+    let drafted = plan.map(&Bounds::whole(Reach::of(region.ty).align.max(ALIGN), plan.size)).bounds;
     let mut draft = Draft { seen: FxHashSet::default(), image: plan.to_vec(&drafted)?, bounds: drafted };
     let mut wave = vec![Pair {
         drafted: Region::array(region.ty, 0, region.len),
@@ -44,7 +42,7 @@ pub fn overwrite<T: Element>(
     let mut patches = Vec::new();
     while !wave.is_empty() {
         let mut next = Vec::new();
-        for (pair, held) in fetch_records(ring, memory, wave)? {
+        for (pair, held) in fetch_records(ring, memory, wave, |pair| pair.device)? {
             draft.compare(pair, &held, bounds, &mut patches, &mut next)?;
         }
         wave = next;
@@ -99,20 +97,6 @@ struct Pair {
     path: FieldPath,
 }
 
-struct Patch {
-    region: Region,
-    records: Vec<u8>,
-    /// Where the next target starts if nothing has moved.
-    padded_end: usize,
-}
-
-impl Patch {
-    fn new(region: Region, form: Form, records: Vec<u8>) -> Self {
-        let padded_end = (region.hull().end + usize::from(form == Form::Text)).next_multiple_of(WORD);
-        Self { region, records, padded_end }
-    }
-}
-
 impl Draft {
     /// Makes the patch for `pair`: the draft's bytes, with the pointers that the device has `held`.
     fn compare(
@@ -124,34 +108,42 @@ impl Draft {
         next: &mut Vec<Pair>,
     ) -> Result<()> {
         let mut records = records_in(&self.image, &pair.drafted);
-        let links = |records| Link::all(pair.device.ty, pair.form, records, &pair.path);
-        let (mut new, mut old) = (links(&records)?.into_iter(), links(held)?.into_iter());
-        let mut leaves = Vec::new();
-        loop {
-            let ((offset, path, new), old) = match (new.next(), old.next()) {
-                (None, None) => break,
-                (Some(new), Some(old)) if (new.0, &new.1) == (old.0, &old.1) => (new, old.2),
-                (new, old) => {
-                    let (_, path, _) =
-                        new.into_iter().chain(old).min_by_key(|link| link.0).expect("one is there");
-                    return Err(mismatch(&path, "only one of the new value and the device has this pointer"));
+        let (ty, mut leaves) = (pair.device.ty, Vec::new());
+        for (row, (record, held)) in records.chunks_mut(ty.size).zip(held.chunks(ty.size)).enumerate() {
+            let path =
+                pair.path.along(&Trail::START.then((pair.form != Form::One).then_some(Step::Index(row))));
+            let (mut new, mut old) =
+                (links(ty, record, &path)?.into_iter(), links(ty, held, &path)?.into_iter());
+            loop {
+                let ((offset, path, new), old) = match (new.next(), old.next()) {
+                    (None, None) => break,
+                    (Some(new), Some(old)) if (new.0, &new.1) == (old.0, &old.1) => (new, old.2),
+                    (new, old) => {
+                        let (_, path, _) =
+                            new.into_iter().chain(old).min_by_key(|link| link.0).expect("one is there");
+                        return Err(mismatch(
+                            &path,
+                            "only one of the new value and the device has this pointer",
+                        ));
+                    }
+                };
+                if new.len != old.len {
+                    return Err(other_length(&path, new.len, old.len));
                 }
-            };
-            if new.len != old.len {
-                return Err(other_length(&path, new.len, old.len));
-            }
-            let device = old.locate(bounds, &path)?;
-            let drafted = new.locate(&self.bounds, &path)?;
-            let slot =
-                offset..offset + WORD * if matches!(old.form, Form::Table | Form::Buffer) { 3 } else { 1 };
-            records[slot.clone()].copy_from_slice(&held[slot]);
-            match device.bytes() {
-                0 => {}
-                _ if old.form == Form::Scratch || !self.seen.insert((drafted.start(), device.start())) => {}
-                _ if device.ty.flat => {
-                    leaves.push(Patch::new(device, old.form, records_in(&self.image, &drafted)))
+                let device = old.locate(bounds, &path, &Trail::START)?;
+                let drafted = new.locate(&self.bounds, &path, &Trail::START)?;
+                let slot = offset
+                    ..offset + WORD * if matches!(old.form, Form::Table | Form::Buffer) { 3 } else { 1 };
+                record[slot.clone()].copy_from_slice(&held[slot]);
+                match device.bytes() {
+                    0 => {}
+                    _ if old.form == Form::Scratch
+                        || !self.seen.insert((drafted.start(), device.start())) => {}
+                    _ if device.ty.flat => {
+                        leaves.push(Patch::new(device, old.form, records_in(&self.image, &drafted)))
+                    }
+                    _ => next.push(Pair { drafted, device, form: old.form, path }),
                 }
-                _ => next.push(Pair { drafted, device, form: old.form, path }),
             }
         }
         patches.push(Patch::new(pair.device, pair.form, records));
@@ -160,79 +152,20 @@ impl Draft {
     }
 }
 
+/// The pointers in one record, with their offsets and paths.
+fn links(ty: &Type, record: &[u8], path: &FieldPath) -> Walk<Vec<(usize, FieldPath, Link)>> {
+    let mut links = Vec::new();
+    Link::each(ty, Form::One, record, path, &mut |offset, trail, link| {
+        links.push((offset, path.along(trail), link));
+        Ok(())
+    })?;
+    Ok(links)
+}
+
 pub fn other_length(path: &FieldPath, new: usize, held: usize) -> Error {
     mismatch(path, &format!("the new value has {new} element(s), the device {held}"))
 }
 
-fn mismatch(path: &FieldPath, difference: &str) -> Error {
+pub fn mismatch(path: &FieldPath, difference: &str) -> Error {
     Error::field(path, format!("{difference}; `write` keeps every length, `update` can change them"))
-}
-
-/// Gathers `items` into as few copies as `join` allows. A table's rows always go alone.
-fn group<T>(
-    ring: &Ring,
-    mut items: Vec<T>,
-    region: impl Fn(&T) -> Region,
-    join: impl Fn(&Range<usize>, &T, &T) -> Option<Range<usize>>,
-) -> Vec<Load<(usize, Vec<T>)>> {
-    items.sort_by_key(|item| region(item).start());
-    let mut groups: Vec<(Range<usize>, Vec<T>)> = Vec::new();
-    for item in items {
-        if let Some((range, members)) = groups.last_mut()
-            && let Some(last) =
-                members.last().filter(|last| !region(last).is_transposed() && !region(&item).is_transposed())
-            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= ring.largest_load())
-        {
-            *range = wider;
-            members.push(item);
-        } else {
-            groups.push((region(&item).hull(), vec![item]));
-        }
-    }
-    let load = |(range, members): (Range<usize>, Vec<T>)| {
-        let first = region(&members[0]);
-        let spans = if first.is_transposed() { first.spans(0) } else { vec![Span::line(range, 0)] };
-        Load { spans, job: (first.start(), members) }
-    };
-    groups.into_iter().map(load).collect()
-}
-
-fn fetch_records(ring: &Ring, memory: &Allocation, pairs: Vec<Pair>) -> Result<Vec<(Pair, Vec<u8>)>> {
-    let loads = group(
-        ring,
-        pairs,
-        |pair| pair.device,
-        |range, _, pair| joined(range, &pair.device.hull(), Scope::Field.widest_gap()),
-    );
-    let fetched = ring.fetch(memory, Pace::APART, loads, |(start, pairs), bytes| {
-        let with_records = |pair: Pair| {
-            let records =
-                unstaged(&pair.device, &bytes[pair.device.start() - start..][..pair.device.bytes()]);
-            (pair, records)
-        };
-        Ok(pairs.into_iter().map(with_records).collect::<Vec<_>>())
-    })?;
-    Ok(fetched.into_iter().flatten().collect())
-}
-
-/// Neighbours go in one copy. The few bytes between them are read first, in case a kernel has put them to use.
-fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result<()> {
-    let loads = group(
-        ring,
-        patches,
-        |patch| patch.region,
-        |range, last, patch| {
-            (last.padded_end == patch.region.start()).then(|| range.start..patch.region.hull().end)
-        },
-    );
-    let loads = loads.into_iter().map(|load| Load { job: (load.spans.clone(), load.job), spans: load.spans });
-    ring.send(memory, Pace::APART, loads.collect(), |(spans, (start, patches)), buffer| {
-        if patches.iter().map(|patch| patch.records.len()).sum::<usize>() < buffer.len() {
-            memory.read(&spans, buffer)?;
-        }
-        for Patch { region, records, .. } in patches {
-            buffer[region.start() - start..][..region.bytes()].copy_from_slice(&staged(&region, records));
-        }
-        Ok(())
-    })
 }

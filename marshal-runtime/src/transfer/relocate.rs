@@ -4,9 +4,9 @@ use super::pace::Pace;
 use super::ring::{Load, Ring};
 use super::snapshot::snapshot;
 use crate::backend::Allocation;
-use crate::error::{FieldPath, Result};
+use crate::error::Result;
 use crate::image::{Found, Map, Survey, copy_into, staged};
-use crate::layout::{Form, Region, Type, WORD};
+use crate::layout::{Type, WORD};
 
 pub fn relocate(
     ring: &Ring,
@@ -17,18 +17,13 @@ pub fn relocate(
 ) -> Result<()> {
     let (old, new_base) = (&map.bounds, to.bounds().base);
     let held = snapshot(ring, from, map.outline.bytes)?;
-    let (mut moved, mut survey) = (held.clone(), Survey::new(&held, old));
-    let mut unvisited = vec![(Region::array(root, 0, 1), Form::One, FieldPath::default())];
-    while let Some((region, form, path)) = unvisited.pop() {
-        let (mut records, found) = survey.visit(&region, form, &path)?;
-        for Found { offset, path, link, target, is_new } in found {
-            if old.contains(link.address) {
-                records[offset..][..WORD]
-                    .copy_from_slice(&(link.address - old.base + new_base).to_le_bytes());
-            }
-            if is_new && !target.ty.flat {
-                unvisited.push((target, link.form, path));
-            }
+    let (mut moved, mut survey) = (held.clone(), Survey::new(root, &held, old));
+    let mut pointers = Vec::new();
+    while let Some((region, mut records)) = survey.visit_next(|Found { offset, link, .. }| {
+        pointers.extend(old.contains(link.address).then(|| (offset, link.address - old.base + new_base)));
+    })? {
+        for (offset, address) in pointers.drain(..) {
+            records[offset..][..WORD].copy_from_slice(&address.to_le_bytes());
         }
         copy_into(&mut moved, region.spans(0), &staged(&region, records));
     }

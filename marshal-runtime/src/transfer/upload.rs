@@ -8,8 +8,8 @@ use crate::image::cache;
 use crate::image::pack::Plan;
 use crate::layout::Span;
 
-/// `keeps_scratch` says that `memory` has the scratch arrays already.
-pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan, keeps_scratch: bool) -> Result<()> {
+/// Writes all of the image but its scratch arrays.
+pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
     let pace = ring.sizes.pace(plan.outline);
     // A table's piece is as many short copies as it has columns, so it is never made small.
     let pieces =
@@ -48,6 +48,5 @@ pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan, keeps_scratch: bool
         memory.write(&aside_spans, &aside)?;
     }
 
-    let scratch = plan.scratch.first().filter(|_| !keeps_scratch).map(|first| first.start..plan.size);
-    plan.spare.iter().cloned().chain(scratch).try_for_each(|zeros| memory.fill(zeros, None))
+    plan.spare.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))
 }

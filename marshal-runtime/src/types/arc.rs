@@ -8,21 +8,9 @@ use crate::error::Walk;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::Shared;
-use crate::image::unpack::{Blanks, Pile, Reader, Text, dismantle};
+use crate::image::unpack::{Blanks, Pile, Reader, Text, dismantle, release};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
-
-/// Gives `sink` an `Arc`'s target. With one holder it is as cheap as a box's. Only measuring heeds
-/// the difference, so the count may change before packing.
-macro_rules! point {
-    ($sink:ident, $slot:ident, $arc:ident, $items:expr) => {
-        if S::WRITES || (Arc::strong_count($arc), Arc::weak_count($arc)) == (1, 0) {
-            $sink.point($slot, $items)
-        } else {
-            $sink.share($slot, $items)
-        }
-    };
-}
 
 /// The target of `arc`, which is replaced by `fresh` unless it `fits` and nothing else holds it.
 fn exclusive<'a, V: ?Sized>(
@@ -51,7 +39,7 @@ unsafe impl<T: Element> Element for Arc<T> {
 
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        point!(sink, slot, this, One(&**this))
+        sink.share(slot, One(&**this), || Arc::strong_count(this))
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
@@ -73,7 +61,7 @@ unsafe impl<T: Element> Element for Arc<T> {
     {
         if !T::MARSHAL_TYPE.flat && pile.blanks.can_create(T::MARSHAL_TYPE) {
             let holder = mem::replace(this, pile.blanks.shared_arc());
-            pile.push(holder, |arc, pile| pile.enter(Arc::get_mut(arc)));
+            pile.push(holder, |arc, pile| release(arc, &mut |target| pile.enter([target])));
         }
     }
 }
@@ -89,7 +77,7 @@ unsafe impl<T: Element> Element for Arc<[T]> {
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.put_word(slot.offset + WORD, this.len());
-        point!(sink, slot, this, &this[..])
+        sink.share(slot, &this[..], || Arc::strong_count(this))
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
@@ -113,7 +101,7 @@ unsafe impl<T: Element> Element for Arc<[T]> {
         Self: 'v,
     {
         if !T::MARSHAL_TYPE.flat && !this.is_empty() {
-            pile.push(mem::take(this), |arc, pile| pile.enter(Arc::get_mut(arc).into_iter().flatten()));
+            pile.push(mem::take(this), |arc, pile| release(arc, &mut |items| pile.enter(items)));
         }
     }
 }
@@ -135,7 +123,7 @@ unsafe impl Element for Arc<str> {
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
         sink.put_word(slot.offset + WORD, this.len());
-        point!(sink, slot, this, &this[..])
+        sink.share(slot, &this[..], || Arc::strong_count(this))
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 
 use super::slice::range_turn;
 use crate::error::{Step, Walk};
-use crate::image::route::{ArrayTable, At, Path, Turn};
+use crate::image::route::{ArrayTable, At, Turn, turn};
 use crate::image::unpack::{Blanks, Pile, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
@@ -71,23 +71,23 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
 impl<T: Element, const N: usize> At<[T; N]> {
     /// One element.
     pub fn at(&self, index: usize) -> T::DevicePath {
-        Path::turn(self, Turn::Index(index))
+        turn(self, Turn::Index(index))
     }
 
     /// Some consecutive elements.
     pub fn range(&self, range: impl RangeBounds<usize>) -> At<[T]> {
-        Path::turn(self, range_turn(range))
+        turn(self, range_turn(range))
     }
 }
 
 impl<T: Element, const N: usize> ArrayTable<[T; N]> {
     /// The column that holds this element of every record's array.
     pub fn at(&self, index: usize) -> T::MarshalColumns {
-        Path::turn(self, Turn::Column(index))
+        turn(self, Turn::Column(index))
     }
 
     /// The arrays of some consecutive records.
     pub fn range(&self, range: impl RangeBounds<usize>) -> Self {
-        Path::turn(self, range_turn(range))
+        turn(self, range_turn(range))
     }
 }

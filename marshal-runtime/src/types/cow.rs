@@ -7,17 +7,18 @@ use super::pointer::follow_one;
 use crate::error::Walk;
 use crate::image::pack::items::One;
 use crate::image::route::At;
-use crate::image::unpack::blank::with_room_for;
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::blank::moving;
+use crate::image::unpack::{Blanks, Pile, Reader, stack_to_recurse};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::Type;
+use crate::stack;
 
 /// `$like` is the owned type with the same device form, whose `pack` and `unpack` these are.
 macro_rules! cow {
     ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
         // SAFETY: it claims neither constant.
         unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
-            const MARSHAL_TYPE: &'static Type = <$like>::MARSHAL_TYPE;
+            const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>();
 
             type MarshalShape = <$like as Element>::MarshalShape;
             type DevicePath = <$like as Element>::DevicePath;
@@ -30,14 +31,18 @@ macro_rules! cow {
 
             #[inline]
             fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                $unpack(with_room_for::<Self, _>(|| this.to_mut()), source, reader)
+                if let Cow::Borrowed(_) = this {
+                    let bytes = stack_to_recurse(this);
+                    stack::with_extra(bytes, || Ok(moving::<Self, _>(|| _ = this.to_mut())))?;
+                }
+                $unpack(moving::<Self, _>(|| this.to_mut()), source, reader)
             }
 
             fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
                 if !Self::MARSHAL_TYPE.bare {
                     blanks.charge(<$target>::MARSHAL_TYPE);
                 }
-                with_room_for::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
+                moving::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
             }
 
             fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {

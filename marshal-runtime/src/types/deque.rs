@@ -68,7 +68,7 @@ unsafe impl<T: Element> Element for VecDeque<T> {
         Self: 'v,
     {
         if !T::MARSHAL_TYPE.flat && !this.is_empty() {
-            pile.push(mem::take(this), |items, pile| pile.enter(items));
+            pile.push(mem::take(this), |mut items, pile| pile.enter(&mut items));
         }
     }
 }

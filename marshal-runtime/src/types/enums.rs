@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use crate::error::Walk;
-use crate::image::unpack::blank::with_room_for;
+use crate::image::unpack::blank::moving;
 use crate::image::unpack::{Blanks, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source, variant_in};
 use crate::layout::Kind;
@@ -38,7 +38,7 @@ pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reade
         reader.create(source, T::MARSHAL_TYPE.variants()[variant].body.ty, |blanks| {
             blanks.refund(T::MARSHAL_TYPE.variants()[T::variant(this)].body.ty);
             dismantle(std::slice::from_mut(this), blanks);
-            with_room_for::<T, _>(|| *this = T::blank_variant(variant, blanks));
+            moving::<T, _>(|| *this = T::blank_variant(variant, blanks));
         })?;
     }
     Ok(())
@@ -47,5 +47,5 @@ pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reade
 #[inline]
 pub fn blank<T: Variants>(place: &mut MaybeUninit<T>, blanks: &mut Blanks) {
     let variant = blanks.variant(T::MARSHAL_TYPE);
-    with_room_for::<T, _>(|| _ = place.write(T::blank_variant(variant, blanks)));
+    moving::<T, _>(|| _ = place.write(T::blank_variant(variant, blanks)));
 }

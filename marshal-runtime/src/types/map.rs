@@ -73,7 +73,7 @@ fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v,
     reader.convert(source, map.take_sorted(), |entries, _| {
         let count = entries.len();
         for Entry { key, value } in entries {
-            dismantle(map.add(key, value).as_mut_slice(), &mut Blanks::default());
+            dismantle(map.add(key, value).as_mut_slice(), &mut Blanks::new());
         }
         if map.count() == count { Ok(()) } else { Err("two of its entries have the same key".to_owned()) }
     })
@@ -132,7 +132,7 @@ macro_rules! keyed {
 
             fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
                 if !Sorted::<Self>::TYPE.flat && !this.is_empty() {
-                    pile.push(this.take_entries().collect::<Vec<_>>(), Vec::marshal_shed);
+                    pile.push_owner(this.take_entries().collect::<Vec<_>>());
                 }
             }
         }

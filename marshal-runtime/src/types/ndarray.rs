@@ -9,7 +9,7 @@ use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, I
 
 use crate::error::Walk;
 use crate::image::pack::Items;
-use crate::image::route::{At, Path, Turn};
+use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
 use crate::image::unpack::{Blanks, Pile, Reader, unpack_flat};
 use crate::image::{Element, Sink, Slot, Source, type_of};
@@ -145,7 +145,7 @@ macro_rules! arrays {
                 fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
                     if !T::MARSHAL_TYPE.flat && !this.is_empty() {
                         let whole = mem::replace(this, pile.blanks.value());
-                        pile.push(whole.into_raw_vec_and_offset().0, Vec::marshal_shed);
+                        pile.push_owner(whole.into_raw_vec_and_offset().0);
                     }
                 }
             )?
@@ -162,6 +162,6 @@ arrays! {
 impl<T: Element, const N: usize> At<Array<T, Dim<[usize; N]>>> {
     /// The elements, in the order that the device has them.
     pub fn elements(&self) -> At<[T]> {
-        Path::turn(self, Turn::Member(0))
+        turn(self, Turn::Member(0))
     }
 }

@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use crate::error::Walk;
-use crate::image::route::{At, Path, Turn};
-use crate::image::unpack::blank::with_room_for;
+use crate::image::route::{At, Turn, turn};
+use crate::image::unpack::blank::moving;
 use crate::image::unpack::{Blanks, Pile, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Kind, Type};
@@ -19,7 +19,7 @@ const fn value_offset<T: Element>() -> usize {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Option<T> {
-    const MARSHAL_TYPE: &'static Type = &Type::option(T::MARSHAL_TYPE);
+    const MARSHAL_TYPE: &'static Type = &Type::option(T::MARSHAL_TYPE).moved_as::<Self>();
 
     type MarshalShape = T::MarshalShape;
     type DevicePath = At<Self>;
@@ -46,12 +46,11 @@ unsafe impl<T: Element> Element for Option<T> {
             }
         };
         if present && this.is_none() {
-            reader.create(source, T::MARSHAL_TYPE, |blanks| {
-                with_room_for::<T, _>(|| *this = Some(blanks.value()))
-            })?;
+            reader
+                .create(source, T::MARSHAL_TYPE, |blanks| moving::<T, _>(|| *this = Some(blanks.value())))?;
         } else if !present && this.is_some() {
             dismantle(this.as_mut_slice(), &mut reader.blanks);
-            with_room_for::<T, _>(|| *this = None);
+            moving::<T, _>(|| *this = None);
         }
         let Some(value) = this else { return Ok(()) };
         T::marshal_unpack(value, &source.inner(const { value_offset::<T>() }, T::MARSHAL_TYPE), reader)
@@ -59,7 +58,7 @@ unsafe impl<T: Element> Element for Option<T> {
 
     #[inline(always)]
     fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
-        with_room_for::<T, _>(|| _ = place.write(None));
+        moving::<T, _>(|| _ = place.write(None));
     }
 
     fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
@@ -73,6 +72,6 @@ unsafe impl<T: Element> Element for Option<T> {
 impl<T: Element> At<Option<T>> {
     /// The value, which must be there.
     pub fn some(&self) -> T::DevicePath {
-        Path::turn(self, Turn::Some)
+        turn(self, Turn::Some)
     }
 }

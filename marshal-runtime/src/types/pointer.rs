@@ -48,7 +48,7 @@ unsafe impl<T: Element> Element for Box<T> {
     {
         if !T::MARSHAL_TYPE.flat && pile.is_deep() && pile.blanks.can_create(T::MARSHAL_TYPE) {
             let whole = mem::replace(this, pile.blanks.boxed());
-            pile.push(whole, Self::marshal_shed);
+            pile.push_owner(whole);
         } else {
             pile.enter([&mut **this]);
         }

@@ -6,9 +6,9 @@ use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, Ra
 use super::record::{builtin, record};
 use crate::error::Walk;
 use crate::image::route::At;
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Blanks, Pile, Reader};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::Type;
+use crate::layout::{Reach, Type};
 
 record!([T] Range<T>, builtin!("Range", T), 1, { 0 start start: T, 1 end end: T });
 record!([T] RangeFrom<T>, builtin!("RangeFrom", T), 1, { 0 start start: T });
@@ -45,5 +45,15 @@ unsafe impl<T: Element> Element for RangeInclusive<T> {
 
     fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
         place.write(blanks.value()..=blanks.value());
+    }
+
+    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    where
+        Self: 'v,
+    {
+        if Reach::of(T::MARSHAL_TYPE).is_recursive && pile.blanks.can_create(T::MARSHAL_TYPE) {
+            let (start, end) = mem::replace(this, pile.blanks.value()).into_inner();
+            pile.enter(&mut [start, end]);
+        }
     }
 }

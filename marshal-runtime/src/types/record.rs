@@ -10,7 +10,7 @@ macro_rules! record {
             use std::mem::{MaybeUninit, offset_of};
 
             use $crate::error::Walk;
-            use $crate::image::route::{At, Path, Table, Turn};
+            use $crate::image::route::{At, Table, Turn, turn};
             use $crate::image::unpack::{Blanks, Pile, Reader, blank};
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::{Member, Type};
@@ -57,14 +57,14 @@ macro_rules! record {
             #[allow(dead_code, reason = "some records are only used inside")]
             impl<$($T: Element),*> At<$record> {
                 $(pub fn $accessor(&self) -> <$F as Element>::DevicePath {
-                    Path::turn(self, Turn::Member($index))
+                    turn(self, Turn::Member($index))
                 })+
             }
 
             #[allow(dead_code, reason = "as above")]
             impl<$($T: Element),*> Table<$record> {
                 $(pub fn $accessor(&self) -> <$F as Element>::MarshalColumns {
-                    Path::turn(self, Turn::Member($index))
+                    turn(self, Turn::Member($index))
                 })+
             }
         };

@@ -15,7 +15,8 @@ use crate::layout::{Form, Pointer, Type, WORD};
 /// An array that exists only on the device. Kernels see a `marshal::Slice<T>`.
 ///
 /// The host holds just its length, and no upload or read-back moves its elements. An `update` that
-/// changes no length in the value leaves them alone; one that moves the array zeroes it. To look at
+/// changes no length in the value keeps them, wherever kernels have swapped them to; one that moves the
+/// array zeroes it. To look at
 /// them, read it as a [field](crate::OnDevice::field).
 pub struct Scratch<T> {
     len: usize,

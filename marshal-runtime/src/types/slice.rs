@@ -4,18 +4,26 @@ use std::mem::{self, MaybeUninit};
 use std::ops::RangeBounds;
 
 use crate::error::Walk;
-use crate::image::route::{At, Path, Turn};
+use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
 use crate::image::unpack::{Blanks, Pile, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
+
+mod sealed {
+    /// A `Sequence` is handed the reader, which must stay inside this crate.
+    pub trait Owned {}
+
+    impl<T> Owned for Vec<T> {}
+    impl<T> Owned for Box<[T]> {}
+}
 
 /// An owned array, whose length read-back can change.
 #[diagnostic::on_unimplemented(
     message = "`len`, `soa` and `capacity` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
     note = "a raw pointer takes `#[device(unsafe(len = ...))]`"
 )]
-pub trait Sequence: Element {
+pub trait Sequence: Element + sealed::Owned {
     type Item: Element;
 
     fn items(&self) -> &[Self::Item];
@@ -95,7 +103,7 @@ macro_rules! slice {
 
                 fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
                     if !T::MARSHAL_TYPE.flat && pile.is_deep() && !this.is_empty() {
-                        pile.push(mem::take(this), Self::marshal_shed);
+                        pile.push_owner(mem::take(this));
                     } else {
                         pile.enter(this.iter_mut());
                     }
@@ -113,12 +121,12 @@ slice!([T], Borrowed);
 impl<T: Element> At<[T]> {
     /// One element.
     pub fn at(&self, index: usize) -> T::DevicePath {
-        Path::turn(self, Turn::Index(index))
+        turn(self, Turn::Index(index))
     }
 
     /// Some consecutive elements.
     pub fn range(&self, range: impl RangeBounds<usize>) -> Self {
-        Path::turn(self, range_turn(range))
+        turn(self, range_turn(range))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use super::slice::{Sequence, range_turn};
 use crate::error::Walk;
 use crate::image::pack::items::Contiguous;
-use crate::image::route::{Path, Table, Turn};
+use crate::image::route::{Table, Turn, turn};
 use crate::image::unpack::Reader;
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Extent, Form, Pointer, Type, WORD};
@@ -42,11 +42,11 @@ pub fn unpack<'v>(records: &'v mut impl Sequence, source: &Source, reader: &mut 
 impl<T: Element> Table<T> {
     /// One record, gathered from its columns.
     pub fn at(&self, index: usize) -> T::DevicePath {
-        Path::turn(self, Turn::Index(index))
+        turn(self, Turn::Index(index))
     }
 
     /// Some consecutive records.
     pub fn range(&self, range: impl RangeBounds<usize>) -> T::MarshalColumns {
-        Path::turn(self, range_turn(range))
+        turn(self, range_turn(range))
     }
 }

@@ -1,6 +1,6 @@
 //! Read-back gives what is there now, wherever a kernel has moved the pointers.
 
-use marshal_runtime::__private::Path;
+use marshal_runtime::Path;
 use marshal_runtime::{DeviceDeep, ReadBack};
 
 use crate::support::zoo::*;

@@ -99,8 +99,8 @@ pub struct Findings<'v> {
     pub shared: Vec<(usize, Identity)>,
     pub runs: Vec<Run>,
     pub jobs: Vec<Job>,
-    /// The widest alignment of any target.
-    pub align: usize,
+    /// The `Arc` targets that were measured as a box's.
+    pub unshared: Vec<Identity>,
     pub pointers: usize,
     pub empty_elements: usize,
     /// Adapters' results, which `blocks` borrow from. They come after them, so that they are dropped last.

@@ -48,6 +48,12 @@ pub trait Items<'v>: Send + Sync + 'v {
 /// A box's target, or the root.
 pub struct One<'v, V: ?Sized>(pub &'v V);
 
+impl<V: ?Sized> Clone for One<'_, V> {
+    fn clone(&self) -> Self {
+        Self(self.0)
+    }
+}
+
 impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
     const TYPE: &'static Type = V::MARSHAL_TYPE;
     const FORM: Form = Form::One;

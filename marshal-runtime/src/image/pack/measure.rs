@@ -11,11 +11,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Findings, Hole, Identity, Job, Run};
+use super::sharing::Sharing;
 use super::{Grain, Items};
 use crate::error::{Error, Step, Walk};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
-use crate::layout::{Form, WORD};
+use crate::layout::Form;
 
 /// Into how many jobs the rest of an array is split.
 const FAN_OUT: usize = 16;
@@ -31,6 +32,7 @@ struct Tally {
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
     grain: Grain,
+    sharing: &'j Sharing,
     /// A target of this many bytes does not stay in a heap.
     detached_bytes: usize,
     job: &'j Job,
@@ -67,11 +69,16 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         self.descend(slot, items)
     }
 
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
-        if !self.count(&items) {
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, holders: impl Fn() -> usize) -> Walk {
+        if I::FORM.is_null(items.room()) {
             return Ok(());
         }
         let (identity, index) = ((items.address(), typeid::of::<I>()), self.found.blocks.len());
+        if !self.sharing.is_shared(&identity, holders) {
+            self.found.unshared.push(identity);
+            return self.point(slot, items);
+        }
+        self.count(&items);
         let block = match self.shared.entry(identity) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(new) => {
@@ -89,13 +96,15 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         if T::MARSHAL_TYPE.flat {
             return Ok(());
         }
-        let (value, blocks) = (Arc::new(value), self.found.blocks.len());
+        // An `Arc` in it must keep its address to itself for as long as that tells it from others.
+        let mentions = |found: &Findings| (found.blocks.len(), found.unshared.len());
+        let (value, before) = (Arc::new(value), mentions(&self.found));
         let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
         self.found.temporaries.0.push(value);
         // SAFETY: only blocks keep references, and the findings and the plan drop their temporaries
         // after their blocks. If no block has been added, nothing refers to it.
         T::marshal_pack(unsafe { &*pointer }, slot, self)?;
-        if self.found.blocks.len() == blocks {
+        if mentions(&self.found) == before {
             self.found.temporaries.keep_first(kept);
         }
         Ok(())
@@ -107,7 +116,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 }
 
 impl<'v, 'j> Measurer<'v, 'j> {
-    pub fn new(grain: Grain, first_block: usize, job: &'j Job) -> Self {
+    pub fn new(grain: Grain, sharing: &'j Sharing, first_block: usize, job: &'j Job) -> Self {
         let (found, shared, holes) = Default::default();
         let detached_bytes = if grain.separate { 0 } else { grain.run_bytes };
         let deepest = grain.job_depth.min(MOST_LEVELS - job.level);
@@ -115,6 +124,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Self {
             found,
             grain,
+            sharing,
             detached_bytes,
             job,
             first_block,
@@ -137,9 +147,6 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
         self.pointers += 1;
         self.found.pointers += 1;
-        if items.extent().align > WORD {
-            self.found.align = self.found.align.max(items.extent().align);
-        }
         if I::TYPE.size == 0 {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
         }

@@ -8,6 +8,8 @@ mod measure;
 mod packer;
 mod piece;
 mod plan;
+mod rounds;
+mod sharing;
 
 pub use flat::pack_flat;
 pub use grain::Grain;

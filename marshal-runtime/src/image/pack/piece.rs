@@ -145,13 +145,16 @@ impl Plan<'_> {
             (share, room.expect("the shares make up the piece"))
         });
         let packed = crew.map(shares.collect(), |(share, (rows, heap))| {
-            let mut stage = STAGE.take();
+            // A transfer can run in another thread-local's destructor, after this one is gone.
+            let mut stage = STAGE.try_with(Cell::take).unwrap_or_default();
             stage.resize(stage.len().max(share.bytes()), 0);
             self.pack(&share, bounds, &mut stage)?;
             let (staged_rows, staged_heap) = stage[..share.bytes()].split_at(rows.len());
             cache::stream(rows, staged_rows);
             cache::stream(heap, staged_heap);
-            STAGE.set(if stage.len() <= KEPT_STAGE_BYTES { stage } else { Vec::new() });
+            if stage.len() <= KEPT_STAGE_BYTES {
+                _ = STAGE.try_with(|kept| kept.set(stage));
+            }
             Ok(())
         });
         packed.map(drop)

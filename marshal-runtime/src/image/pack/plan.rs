@@ -1,14 +1,13 @@
-//! Measures a whole value, and gives every block and heap its place.
+//! Gives every block and heap of a value its place.
 //!
 //! The image is all blocks, the root first, then all heaps in the same order, then the scratch
 //! arrays. Consecutive runs therefore take just two copies, one into each of the first two parts.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use super::block::{Block, Findings, Identity, Job, Run, Temporaries};
-use super::measure::Measurer;
+use super::block::{Block, Findings, Run, Temporaries};
+use super::rounds::Measured;
+use super::sharing::{self, Sharing};
 use super::{Grain, Items};
 use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
@@ -25,12 +24,12 @@ pub struct Plan<'v> {
     pub(super) heaps_at: usize,
     /// Buffers' spare room that no run covers.
     pub spare: Vec<Range<usize>>,
-    /// The scratch arrays, with their padding.
+    /// The scratch arrays, in order.
     pub scratch: Vec<Range<usize>>,
     pub size: usize,
     pub outline: Outline,
-    /// What the root's address must be a multiple of.
-    pub align: usize,
+    /// No part of the value is more pointers deep than about this.
+    pub most_levels: usize,
     pub empty_elements: usize,
     /// Last, so that they are dropped after the blocks that borrow from them.
     _temporaries: Temporaries<'v>,
@@ -38,34 +37,25 @@ pub struct Plan<'v> {
 
 impl<'v> Plan<'v> {
     /// Plans an image that starts with `root`. Errors are named from `path` on.
-    pub fn new(root: impl Items<'v>, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
-        Self::from_root(Block::new(root), path, grain, crew)
+    pub fn new(root: impl Items<'v> + Clone, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
+        Self::from_root(&|| Block::new(root.clone()), path, grain, crew)
     }
 
-    fn from_root(root: Block<'v>, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
-        let (mut all, mut shared) = (Findings::default(), FxHashMap::default());
-        if !root.ty.flat {
-            all.jobs.push(Job { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
+    fn from_root(root: &dyn Fn() -> Block<'v>, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
+        let measure = |sharing| Measured::new(root(), &sharing, path, grain, crew);
+        let mut measured = measure(Sharing::by_count())?;
+        if sharing::has_missed_a_holder(&mut measured.found, &measured.shared) {
+            measured = measure(Sharing::Always)?;
         }
-        all.blocks.push(root);
-        let mut rounds = 0;
-        while !all.jobs.is_empty() {
-            rounds += 1;
-            let first_new = all.blocks.len();
-            let wave = crew.map(std::mem::take(&mut all.jobs), |job| {
-                let mut measurer = Measurer::new(grain, first_new, &job);
-                all.blocks[job.block].items.measure(&job, &mut measurer)?;
-                Ok(measurer.found)
-            })?;
-            for found in wave {
-                merge(&mut all, &mut shared, found, first_new);
-            }
+        if let Some(sharing) = sharing::correction(&measured.found, &measured.shared) {
+            // The earlier findings outlive this call, so no new `Arc` can have the address of one of theirs.
+            measured = measure(sharing)?;
         }
-        Ok(Self::place(all, rounds))
+        Ok(Self::place(measured, grain))
     }
 
-    fn place(found: Findings<'v>, rounds: usize) -> Self {
-        let Findings { mut blocks, mut runs, align, pointers, empty_elements, temporaries, .. } = found;
+    fn place(Measured { found, shared, rounds }: Measured<'v>, grain: Grain) -> Self {
+        let Findings { mut blocks, mut runs, pointers, empty_elements, temporaries, .. } = found;
         let is_scratch = |block: &&mut Block| block.form == Form::Scratch;
         let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_scratch(block)), 0);
 
@@ -90,13 +80,12 @@ impl<'v> Plan<'v> {
 
         let size = line_up(blocks.iter_mut().filter(is_scratch), heaps_end);
         let scratch = blocks.iter().filter(|block| block.form == Form::Scratch);
-        let mut scratch: Vec<_> = scratch.map(|block| block.place.clone()).collect();
-        if let Some(first) = scratch.first_mut() {
-            first.start = heaps_end;
-        }
+        let scratch =
+            scratch.map(|block| block.place.start..block.place.start + block.extent.bytes).collect();
         let has_tables = blocks.iter().any(|block| block.region().is_transposed());
         let outline = Outline { bytes: heaps_end, pointers, rounds, has_tables };
-        let align = align.max(blocks[0].extent.align);
+        // A shared target is measured only where it is first reached, which may not be the longest way to it.
+        let most_levels = if shared.is_empty() { pointers.min(rounds * grain.job_depth) } else { pointers };
         Self {
             blocks,
             runs,
@@ -105,7 +94,7 @@ impl<'v> Plan<'v> {
             scratch,
             size,
             outline,
-            align,
+            most_levels,
             empty_elements,
             _temporaries: temporaries,
         }
@@ -131,8 +120,8 @@ impl<'v> Plan<'v> {
         });
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (self.size, self.empty_elements);
-        let (align, heaps_at, scratch) = (self.align, self.heaps_at, self.scratch.clone());
-        Map { bounds, align, heaps_at, outline: self.outline, scratch, stretches: stretches.collect() }
+        let (heaps_at, scratch) = (self.heaps_at, self.scratch.clone());
+        Map { bounds, heaps_at, outline: self.outline, scratch, stretches: stretches.collect() }
     }
 }
 
@@ -147,43 +136,4 @@ fn line_up<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a mut Block<'v>>, start: u
         block.place = at..end;
     }
     end
-}
-
-/// Every job of a wave numbered its new blocks from `first_new`. This gives them their final numbers,
-/// and drops a shared block that an earlier job has found.
-fn merge<'v>(
-    all: &mut Findings<'v>,
-    shared: &mut FxHashMap<Identity, usize>,
-    mut found: Findings<'v>,
-    first_new: usize,
-) {
-    let (first_kept, mut identities) = (all.blocks.len(), found.shared.iter().peekable());
-    let mut numbers = Vec::with_capacity(found.blocks.len());
-    for (index, block) in found.blocks.drain(..).enumerate() {
-        let number = match identities.next_if(|(shared_index, _)| *shared_index == index) {
-            Some((_, identity)) => *shared.entry(*identity).or_insert(all.blocks.len()),
-            None => all.blocks.len(),
-        };
-        if number == all.blocks.len() {
-            all.blocks.push(block);
-        }
-        numbers.push(number);
-    }
-    let renumber =
-        |block: &mut usize| *block = block.checked_sub(first_new).map_or(*block, |new| numbers[new]);
-    for run in &mut found.runs {
-        renumber(&mut run.block);
-        run.holes.iter_mut().for_each(|hole| renumber(&mut hole.block));
-    }
-    found.jobs.retain_mut(|job| {
-        let is_new = job.block >= first_new;
-        renumber(&mut job.block);
-        !is_new || job.block >= first_kept
-    });
-    all.align = all.align.max(found.align);
-    all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
-    all.pointers += found.pointers;
-    all.runs.append(&mut found.runs);
-    all.jobs.append(&mut found.jobs);
-    all.temporaries.0.append(&mut found.temporaries.0);
 }

@@ -12,32 +12,39 @@ use super::audit::allowance;
 use super::spare::Spares;
 use crate::crew::Crew;
 use crate::image::{Element, pages};
-use crate::layout::{Kind, Pointer, Type};
+use crate::layout::{Kind, Pointer, Reach, Type};
 
 /// How many boxes deep a type's smallest value may be.
-const DEEPEST: u32 = 32;
+const DEEPEST: u32 = 128;
 /// What one thread takes of a large array of blanks, whose cost is mostly page faults.
 const THREAD_BYTES: usize = 2 << 20;
-/// A larger value is never made on the stack of a thread that reads.
-const STACK_BYTES: usize = 16 << 10;
 
 pub const IMPOSSIBLE: &str =
     "the host has no such element, and one that holds raw pointers cannot be created";
 pub const TOO_MANY: &str = "it would take boxes of over four times the value; a kernel cannot grow an array";
 
 /// What making blanks needs to remember.
-#[derive(Default)]
+///
+/// Code outside this crate must never get hold of one, for `shared_arc` trusts its callers. So it has
+/// no `Default`, which could be called without naming the type.
 pub struct Blanks {
     /// The device size of the boxes made so far, less those of variants that were replaced.
     pub(super) boxed_bytes: isize,
-    /// By the address of a description and a depth.
-    costs: FxHashMap<(usize, u32), Option<usize>>,
+    /// By the address of a description, a depth and `is_in_shared`.
+    costs: FxHashMap<(usize, u32, bool), Option<usize>>,
+    /// The blank of an `Arc` is being made. Further `Arc`s are then not free, or that would never end.
+    is_in_shared: bool,
     /// One blank `Arc` of each type, which all its holders share.
     arcs: Vec<(TypeId, Box<dyn Send>)>,
     pub(super) spares: Spares,
 }
 
 impl Blanks {
+    pub(crate) fn new() -> Self {
+        let (costs, arcs, spares) = Default::default();
+        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, spares }
+    }
+
     #[inline(always)]
     pub fn can_create(&mut self, ty: &'static Type) -> bool {
         match ty.kind {
@@ -58,16 +65,20 @@ impl Blanks {
         })
     }
 
-    /// What the smallest value of `ty` points to, in bytes, if one has boxes at most `depth` deep.
+    /// What the smallest value of `ty` owns, in bytes, if one has boxes at most `depth` deep. No
+    /// value of the type takes less of an image, so a valid image is never charged too much.
     fn cost(&mut self, ty: &'static Type, depth: u32) -> Option<usize> {
         if ty.bare {
             return Some(0);
         }
-        let key = (std::ptr::from_ref(ty).addr(), depth);
+        let key = (std::ptr::from_ref(ty).addr(), depth, self.is_in_shared);
         if let Some(&known) = self.costs.get(&key) {
             return known;
         }
         let cost = match ty.kind {
+            Kind::Pointer(Pointer::One { shared: true, .. }, _) if !self.is_in_shared => {
+                self.in_shared(|blanks| blanks.cost(ty, DEEPEST)).map(|_| 0)
+            }
             Kind::Pointer(Pointer::One { shared, .. }, target) if depth > 0 => self
                 .cost(target(), depth - 1)
                 .map(|cost| cost.saturating_add(if shared { 1 } else { target().size.max(1) })),
@@ -82,6 +93,12 @@ impl Blanks {
         };
         self.costs.insert(key, cost);
         cost
+    }
+
+    fn in_shared<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let (before, result) = (std::mem::replace(&mut self.is_in_shared, true), work(self));
+        self.is_in_shared = before;
+        result
     }
 
     /// Counts a blank that a pointer of 8 bytes has called for.
@@ -143,10 +160,11 @@ impl Blanks {
     }
 
     /// Most holders end up with another's target, so they must not each pay for one.
-    pub fn shared_arc<T: Element>(&mut self) -> Arc<T> {
+    pub(crate) fn shared_arc<T: Element>(&mut self) -> Arc<T> {
         let ty = typeid::of::<T>();
         let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
-            let arc: Box<dyn Send + '_> = Box::new(self.uncharged(Self::unique_arc::<T>));
+            let arc: Box<dyn Send + '_> =
+                Box::new(self.uncharged(|blanks| blanks.in_shared(Self::unique_arc::<T>)));
             // SAFETY: blanks are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
             self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
             self.arcs.len() - 1
@@ -182,7 +200,7 @@ impl Blanks {
             pages::ask_for_huge_pages(spare);
             let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
             let write = |part| {
-                Blanks::default().write(part);
+                Blanks::new().write(part);
                 Ok(())
             };
             crew.map(parts, write).map_err(|error| error.to_string())?;
@@ -225,17 +243,18 @@ pub unsafe fn part<'p, T>(field: *mut T) -> &'p mut MaybeUninit<T> {
     unsafe { &mut *field.cast() }
 }
 
-/// Runs `work`, which moves a `T` by value. Rust cannot build an enum in place, so a large one gets
-/// a thread with a stack to match.
+/// The extra stack that reading a `ty` takes. An unoptimised build copies a value at every call and binding.
+pub fn stack_for(ty: &'static Type) -> usize {
+    Reach::of(ty).large_moves.saturating_mul(32)
+}
+
+/// Runs `work`, which moves a `T` by value. A large one gets a frame of its own, so that the frames
+/// of a recursion have no room for it.
 #[inline(always)]
-pub fn with_room_for<T, R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    if const { size_of::<T>() <= STACK_BYTES } {
-        return work();
+pub fn moving<T, R>(work: impl FnOnce() -> R) -> R {
+    #[inline(never)]
+    fn apart<R>(work: impl FnOnce() -> R) -> R {
+        work()
     }
-    // An unoptimised build copies the value at every call and binding. Only touched pages cost memory.
-    let roomy = std::thread::Builder::new().stack_size((2 << 20) + 32 * size_of::<T>());
-    std::thread::scope(|scope| {
-        let thread = roomy.spawn_scoped(scope, work).expect("out of memory for a thread's stack");
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    if const { size_of::<T>() <= Type::LARGE_MOVE } { work() } else { apart(work) }
 }

@@ -175,7 +175,7 @@ impl Deferred<'_> {
             order = (0..count).rev().collect();
         }
         further_holders.sort_unstable_by_key(|(target, ..)| *target);
-        let mut blanks = Blanks::default();
+        let mut blanks = Blanks::new();
         for scope in order {
             if let Some((path, conversion)) = conversions.remove(&scope) {
                 // SAFETY: the reads are over, and all that writes into these parts has come first.

@@ -6,6 +6,8 @@
 mod audit;
 pub mod blank;
 mod deferred;
+mod depth;
+mod last_holder;
 mod order;
 mod pending;
 mod pile;
@@ -16,6 +18,8 @@ mod text;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
+pub use depth::stack_to_recurse;
+pub use last_holder::release;
 pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};
 pub use reader::{Reader, Window, resize, unpack_flat};

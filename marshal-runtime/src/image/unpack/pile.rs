@@ -9,20 +9,12 @@ const DEPTH: usize = 32;
 
 /// Parts that were cut off, and have yet to be taken apart themselves.
 pub struct Pile<'v, 'b> {
-    pub blanks: &'b mut Blanks,
+    pub(crate) blanks: &'b mut Blanks,
     depth: usize,
-    parts: Vec<Box<dyn Part<'v> + 'v>>,
+    parts: Vec<Part<'v>>,
 }
 
-trait Part<'v> {
-    fn shed(&mut self, pile: &mut Pile<'v, '_>);
-}
-
-impl<'v, T, F: Fn(&mut T, &mut Pile<'v, '_>)> Part<'v> for (T, F) {
-    fn shed(&mut self, pile: &mut Pile<'v, '_>) {
-        self.1(&mut self.0, pile);
-    }
-}
+type Part<'v> = Box<dyn FnOnce(&mut Pile<'v, '_>) + 'v>;
 
 impl<'v> Pile<'v, '_> {
     /// Whether a pointer must give up its target with `push`, rather than `enter` it.
@@ -38,9 +30,14 @@ impl<'v> Pile<'v, '_> {
         }
     }
 
-    /// Keeps `part`, to call `shed` on it and drop it once the stack has unwound.
-    pub fn push<T: 'v>(&mut self, part: T, shed: impl Fn(&mut T, &mut Pile<'v, '_>) + 'v) {
-        self.parts.push(Box::new((part, shed)));
+    /// Keeps `part`, to give it to `shed` once the stack has unwound.
+    pub fn push<T: 'v>(&mut self, part: T, shed: impl FnOnce(T, &mut Pile<'v, '_>) + 'v) {
+        self.parts.push(Box::new(move |pile| shed(part, pile)));
+    }
+
+    /// As `push`, for a pointer whose target is next to be entered.
+    pub fn push_owner<T: Element + 'v>(&mut self, owner: T) {
+        self.push(owner, |mut owner, pile| T::marshal_shed(&mut owner, pile));
     }
 }
 
@@ -56,8 +53,8 @@ fn dismantle_each<T: Element>(items: &mut [T], blanks: &mut Blanks) {
     let mut pile = Pile { blanks, depth: 0, parts: Vec::new() };
     for item in items {
         T::marshal_shed(item, &mut pile);
-        while let Some(mut part) = pile.parts.pop() {
-            part.shed(&mut pile);
+        while let Some(part) = pile.parts.pop() {
+            part(&mut pile);
         }
     }
 }

@@ -41,7 +41,7 @@ impl<'w> Window<'w> {
 
 pub struct Reader<'v, 'w> {
     pub(super) audit: &'w Audit<'v, 'w>,
-    pub blanks: Blanks,
+    pub(crate) blanks: Blanks,
     /// The audit's, one load nearer.
     bounds: &'w Bounds,
     /// The bytes in which pointers are followed.
@@ -63,12 +63,12 @@ pub struct Reader<'v, 'w> {
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
-    pub fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
-        let (blanks, path, unreported, postponed, missed, strays) = Default::default();
+    pub(crate) fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
+        let (path, unreported, postponed, missed, strays) = Default::default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
             audit,
-            blanks,
+            blanks: Blanks::new(),
             bounds: audit.bounds,
             windows,
             path,
@@ -213,7 +213,10 @@ impl<'v, 'w> Reader<'v, 'w> {
         items: &'v mut [T],
         form: Form,
     ) -> Walk {
-        if region.bytes() == 0 {
+        if T::MARSHAL_TYPE.size == 0 {
+            return self.records(&source.trail, &[], items, (form != Form::One).then_some(0));
+        }
+        if region.len == 0 {
             return Ok(());
         }
         match self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES) {
@@ -301,6 +304,13 @@ impl<'v, 'w> Reader<'v, 'w> {
         let size = T::MARSHAL_TYPE.size;
         match as_bytes_mut(items) {
             Ok(memory) => memory.copy_from_slice(bytes),
+            // An adapter that stores nothing still has something to restore.
+            Err(items) if size == 0 => {
+                for (row, item) in items.iter_mut().enumerate() {
+                    let trail = pointer.then(index.map(|first| Step::Index(first + row)));
+                    T::marshal_unpack(item, &Source { bytes, trail }, self)?;
+                }
+            }
             Err(items) => {
                 for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
                     prefetch::value(item);
@@ -339,7 +349,7 @@ pub fn resize<T: Element>(
 /// The pointer-free value in `bytes`, or why they are not one.
 #[inline]
 pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
-    let mut value = Blanks::default().value::<T>();
+    let mut value = Blanks::new().value::<T>();
     if let Ok(memory) = as_bytes_mut(std::slice::from_mut(&mut value)) {
         memory.copy_from_slice(bytes);
         return Ok(value);

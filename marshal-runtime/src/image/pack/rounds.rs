@@ -1,0 +1,86 @@
+//! Measures a whole value in rounds of jobs, and merges what the jobs find.
+
+use rustc_hash::FxHashMap;
+
+use super::Grain;
+use super::block::{Block, Findings, Identity, Job};
+use super::measure::Measurer;
+use super::sharing::Sharing;
+use crate::crew::Crew;
+use crate::error::{FieldPath, Result};
+
+pub struct Measured<'v> {
+    pub found: Findings<'v>,
+    /// The block of each shared target.
+    pub shared: FxHashMap<Identity, usize>,
+    pub rounds: usize,
+}
+
+impl<'v> Measured<'v> {
+    pub fn new(
+        root: Block<'v>,
+        sharing: &Sharing,
+        path: &FieldPath,
+        grain: Grain,
+        crew: &Crew,
+    ) -> Result<Self> {
+        let (mut all, mut shared) = (Findings::default(), FxHashMap::default());
+        if !root.ty.flat {
+            all.jobs.push(Job { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
+        }
+        all.blocks.push(root);
+        let mut rounds = 0;
+        while !all.jobs.is_empty() {
+            rounds += 1;
+            let first_new = all.blocks.len();
+            let round = crew.map(std::mem::take(&mut all.jobs), |job| {
+                let mut measurer = Measurer::new(grain, sharing, first_new, &job);
+                all.blocks[job.block].items.measure(&job, &mut measurer)?;
+                Ok(measurer.found)
+            })?;
+            for found in round {
+                merge(&mut all, &mut shared, found, first_new);
+            }
+        }
+        Ok(Self { found: all, shared, rounds })
+    }
+}
+
+/// Every job of a round numbered its new blocks from `first_new`. This gives them their final numbers,
+/// and drops a shared block that an earlier job has found.
+fn merge<'v>(
+    all: &mut Findings<'v>,
+    shared: &mut FxHashMap<Identity, usize>,
+    mut found: Findings<'v>,
+    first_new: usize,
+) {
+    let (first_kept, mut identities) = (all.blocks.len(), found.shared.iter().peekable());
+    let mut numbers = Vec::with_capacity(found.blocks.len());
+    for (index, block) in found.blocks.drain(..).enumerate() {
+        let number = match identities.next_if(|(shared_index, _)| *shared_index == index) {
+            Some((_, identity)) => *shared.entry(*identity).or_insert(all.blocks.len()),
+            None => all.blocks.len(),
+        };
+        if number == all.blocks.len() {
+            all.blocks.push(block);
+        }
+        numbers.push(number);
+    }
+    let renumber =
+        |block: &mut usize| *block = block.checked_sub(first_new).map_or(*block, |new| numbers[new]);
+    for run in &mut found.runs {
+        renumber(&mut run.block);
+        run.holes.iter_mut().for_each(|hole| renumber(&mut hole.block));
+    }
+    found.jobs.retain_mut(|job| {
+        let is_new = job.block >= first_new;
+        renumber(&mut job.block);
+        !is_new || job.block >= first_kept
+    });
+    all.unshared.append(&mut found.unshared);
+    all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
+    all.pointers += found.pointers;
+    all.runs.append(&mut found.runs);
+    all.jobs.append(&mut found.jobs);
+    all.temporaries.0.append(&mut found.temporaries.0);
+}

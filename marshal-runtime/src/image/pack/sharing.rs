@@ -1,0 +1,50 @@
+//! Decides which `Arc` targets are blocks of their own: those that the value reaches more than once.
+//!
+//! The others are as cheap as a box's. An `Arc`'s count tells the two apart at no cost, but it
+//! includes holders elsewhere, on which the image must not depend. So the count is only a first
+//! guess, and the value is measured again if that was wrong.
+
+use rustc_hash::FxHashMap;
+
+use super::block::{Findings, Identity};
+
+pub enum Sharing {
+    /// Whether these targets are shared. The count decides for any other, which an adapter has made.
+    Known(FxHashMap<Identity, bool>),
+    /// To count every target's holders.
+    Always,
+}
+
+impl Sharing {
+    pub fn by_count() -> Self {
+        Self::Known(FxHashMap::default())
+    }
+
+    #[inline]
+    pub fn is_shared(&self, target: &Identity, holders: impl Fn() -> usize) -> bool {
+        match self {
+            Self::Known(known) => known.get(target).copied().unwrap_or_else(|| holders() > 1),
+            Self::Always => true,
+        }
+    }
+}
+
+/// Whether a target was taken for unshared, but reached again through a reference or an adapter.
+pub fn has_missed_a_holder(found: &mut Findings, blocks: &FxHashMap<Identity, usize>) -> bool {
+    found.unshared.sort_unstable();
+    found.unshared.windows(2).any(|pair| pair[0] == pair[1])
+        || (!blocks.is_empty() && found.unshared.iter().any(|target| blocks.contains_key(target)))
+}
+
+/// What to measure with instead, if any of the shared `blocks` has just one holder in the value.
+pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>) -> Option<Sharing> {
+    if blocks.is_empty() {
+        return None;
+    }
+    let mut holders = vec![0usize; found.blocks.len()];
+    found.runs.iter().flat_map(|run| &run.holes).for_each(|hole| holders[hole.block] += 1);
+    blocks.values().any(|&block| holders[block] == 1).then(|| {
+        let counted = blocks.iter().map(|(&target, &block)| (target, holders[block] > 1));
+        Sharing::Known(counted.chain(found.unshared.iter().map(|&target| (target, false))).collect())
+    })
+}

@@ -1,0 +1,68 @@
+//! What holds for a type together with every type that it contains or points to.
+
+use std::cell::RefCell;
+use std::ptr;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Kind, Pointer, Type};
+
+/// A constant cannot say this, since it would depend on itself in a recursive type.
+#[derive(Clone, Copy, Default)]
+pub struct Reach {
+    /// The strictest alignment.
+    pub align: usize,
+    /// Its values can be any number of pointers deep.
+    pub is_recursive: bool,
+    pub has_scratch: bool,
+    /// The sum of the different `moved_bytes` that are over [`Type::LARGE_MOVE`].
+    pub large_moves: usize,
+}
+
+impl Reach {
+    pub fn of(ty: &'static Type) -> Self {
+        thread_local!(static KNOWN: RefCell<FxHashMap<*const Type, Reach>> = RefCell::default());
+        let search = || {
+            let mut search = Search::default();
+            search.visit(ty);
+            search.found
+        };
+        // The cache is gone by the time that some of the thread's other destructors run.
+        KNOWN
+            .try_with(|known| *known.borrow_mut().entry(ty).or_insert_with(search))
+            .unwrap_or_else(|_| search())
+    }
+}
+
+#[derive(Default)]
+struct Search {
+    found: Reach,
+    /// False until all that the type leads to has been visited.
+    is_finished: FxHashMap<*const Type, bool>,
+    moves: FxHashSet<usize>,
+}
+
+impl Search {
+    fn visit(&mut self, ty: &'static Type) {
+        if let Some(is_finished) = self.is_finished.get(&ptr::from_ref(ty)) {
+            self.found.is_recursive |= !is_finished;
+            return;
+        }
+        self.is_finished.insert(ty, false);
+        self.found.align = self.found.align.max(ty.align);
+        if ty.moved_bytes > Type::LARGE_MOVE && self.moves.insert(ty.moved_bytes) {
+            self.found.large_moves = self.found.large_moves.saturating_add(ty.moved_bytes);
+        }
+        match ty.kind {
+            Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => {}
+            Kind::Array(inner, _) | Kind::Optional(inner) => self.visit(inner),
+            Kind::Pointer(pointer, target) => {
+                self.found.has_scratch |= matches!(pointer, Pointer::Scratch);
+                self.visit(target());
+            }
+            Kind::Struct(_, members) => members.iter().for_each(|member| self.visit(member.ty)),
+            Kind::Enum { variants, .. } => variants.iter().for_each(|variant| self.visit(variant.body.ty)),
+        }
+        self.is_finished.insert(ty, true);
+    }
+}

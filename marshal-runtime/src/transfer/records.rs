@@ -1,0 +1,97 @@
+//! Fetches and overwrites many small arrays of an image, in as few copies as their places allow.
+
+use std::ops::Range;
+
+use super::batch::{Scope, joined};
+use super::pace::Pace;
+use super::ring::{Load, Ring};
+use crate::backend::Allocation;
+use crate::error::Result;
+use crate::image::{staged, unstaged};
+use crate::layout::{Form, Region, Span, WORD};
+
+/// New records for an array.
+pub struct Patch {
+    pub region: Region,
+    pub records: Vec<u8>,
+    /// Where the next target starts if nothing has moved.
+    pub padded_end: usize,
+}
+
+impl Patch {
+    pub fn new(region: Region, form: Form, records: Vec<u8>) -> Self {
+        let padded_end = (region.hull().end + usize::from(form == Form::Text)).next_multiple_of(WORD);
+        Self { region, records, padded_end }
+    }
+}
+
+/// Gathers `items` into as few copies as `join` allows. A table's rows always go alone.
+fn group<T>(
+    ring: &Ring,
+    mut items: Vec<T>,
+    region: impl Fn(&T) -> Region,
+    join: impl Fn(&Range<usize>, &T, &T) -> Option<Range<usize>>,
+) -> Vec<Load<(usize, Vec<T>)>> {
+    items.sort_by_key(|item| region(item).start());
+    let mut groups: Vec<(Range<usize>, Vec<T>)> = Vec::new();
+    for item in items {
+        if let Some((range, members)) = groups.last_mut()
+            && let Some(last) =
+                members.last().filter(|last| !region(last).is_transposed() && !region(&item).is_transposed())
+            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= ring.largest_load())
+        {
+            *range = wider;
+            members.push(item);
+        } else {
+            groups.push((region(&item).hull(), vec![item]));
+        }
+    }
+    let load = |(range, members): (Range<usize>, Vec<T>)| {
+        let first = region(&members[0]);
+        let spans = if first.is_transposed() { first.spans(0) } else { vec![Span::line(range, 0)] };
+        Load { spans, job: (first.start(), members) }
+    };
+    groups.into_iter().map(load).collect()
+}
+
+/// The records in the `region` of each of `items`, in the order of the image.
+pub fn fetch_records<T: Send>(
+    ring: &Ring,
+    memory: &Allocation,
+    items: Vec<T>,
+    region: impl Fn(&T) -> Region + Sync,
+) -> Result<Vec<(T, Vec<u8>)>> {
+    let loads = group(ring, items, &region, |range, _, item| {
+        joined(range, &region(item).hull(), Scope::Field.widest_gap())
+    });
+    let fetched = ring.fetch(memory, Pace::APART, loads, |(start, items), bytes| {
+        let with_records = |item: T| {
+            let region = region(&item);
+            (item, unstaged(&region, &bytes[region.start() - start..][..region.bytes()]))
+        };
+        Ok(items.into_iter().map(with_records).collect::<Vec<_>>())
+    })?;
+    Ok(fetched.into_iter().flatten().collect())
+}
+
+/// Neighbours go in one copy. The few bytes between them are read first, in case a kernel has put them to use.
+pub fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result<()> {
+    let loads = group(
+        ring,
+        patches,
+        |patch| patch.region,
+        |range, last, patch| {
+            (last.padded_end == patch.region.start()).then(|| range.start..patch.region.hull().end)
+        },
+    );
+    let loads = loads.into_iter().map(|load| Load { job: (load.spans.clone(), load.job), spans: load.spans });
+    ring.send(memory, Pace::APART, loads.collect(), |(spans, (start, patches)), buffer| {
+        if patches.iter().map(|patch| patch.records.len()).sum::<usize>() < buffer.len() {
+            memory.read(&spans, buffer)?;
+        }
+        for Patch { region, records, .. } in patches {
+            buffer[region.start() - start..][..region.bytes()].copy_from_slice(&staged(&region, records));
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,158 @@
+//! Finds where a value's `Scratch` fields point now.
+
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::backend::Allocation;
+use crate::error::{FieldPath, Result};
+use crate::image::unpack::allowance;
+use crate::image::{Link, Map, records_in};
+use crate::layout::{Bounds, Form, Reach, Region, Type};
+use crate::transfer::records::fetch_records;
+use crate::transfer::{Ring, snapshot};
+
+/// After so many levels, each a round trip, the whole image is fetched once instead.
+const PATIENT_LEVELS: usize = 32;
+
+/// The arrays on the way to scratch arrays, the root first. What a kernel has damaged is left out,
+/// since `update` must mend any value.
+pub struct Fields {
+    pub arrays: Vec<Array>,
+    numbers: FxHashMap<(usize, usize, *const Type), usize>,
+    bytes: usize,
+}
+
+pub struct Array {
+    pub region: Region,
+    pub form: Form,
+    pub records: Vec<u8>,
+    /// In the order of their offsets.
+    pointers: Vec<Pointer>,
+}
+
+struct Pointer {
+    offset: usize,
+    /// Tells apart the variants that have a pointer at this offset.
+    path: FieldPath,
+    target: Target,
+}
+
+enum Target {
+    Array(usize),
+    Scratch(Range<usize>),
+}
+
+/// A `Scratch` field of a new value.
+pub struct Field {
+    /// The array that holds it, and its offset in the records of that.
+    pub array: usize,
+    pub offset: usize,
+    /// Where it points in the new image, and where the same field did in the old one.
+    pub new: Range<usize>,
+    pub old: Option<Range<usize>>,
+}
+
+impl Fields {
+    pub fn find(ring: &Ring, memory: &Allocation, map: &Map, root: &'static Type) -> Result<Self> {
+        let mut fields = Self { arrays: Vec::new(), numbers: FxHashMap::default(), bytes: 0 };
+        fields.add(Region::array(root, 0, 1), Form::One, map.outline.bytes);
+        let (mut level, mut image) = (0..1, None);
+        for depth in 0.. {
+            if level.is_empty() {
+                break;
+            }
+            if depth == PATIENT_LEVELS {
+                image = Some(snapshot(ring, memory, map.outline.bytes)?);
+            }
+            let region = |&number: &usize| fields.arrays[number].region;
+            let fetched = match &image {
+                Some(image) => {
+                    level.clone().map(|number| (number, records_in(image, &region(&number)))).collect()
+                }
+                None => fetch_records(ring, memory, level.clone().collect(), region)?,
+            };
+            fetched.into_iter().for_each(|(number, records)| fields.visit(number, records, map));
+            level = level.end..fields.arrays.len();
+        }
+        Ok(fields)
+    }
+
+    /// The array's number, unless it lies among the scratch arrays or overlaps others too often.
+    fn add(&mut self, region: Region, form: Form, image_bytes: usize) -> Option<usize> {
+        match self.numbers.entry((region.start(), region.len, region.ty)) {
+            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Vacant(_) if region.hull().end > image_bytes || self.bytes > allowance(image_bytes) => {
+                None
+            }
+            Entry::Vacant(new) => {
+                self.bytes += region.bytes();
+                self.arrays.push(Array { region, form, records: Vec::new(), pointers: Vec::new() });
+                Some(*new.insert(self.arrays.len() - 1))
+            }
+        }
+    }
+
+    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map) {
+        let (ty, unnamed, mut pointers) = (self.arrays[number].region.ty, FieldPath::default(), Vec::new());
+        for (record, start) in records.chunks(ty.size).zip((0..).step_by(ty.size)) {
+            _ = Link::each(ty, Form::One, record, &unnamed, &mut |offset, trail, link| {
+                let target = if link.form == Form::Scratch {
+                    elements(&link, &map.bounds).map(Target::Scratch)
+                } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
+                    let region = link.locate(&map.bounds, &unnamed, trail).ok();
+                    region
+                        .and_then(|region| self.add(region, link.form, map.outline.bytes))
+                        .map(Target::Array)
+                } else {
+                    None
+                };
+                let offset = start + offset;
+                pointers.extend(target.map(|target| Pointer { offset, path: unnamed.along(trail), target }));
+                Ok(())
+            });
+        }
+        (self.arrays[number].records, self.arrays[number].pointers) = (records, pointers);
+    }
+
+    /// Where the fields point.
+    pub fn targets(&self) -> impl Iterator<Item = &Range<usize>> {
+        self.arrays.iter().flat_map(|array| &array.pointers).filter_map(|pointer| match &pointer.target {
+            Target::Scratch(target) => Some(target),
+            Target::Array(_) => None,
+        })
+    }
+
+    /// Each of these fields, with the one that has its path in `old`.
+    pub fn paired_with(&self, old: &Self) -> Vec<Field> {
+        let (mut fields, mut seen, mut unvisited) = (Vec::new(), FxHashSet::default(), vec![(0, Some(0))]);
+        while let Some((array, old_array)) = unvisited.pop() {
+            let theirs = old_array.map_or(&[][..], |number: usize| &old.arrays[number].pointers);
+            for Pointer { offset, path, target } in &self.arrays[array].pointers {
+                let same =
+                    theirs.binary_search_by_key(offset, |theirs| theirs.offset).ok().map(|at| &theirs[at]);
+                let (old_array, old) = match same.filter(|same| same.path == *path).map(|same| &same.target) {
+                    Some(Target::Array(number)) => (Some(*number), None),
+                    Some(Target::Scratch(range)) => (None, Some(range.clone())),
+                    None => (None, None),
+                };
+                match target {
+                    Target::Array(number) => {
+                        unvisited.extend(seen.insert(*number).then_some((*number, old_array)))
+                    }
+                    Target::Scratch(new) => {
+                        fields.push(Field { array, offset: *offset, new: new.clone(), old })
+                    }
+                }
+            }
+        }
+        fields
+    }
+}
+
+/// Where a scratch array starts and ends. One that a kernel has emptied still has its place.
+fn elements(link: &Link, bounds: &Bounds) -> Option<Range<usize>> {
+    let start = bounds.locate(link.target, link.address, link.len.max(1), None).ok()?.start();
+    (link.target.size > 0).then(|| start..start + link.len * link.target.size)
+}

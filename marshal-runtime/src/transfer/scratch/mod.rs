@@ -1,0 +1,125 @@
+//! Keeps the contents of `Scratch` fields through an `update`.
+//!
+//! An upload points each field at a place of its own, but a kernel may have swapped it with another,
+//! or with a `Vec`. The contents belong to the field, so the fields are looked up on the device
+//! before and after the upload, and matched by their paths.
+
+mod fields;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::records::{Patch, send_patches};
+use super::{Ring, snapshot};
+use crate::backend::Allocation;
+use crate::error::Result;
+use crate::image::Map;
+use crate::image::pack::Plan;
+use crate::image::pages::zeroed_bytes;
+use crate::layout::{Span, Type, WORD};
+use fields::{Field, Fields};
+
+/// Zeroes all scratch arrays.
+pub fn clear(memory: &Allocation, map: &Map) -> Result<()> {
+    if map.scratch.is_empty() { Ok(()) } else { memory.fill(map.outline.bytes..map.bounds.size, None) }
+}
+
+/// The scratch fields of a value that is about to be replaced.
+pub struct Contents {
+    root: &'static Type,
+    fields: Fields,
+    has_same_places: bool,
+    /// The old image, if a field points at bytes of it that the upload overwrites.
+    overwritten: Vec<u8>,
+}
+
+impl Contents {
+    /// `None` if `plan` keeps nothing: it has no scratch arrays, or lengths have changed that move them.
+    pub fn find(
+        ring: &Ring,
+        memory: &Allocation,
+        old: &Map,
+        root: &'static Type,
+        plan: &Plan,
+    ) -> Result<Option<Self>> {
+        if old.scratch.is_empty() || plan.scratch.is_empty() || old.outline.bytes != plan.outline.bytes {
+            return Ok(None);
+        }
+        let fields = Fields::find(ring, memory, old, root)?;
+        let is_exposed = fields.targets().any(|target| target.start < old.outline.bytes);
+        let overwritten = if is_exposed { snapshot(ring, memory, old.outline.bytes)? } else { Vec::new() };
+        Ok(Some(Self { root, fields, has_same_places: old.scratch == plan.scratch, overwritten }))
+    }
+
+    /// Gives the contents to the value that has been uploaded to `new`, which may be `old`.
+    pub fn restore(self, ring: &Ring, old: &Allocation, new: &Allocation, map: &Map) -> Result<()> {
+        let uploaded = Fields::find(ring, new, map, self.root)?;
+        let mut fields = uploaded.paired_with(&self.fields);
+        if self.has_same_places && std::ptr::eq(old, new) {
+            fields.retain(|field| field.old.as_ref().is_none_or(|old| old.start != field.new.start));
+            if are_permuted(&fields) {
+                return repoint(ring, new, uploaded, &fields);
+            }
+            let contents = self.fetch(old, &fields)?;
+            let mut unmatched = fields.iter().filter(|field| field.old.is_none());
+            unmatched.try_for_each(|field| new.fill(field.new.clone(), None))?;
+            return contents.send(new);
+        }
+        // A kernel has swapped arrays of different lengths, and the new value has those lengths.
+        let same_len = |field: &Field| field.old.as_ref().is_some_and(|old| old.len() == field.new.len());
+        if !self.has_same_places && !fields.iter().all(same_len) {
+            fields.clear();
+        }
+        let contents = self.fetch(old, &fields)?;
+        clear(new, map).and_then(|()| contents.send(new))
+    }
+
+    /// What those of `fields` that were in the old value held, cut or padded with zeros to their new lengths.
+    fn fetch(&self, old: &Allocation, fields: &[Field]) -> Result<Fetched> {
+        let (mut from, mut to, mut end) = (Vec::new(), Vec::new(), 0);
+        for (old, new) in fields.iter().filter_map(|field| Some((field.old.as_ref()?, &field.new))) {
+            Span::append(&mut from, old.start..old.start + old.len().min(new.len()), end);
+            Span::append(&mut to, new.clone(), end);
+            end += new.len();
+        }
+        let mut bytes = if end == 0 { Vec::new() } else { zeroed_bytes(end)? };
+        old.read(&from, &mut bytes)?;
+        for span in from.iter().filter(|span| span.image < self.overwritten.len()) {
+            let earlier = &self.overwritten[span.image..span.image_end().min(self.overwritten.len())];
+            bytes[span.host..][..earlier.len()].copy_from_slice(earlier);
+        }
+        Ok(Fetched { bytes, to })
+    }
+}
+
+struct Fetched {
+    bytes: Vec<u8>,
+    to: Vec<Span>,
+}
+
+impl Fetched {
+    fn send(self, memory: &Allocation) -> Result<()> {
+        if self.to.is_empty() { Ok(()) } else { memory.write(&self.to, &self.bytes) }
+    }
+}
+
+/// Whether the fields have only traded places of their own size.
+fn are_permuted(fields: &[Field]) -> bool {
+    let mut free: BTreeMap<_, _> = fields.iter().map(|field| (field.new.start, field.new.len())).collect();
+    let mut take = |old: &Range<usize>, bytes| free.remove(&old.start) == Some(bytes);
+    fields.iter().all(|field| field.old.as_ref().is_some_and(|old| take(old, field.new.len())))
+}
+
+/// Points `fields` where they pointed before, so that no contents have to move.
+fn repoint(ring: &Ring, memory: &Allocation, mut uploaded: Fields, fields: &[Field]) -> Result<()> {
+    let mut patches = BTreeMap::new();
+    for (field, old) in fields.iter().filter_map(|field| Some((field, field.old.as_ref()?))) {
+        let array = &mut uploaded.arrays[field.array];
+        let patch = patches
+            .entry(field.array)
+            .or_insert_with(|| Patch::new(array.region, array.form, std::mem::take(&mut array.records)));
+        let address = memory.bounds().address_of(old.start);
+        patch.records[field.offset..][..WORD].copy_from_slice(&address.to_le_bytes());
+    }
+    send_patches(ring, memory, patches.into_values().collect())
+}
