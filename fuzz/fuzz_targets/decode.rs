@@ -42,6 +42,9 @@ libfuzzer_sys::fuzz_target!(|input: (u16, bool, Vec<(u16, u8, u64)>)| {
         assert!(fresh == reused);
     }
     _ = dev.field(|root| root.Many()._0().at(0)).and_then(|first| first.read());
+    _ = dev.report();
     _ = dev.reserve(1);
     _ = dev.field_mut(|root| root).and_then(|mut root| root.write(&value));
+    dev.update(&value).unwrap();
+    assert!(Any::from_device(&dev).unwrap() == value);
 });

@@ -5,7 +5,8 @@ use std::{env, fmt};
 
 use cudarc::driver::CudaStream;
 
-use crate::backend::cuda::{Cuda, refuse_capture};
+use crate::backend::cuda::Cuda;
+use crate::backend::cuda::capture::refuse_capture;
 use crate::backend::host::Host;
 use crate::backend::{Backend, Counters, Port};
 use crate::error::{Error, Result};
@@ -58,7 +59,8 @@ impl Device {
     /// The first GPU, or the host if there is no driver or no card.
     ///
     /// `MARSHAL_DEVICE=host`, `cuda` or `cuda:N` overrides the choice. A GPU that is present but
-    /// fails, or was asked for but is missing, is an error.
+    /// fails, is hidden by a toolkit's stub library, or was asked for but is missing, is an error.
+    /// [`describe_setup`](crate::describe_setup) shows what there is.
     pub fn auto() -> Result<Self> {
         placement_setting()?;
         match setting("MARSHAL_DEVICE").as_str() {
@@ -97,8 +99,7 @@ impl Device {
         Self::with_backend(Host::default())
     }
 
-    #[doc(hidden)]
-    pub fn with_backend(backend: impl Backend + 'static) -> Self {
+    fn with_backend(backend: impl Backend + 'static) -> Self {
         let port = Arc::new(Port::new(Box::new(backend)));
         let device = Self {
             ring: Arc::new(Ring::new(Sizes::default())),
@@ -138,7 +139,7 @@ impl Device {
     /// Each thread pins 4 MiB when it is first needed.
     #[must_use]
     pub fn with_threads(&self, threads: usize) -> Self {
-        self.tuned(|sizes, _| sizes.threads = threads.clamp(1, Sizes::MOST_THREADS))
+        self.with_new_ring(|sizes| sizes.threads = threads.clamp(1, Sizes::MOST_THREADS))
     }
 
     /// The same device, with at most `bytes` of pinned memory instead of 4 MiB a thread.
@@ -147,7 +148,7 @@ impl Device {
     /// Call this after [`with_threads`](Self::with_threads).
     #[must_use]
     pub fn with_ring_size(&self, bytes: usize) -> Self {
-        self.tuned(|sizes, _| sizes.fit(bytes))
+        self.with_new_ring(|sizes| sizes.fit(bytes))
     }
 
     /// The same device, for values that are placed this way. `MARSHAL_PLACEMENT=single` or
@@ -162,12 +163,10 @@ impl Device {
         if self.grain.separate { Placement::Separate } else { Placement::Single }
     }
 
-    /// The same device with a new ring, for tests that cut values finely.
-    #[doc(hidden)]
-    pub fn tuned(&self, tune: impl FnOnce(&mut Sizes, &mut Grain)) -> Self {
-        let (mut sizes, mut grain) = (self.ring.sizes, self.grain);
-        tune(&mut sizes, &mut grain);
-        Self { ring: Arc::new(Ring::new(sizes)), grain, ..self.clone() }
+    fn with_new_ring(&self, change: impl FnOnce(&mut Sizes)) -> Self {
+        let mut sizes = self.ring.sizes;
+        change(&mut sizes);
+        Self { ring: Arc::new(Ring::new(sizes)), ..self.clone() }
     }
 
     /// False for the host device.
@@ -185,7 +184,17 @@ impl Device {
         self.backend().synchronize()
     }
 
-    #[doc(hidden)]
+    /// What has been allocated and copied so far, through this device, its clones and its `with_`
+    /// variants. [`on`](Self::on) and [`with_plain_allocation`](Self::with_plain_allocation) start new totals on a GPU.
+    ///
+    /// ```
+    /// use marshal_runtime::{Device, DeviceDeep, Placement};
+    ///
+    /// let device = Device::auto()?.with_placement(Placement::Single);
+    /// let _rows = vec![vec![0u8; 8]; 100].to_device(&device)?;
+    /// assert_eq!((device.counters().allocations, device.counters().copies), (1, 1));
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn counters(&self) -> Counters {
         *self.port.counters.lock()
     }
@@ -205,6 +214,21 @@ impl Device {
 
     pub(crate) fn is(&self, other: &Device) -> bool {
         Arc::ptr_eq(&self.family, &other.family)
+    }
+}
+
+#[cfg(feature = "__test-hooks")]
+#[doc(hidden)]
+impl Device {
+    pub fn of_backend(backend: impl Backend + 'static) -> Self {
+        Self::with_backend(backend)
+    }
+
+    /// The same device with a new ring, for tests that cut values finely.
+    pub fn tuned(&self, tune: impl FnOnce(&mut Sizes, &mut Grain)) -> Self {
+        let mut grain = self.grain;
+        let device = self.with_new_ring(|sizes| tune(sizes, &mut grain));
+        Self { grain, ..device }
     }
 }
 

@@ -42,10 +42,12 @@
 //! | store what cannot derive | [`Adapter`], [`Scratch`], [`DevicePointer`] |
 //! | use several streams, or graphs | [`Device::on`], [`OnDevice::guard`] |
 //! | find a kernel's bug, or the bytes | [`Placement`], [`Program::check_bounds`], [`OnDevice::report`] |
+//! | count copies, or report a bug | [`Device::counters`], [`describe_setup`] |
 //! | run without a GPU | [`Device::host`] |
 //!
 //! The features `glam`, `half`, `ndarray` and `num-complex` add those crates' types, and `tracing`
-//! adds spans at the debug level.
+//! adds spans at the debug level. `cuda-13040` selects those bindings of cudarc, whose build otherwise
+//! fails if the `nvcc` on `PATH` is newer than it knows.
 
 // Each file that needs `unsafe` says so at its top; docs/architecture.md lists them.
 #![deny(unsafe_code)]
@@ -73,12 +75,13 @@ mod image;
 #[doc(hidden)]
 mod types;
 
-#[doc(hidden)]
+#[allow(missing_docs, reason = "only `Counters` is for users")]
 mod backend;
 
 mod transfer;
 
 mod device;
+mod setup;
 
 mod access;
 
@@ -88,6 +91,7 @@ pub use access::{
     Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, Paths, ReadBack, ReadInto,
     Report, Root,
 };
+pub use backend::Counters;
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
@@ -96,6 +100,7 @@ pub use error::{Error, Result};
 pub use image::route::Path;
 pub use marshal_derive::DeviceDeep;
 pub use program::{Arguments, ByValue, Elements, ElementsMut, Header, Kernel, Program, Signature};
+pub use setup::describe_setup;
 pub use types::{DevicePointer, Scratch};
 
 /// What derived code calls. It can change in any release.

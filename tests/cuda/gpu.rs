@@ -45,7 +45,7 @@ pub fn transfers_are_ordered_with_event_tracking_off() -> Result<()> {
 
 pub fn a_driver_whose_compiler_is_at_fault_still_reads_moved_rows() -> Result<()> {
     let no_compiler = [("CUDA_DISABLE_PTX_JIT", "1"), ("CUDA_CACHE_DISABLE", "1")];
-    let output = memory::in_a_new_process(&no_compiler, || {
+    memory::alone_with(&no_compiler, || {
         let (device, stream) = gpu().unwrap();
         let ptx = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry nothing() { ret; }";
         let refusal = stream.context().load_module(ptx.into()).unwrap_err();
@@ -53,10 +53,6 @@ pub fn a_driver_whose_compiler_is_at_fault_still_reads_moved_rows() -> Result<()
         let (dev, expected) = shuffled(&device, &random_rows(5000, 600));
         assert!(Vec::from_device(&dev).unwrap() == expected);
     });
-    ensure!(
-        output.as_ref().is_none_or(|output| String::from_utf8_lossy(&output.stdout).contains("1 passed")),
-        "{output:?}"
-    );
     Ok(())
 }
 

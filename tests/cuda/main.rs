@@ -1,15 +1,18 @@
-//! The tests that need NVIDIA's compilers or a card.
+//! The tests that need NVIDIA's compilers, a card, or a stand-in for its driver.
 //!
 //! What cannot run here is reported as ignored, never as passed. With `MARSHAL_DEVICE=cuda` nothing
-//! is left out, and with `MARSHAL_TEST_TOOLKIT=1` no compiler test is: they fail instead.
+//! is left out but the tests of several NVRTCs, and with `MARSHAL_TEST_TOOLKIT=1` no test of one
+//! toolkit is: they fail instead.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod capture;
 mod gpu;
 mod loans;
 mod modules;
 mod sanitizer;
+mod stand_in;
 mod streams;
 mod toolkit;
 
@@ -37,7 +40,27 @@ fn main() -> ExitCode {
     }
     let wants_gpu = env::var("MARSHAL_DEVICE").is_ok_and(|device| device.trim().starts_with("cuda"));
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
+    // A test's own process has the machine that the test has set up.
+    let is_alone = support::memory::is_alone();
     let trials = [
+        trials!(
+            cfg!(target_os = "linux"), "Linux":
+            stand_in::drivers::transfers_work_without_pools_or_pinned_memory,
+            stand_in::drivers::the_source_of_an_upload_outlives_its_copy,
+            stand_in::drivers::the_counters_show_whether_moved_rows_were_gathered,
+            stand_in::drivers::a_wait_that_fails_leaves_no_copy_behind,
+            stand_in::drivers::an_error_that_cudarc_has_kept_stops_no_wait,
+            stand_in::drivers::a_capture_of_a_blocking_stream_leaks_nothing,
+            stand_in::drivers::a_stub_that_hides_the_driver_is_an_error_that_names_it,
+        ),
+        trials!(
+            env::var_os(stand_in::compilers::NVRTCS).is_some(), "three NVRTCs in MARSHAL_TEST_NVRTCS":
+            stand_in::compilers::the_first_nvrtc_that_suits_driver_and_card_is_chosen,
+            stand_in::compilers::nvrtc_is_found_where_pip_conda_and_toolkits_put_it,
+            stand_in::compilers::a_card_that_is_newer_than_nvrtc_gets_ptx,
+            stand_in::compilers::without_one_that_suits_the_error_names_the_versions_and_what_to_install,
+            stand_in::compilers::every_nvrtc_builds_the_header_and_takes_the_users_architecture,
+        ),
         trials!(
             wants_toolkit || support::has_nvcc(), "nvcc":
             toolkit::nvcc_compiles_the_header_and_kernels,
@@ -45,13 +68,14 @@ fn main() -> ExitCode {
             modules::a_module_built_against_a_stale_header_is_refused,
         ),
         trials!(
-            wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
+            is_alone || wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
             toolkit::nvrtc_compiles_the_header_and_kernels,
             toolkit::nvrtc_takes_defines_and_options,
             toolkit::nvrtc_checks_signatures_and_declarations,
+            toolkit::a_cubin_is_for_a_gpus_architecture_and_must_be_whole,
         ),
         trials!(
-            wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu()), "a GPU":
+            is_alone || wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu()), "a GPU":
             loans::cudarcs_launch_builder_takes_handles_and_fields,
             loans::cublas_works_on_inner_arrays,
             loans::a_read_waits_for_a_kernel_on_another_stream,
@@ -67,6 +91,8 @@ fn main() -> ExitCode {
             streams::a_handle_waits_for_a_kernel_of_another_stream,
             streams::a_captured_graph_replays_after_update,
             streams::a_transfer_during_capture_is_an_error,
+            capture::the_default_stream_is_refused_while_a_blocking_one_is_captured,
+            capture::one_thread_at_a_time_guards_the_per_thread_stream,
             streams::pooled_memory_is_a_fault_for_ipc_and_plain_is_not,
             streams::the_host_device_has_no_streams,
             modules::modules_built_by_nvcc_load_and_run,

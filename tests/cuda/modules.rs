@@ -56,6 +56,9 @@ pub mod changed {
 pub fn a_module_built_against_a_stale_header_is_refused() -> Result<()> {
     let (ptx, cubin) = (build_counter("-ptx", ARCHITECTURE)?, build_counter("-cubin", ARCHITECTURE)?);
     let host = Device::host();
+    let fatbin = build_counter("-fatbin", ARCHITECTURE)?;
+    fails(Program::from_cubin(&fatbin[..fatbin.len() - 1]).kernel::<()>(&host, "add"), &["cut short"]);
+    fails(Program::from_cubin(fatbin).kernel::<()>(&host, "add"), &["needs a GPU"]);
     for program in [Program::from_ptx(String::from_utf8(ptx)?), Program::from_cubin(cubin)] {
         fails(program.kernel::<(*mut Counter,)>(&host, "add"), &["needs a GPU"]);
         fails(program.kernel::<(*mut changed::Retyped,)>(&host, "add"), &["changed::Retyped`", "rebuild"]);

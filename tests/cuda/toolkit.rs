@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use marshal_runtime::{DeviceDeep, Error, Header, Program};
+use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
 
 use crate::support::fails;
 use crate::support::library::Library;
@@ -95,5 +95,20 @@ pub fn nvrtc_takes_defines_and_options() -> Result<()> {
     fails(program.cubin::<()>(ARCHITECTURE, "k"), &["static assertion"]);
     fails(program.clone().option("--no-such-option").cubin::<()>(ARCHITECTURE, "k"), &["no-such-option"]);
     program.option("--std=c++20").option("--use_fast_math").cubin::<()>(ARCHITECTURE, "k")?;
+    Ok(())
+}
+
+pub fn a_cubin_is_for_a_gpus_architecture_and_must_be_whole() -> Result<()> {
+    let program = Program::new(
+        "extern \"C\" __global__ void k(float* x) { __shared__ float all[9000]; *x = all[threadIdx.x]; }",
+    );
+    for name in ["", "90", "compute_80", "sm_80 -dlto"] {
+        fails(program.cubin::<(*mut f32,)>(name, "k"), &["is not a GPU's architecture"]);
+    }
+    let cubin = program.cubin::<(*mut f32,)>(ARCHITECTURE, "k")?;
+    let load = |bytes: &[u8]| Program::from_cubin(bytes).kernel::<(*mut f32,)>(&Device::host(), "k");
+    ensure!(matches!(load(&cubin), Err(Error::NeedsGpu { .. })));
+    (0..cubin.len())
+        .for_each(|len| fails(load(&cubin[..len]), &[if len < 4 { "not a cubin" } else { "cut short" }]));
     Ok(())
 }

@@ -36,6 +36,17 @@ fn protein_runs_on_the_chosen_device() {
 }
 
 #[test]
+fn setup_says_what_it_finds_and_what_is_missing() {
+    prints(&mut example("setup"), &["driver: ", "NVRTC", "toolkit headers: ", "host compiler: `"]);
+    let mut broken = example("setup");
+    broken.env("CXX", "no-such-compiler").env("MARSHAL_NVRTC", "/nowhere");
+    prints(
+        &mut broken,
+        &["`no-such-compiler` did not start", "no NVRTC was found", "MARSHAL_NVRTC: /nowhere"],
+    );
+}
+
+#[test]
 fn overflow_takes_one_allocation() {
     prints(
         example("overflow").env("MARSHAL_PLACEMENT", "single"),

@@ -174,3 +174,19 @@ fn a_large_field_is_written_and_read_into_the_same_memory() {
     dev.field(|root| root._0()).unwrap().read_into(&mut back).unwrap();
     assert!(back[0] == 0 && back[1..] == new && back.as_ptr() == memory);
 }
+
+#[test]
+fn a_path_works_only_on_the_type_that_it_starts_from() {
+    let upload = |first: u64| (first, 0u8).to_device(&device()).unwrap();
+    let (first, second, mut other) = (upload(1), upload(2), (1u8, 2u8).to_device(&device()).unwrap());
+    let mut kept = Vec::new();
+    for _ in 0..3 {
+        _ = first.field(|pair| {
+            kept.push(pair._0());
+            pair
+        });
+    }
+    assert_eq!(second.field(|_| kept.pop().unwrap()).unwrap().read().unwrap(), 2);
+    fails(other.field(|_| kept.pop().unwrap()), &["does not start from a `(u8, u8)`"]);
+    fails(other.fields_mut(|pair| (pair._1(), kept.pop().unwrap())), &["does not start from"]);
+}

@@ -58,3 +58,16 @@ fn atomics_vector_types_and_maths_behave_as_in_cuda() {
         CHECK(__popc(7) == 3 && __clz(1) == 31 && __float_as_uint(1) == 0x3f800000 && __ldg(&v[2]) == 3 && warpSize == 32);";
     run(&mut vec![1u32, 2, 3].to_device(&device()).unwrap(), "marshal::Slice<unsigned>", body);
 }
+
+#[test]
+fn none_of_a_source_runs_before_its_launch() {
+    let host = Device::host();
+    for global in
+        ["int x = (*nowhere = 1);", "__attribute__((constructor, destructor)) void f() { *nowhere = 1; }"]
+    {
+        let source = format!("int* volatile nowhere; {global} __global__ void k() {{}}");
+        Program::new(source).kernel::<()>(&host, "k").unwrap();
+    }
+    let undefined = Program::new("void missing(); __global__ void k() { missing(); }");
+    fails(undefined.kernel::<()>(&host, "k"), &["cannot compile", "missing"]);
+}

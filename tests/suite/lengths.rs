@@ -129,3 +129,52 @@ fn read_into_cannot_make_up_elements_with_raw_pointers() {
     let dev = vec![matrix(&mut [1, 2, 3, 4])].to_device(&device()).unwrap();
     fails(dev.read_into(&mut Vec::new()), &["raw pointers cannot be created"]);
 }
+
+#[test]
+fn a_write_to_a_count_succeeds_just_if_it_keeps_the_length() {
+    #[derive(DeviceDeep, Clone, PartialEq, Debug)]
+    struct Image {
+        size: [u16; 2],
+        border: (u8, u8),
+        #[device(len = size[0] * size[1] + u16::from(border.1))]
+        pixels: Vec<u8>,
+    }
+
+    #[derive(DeviceDeep, Clone, PartialEq, Debug)]
+    struct Album(Image, Vec<Image>, #[device(soa)] Vec<Image>);
+
+    let image = Image { size: [2, 3], border: (0, 1), pixels: vec![9; 7] };
+    let mut album = Album(image.clone(), vec![image.clone(); 2], vec![image; 3]);
+    let (mut dev, mut random) = (album.to_device(&device()).unwrap(), fastrand::Rng::with_seed(1));
+    let mut outcomes = [0; 2];
+    for _ in 0..600 {
+        let (mut new, [a, b], row) = (album.clone(), [(); 2].map(|()| random.u8(1..4)), random.usize(..2));
+        let size = [a, b].map(u16::from);
+        macro_rules! write_both {
+            ($path:expr, $value:expr, $($place:expr => $part:expr),+) => {{
+                $($place = $part;)+
+                dev.field_mut($path).unwrap().write(&$value)
+            }};
+        }
+        let written = match random.u8(..7) {
+            0 => write_both!(|album| album._0().size(), size, new.0.size => size),
+            1 => write_both!(|album| album._0().size().range(1..), size[1..], new.0.size[1] => size[1]),
+            2 => write_both!(|album| album._1().at(row).border()._0(), a, new.1[row].border.0 => a),
+            3 => write_both!(|album| album._1().at(row).border(), (a, b), new.1[row].border => (a, b)),
+            4 => write_both!(|album| album._2().at(row).size(), size, new.2[row].size => size),
+            5 => write_both!(|album| album._2().border()._1().at(row), a, new.2[row].border.1 => a),
+            _ => {
+                write_both!(|album| album._2().size().at(1).range(1..), size, new.2[1].size[1] => size[0], new.2[2].size[1] => size[1])
+            }
+        };
+        let is_valid = new.device_size().is_ok();
+        outcomes[usize::from(is_valid)] += 1;
+        if is_valid {
+            album = written.map(|()| new).unwrap();
+        } else {
+            fails(written, &["would change the length of `pixels`"]);
+        }
+        assert_eq!(Album::from_device(&dev).unwrap(), album);
+    }
+    assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
+}

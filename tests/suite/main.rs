@@ -15,6 +15,7 @@ mod host_device;
 mod kernels;
 mod layout;
 mod lengths;
+mod macros;
 mod seeing;
 mod shapes;
 mod soa;

@@ -104,6 +104,41 @@ impl Any {
         }
     }
 
+    /// The values directly inside it. Of two `Arc`s, only the second's.
+    fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Many(items) | Self::Stack(items) => items.iter().collect(),
+            Self::Two(first, second) => [first].into_iter().chain(second).map(|part| &**part).collect(),
+            Self::Table(rows) => rows.iter().map(|row| &row.1).collect(),
+            Self::Keyed(map) => map.values().collect(),
+            Self::Shared(_, second) => vec![second],
+            Self::SharedMany(_, items) => items.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Holders outside the value, strong or weak, for a random choice of its `Arc`s.
+    pub fn outside_holders(&self, random: &mut Rng) -> Vec<Box<dyn Send>> {
+        fn holder<V: Send + Sync + ?Sized + 'static>(arc: &Arc<V>, random: &mut Rng) -> Box<dyn Send> {
+            match random.u8(..3) {
+                0 => Box::new(arc.clone()),
+                1 => Box::new(Arc::downgrade(arc)),
+                _ => Box::new(()),
+            }
+        }
+        let (mut holders, mut stack) = (Vec::new(), vec![self]);
+        while let Some(any) = stack.pop() {
+            match any {
+                Self::Shared(first, second) => holders.extend([first, second].map(|arc| holder(arc, random))),
+                Self::SharedMany(items, _) => holders.push(holder(items, random)),
+                Self::Names(names) => holders.extend(names.keys().map(|name| holder(name, random))),
+                _ => {}
+            }
+            stack.extend(any.parts());
+        }
+        holders
+    }
+
     /// What kernels/tests/checksum.cu works out.
     pub fn checksum(&self) -> u64 {
         let mut sum = 0u64;
@@ -139,17 +174,7 @@ impl Any {
                 Self::Many(_) | Self::Two(..) | Self::SharedMany(..) => vec![],
             };
             let before = stack.len();
-            match any {
-                Self::Many(items) | Self::Stack(items) => stack.extend(items),
-                Self::Two(first, second) => {
-                    stack.extend([first].into_iter().chain(second).map(|part| &**part))
-                }
-                Self::Table(rows) => stack.extend(rows.iter().map(|row| &row.1)),
-                Self::Keyed(map) => stack.extend(map.values()),
-                Self::Shared(_, second) => stack.push(second),
-                Self::SharedMany(_, items) => stack.extend(&**items),
-                _ => {}
-            }
+            stack.extend(any.parts());
             for number in numbers.into_iter().chain([(stack.len() - before) as u64]) {
                 sum = (sum ^ number).wrapping_mul(0x100_0000_01b3).wrapping_add(1);
             }

@@ -54,7 +54,7 @@ impl Late {
     }
 
     pub fn device(&self) -> Device {
-        Device::with_backend(self.clone())
+        Device::of_backend(self.clone())
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -178,7 +178,7 @@ impl Backend for Late {
         self.state().push(Work::Free(address));
     }
 
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<usize> {
         let mut state = self.state();
         if direction == Direction::ToHost {
             let fence = state.push(Work::Copy(direction, host.expose_provenance(), spans.to_vec()));
@@ -191,7 +191,7 @@ impl Backend for Late {
                 state.push(Work::Write(bytes.to_vec(), line));
             }
         }
-        state.call("copy")
+        state.call("copy").map(|()| spans.len())
     }
 
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()> {
@@ -246,12 +246,12 @@ impl Lane for LateLane {
         number: usize,
         direction: Direction,
         spans: &[Span],
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let (mut state, (buffer, fence)) = (self.device.state(), &mut self.buffers[number]);
         state.copies_to_device += usize::from(direction == Direction::ToDevice);
         *fence = state.push(Work::Copy(direction, buffer.as_mut_ptr().expose_provenance(), spans.to_vec()));
         // One that fails has been made all the same.
-        state.call("copy").inspect_err(|_| state.finish(*fence))
+        state.call("copy").map(|()| spans.len()).inspect_err(|_| state.finish(*fence))
     }
 }
 

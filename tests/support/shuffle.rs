@@ -25,3 +25,11 @@ pub fn random_rows(count: usize, limit: usize) -> Vec<Vec<u8>> {
     };
     (0..count).map(row).collect()
 }
+
+/// The copies and the bytes that it takes to read `dev`, which must hold `expected`.
+pub fn cost_of_reading(dev: &OnDevice<Vec<Vec<u8>>>, expected: &[Vec<u8>]) -> (usize, usize) {
+    let before = dev.device().counters();
+    assert!(Vec::from_device(dev).unwrap() == expected);
+    let after = dev.device().counters();
+    (after.copies - before.copies, after.downloaded_bytes - before.downloaded_bytes)
+}

@@ -128,6 +128,9 @@ fn discard<A: Adapter<T>, T: Send>(value: T) {
     if can_be_deep::<A, T>() {
         let bytes = guarded::<A, _>(|| Ok(stack_to_recurse(&A::store(&value)))).unwrap_or(0);
         let value = ManuallyDrop::new(value);
-        _ = stack::with_extra(bytes, || Ok(drop(ManuallyDrop::into_inner(value))));
+        _ = stack::with_extra(bytes, || {
+            drop(ManuallyDrop::into_inner(value));
+            Ok(())
+        });
     }
 }

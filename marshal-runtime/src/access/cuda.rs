@@ -16,7 +16,8 @@ use cudarc::driver::{
 };
 
 use super::place::Place;
-use crate::backend::cuda::failed;
+use crate::backend::cuda::capture::{beside_any_capture, refuse_implicit_capture};
+use crate::backend::cuda::{failed, wait};
 use crate::error::Result;
 
 /// Elements on a GPU, as cudarc reads them: pass `&this` to a launch builder's `arg`, or use it as
@@ -39,6 +40,7 @@ pub struct CudaMut<'a, T>(CudaRef<'a, T>);
 impl<T> CudaRef<'_, T> {
     pub(super) fn new(place: &Place) -> Result<Self> {
         let stream = place.device().gpu_stream("`as_cuda`")?;
+        refuse_implicit_capture(stream, "a loan from the default stream")?;
         place.store.settle()?;
         let address = place.address()? as CUdeviceptr;
         // cudarc panics if it cannot make the slice's events, as after a trap. Find that out here.
@@ -62,7 +64,10 @@ impl<T> CudaRef<'_, T> {
 /// while the context has a second stream, and dropping a stream does not end its work.
 fn await_event(guard: SyncOnDrop) {
     if let SyncOnDrop::Record(Some((event, stream))) = &guard {
-        stream.context().record_err(stream.wait(event));
+        let is_queued = refuse_implicit_capture(stream, "").is_ok() && wait::on_stream(stream, event).is_ok();
+        if !is_queued {
+            _ = beside_any_capture(|| wait::for_event(event));
+        }
     }
     mem::forget(guard);
 }
@@ -83,8 +88,12 @@ impl<'a, T> CudaMut<'a, T> {
 impl<T> Drop for CudaRef<'_, T> {
     fn drop(&mut self) {
         let stream = self.slice.stream().clone();
+        // While cudarc keeps an error, it records no events, so those of the borrowers may be missing.
+        let kept_error =
+            stream.context().check_err().inspect_err(|_| _ = wait::for_context(stream.context()));
         self.remember_readers();
         await_event(self.slice.device_ptr_mut(&stream).1);
+        stream.context().record_err(kept_error);
         // SAFETY: the slice is not used again.
         unsafe { ManuallyDrop::take(&mut self.slice) }.leak();
     }

@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 
 use cudarc::driver::{CudaEvent, CudaStream};
 use parking_lot::Mutex;
 
-use crate::backend::cuda::{failed, refuse_capture};
+use crate::backend::cuda::capture::{beside_any_capture, refuse_capture};
+use crate::backend::cuda::{failed, is_per_thread, wait};
 use crate::error::{Error, Result};
 
 /// What other streams have yet to do with a value. Its own stream waits for that only when it next
@@ -15,13 +17,16 @@ pub struct Order {
     own: Arc<CudaStream>,
     /// The end of each other stream's work, by the address of the stream.
     ends: Mutex<Vec<(usize, CudaEvent)>>,
+    /// The thread of each visit by the per-thread stream that is under way. They are all one thread,
+    /// since every thread's stream has the same address.
+    per_thread_visits: Mutex<Vec<ThreadId>>,
 }
 
 const ORDERING: &str = "ordering two streams";
 
 impl Order {
     pub fn new(own: &Arc<CudaStream>) -> Arc<Self> {
-        Arc::new(Self { own: own.clone(), ends: Mutex::default() })
+        Arc::new(Self { own: own.clone(), ends: Mutex::default(), per_thread_visits: Mutex::default() })
     }
 
     /// Has the value's own stream wait for the others.
@@ -29,15 +34,15 @@ impl Order {
         let mut ends = self.ends.lock();
         if !ends.is_empty() {
             refuse_capture(&self.own, ORDERING)?;
-            ends.iter().try_for_each(|(_, end)| self.own.wait(end)).map_err(failed(ORDERING))?;
+            ends.iter().try_for_each(|(_, end)| wait::on_stream(&self.own, end)).map_err(failed(ORDERING))?;
             ends.clear();
         }
         Ok(())
     }
 
-    /// For when the own stream cannot be made to. A failure means that the work is over too.
+    /// For when the own stream cannot be made to.
     pub fn wait_on_the_host(&self) {
-        self.ends.lock().drain(..).for_each(|(_, end)| _ = end.synchronize());
+        self.ends.lock().drain(..).for_each(|(_, end)| _ = beside_any_capture(|| wait::for_event(&end)));
     }
 
     /// Has `stream` wait for all work on the value so far.
@@ -52,10 +57,19 @@ impl Order {
         }
         refuse_capture(stream, ORDERING)?;
         refuse_capture(&self.own, ORDERING)?;
-        let ends = self.ends.lock();
-        let waited =
-            stream.join(&self.own).and_then(|()| ends.iter().try_for_each(|(_, end)| stream.wait(end)));
-        waited.map(|()| Visit(Some((self.clone(), stream.clone())))).map_err(failed(ORDERING))
+        let (mut threads, ends) = (self.per_thread_visits.lock(), self.ends.lock());
+        let thread = is_per_thread(stream).then(|| thread::current().id());
+        if thread.zip(threads.first()).is_some_and(|(this, &first)| this != first) {
+            return Err(Error::argument(
+                "another thread is guarding the value for its own per-thread stream; give each thread a `new_stream()`",
+            ));
+        }
+        let waited = stream
+            .join(&self.own)
+            .and_then(|()| ends.iter().try_for_each(|(_, end)| wait::on_stream(stream, end)));
+        waited.map_err(failed(ORDERING))?;
+        threads.extend(thread);
+        Ok(Visit(Some((self.clone(), stream.clone()))))
     }
 }
 
@@ -65,14 +79,23 @@ pub struct Visit(Option<(Arc<Order>, Arc<CudaStream>)>);
 impl Drop for Visit {
     fn drop(&mut self) {
         let Some((order, stream)) = &self.0 else { return };
-        let (key, mut ends) = (stream.cu_stream().addr(), order.ends.lock());
+        let (mut threads, mut ends) = (order.per_thread_visits.lock(), order.ends.lock());
+        if is_per_thread(stream) && threads.pop() != Some(thread::current().id()) {
+            // The guard has moved to a thread from which the work's stream cannot be named.
+            _ = wait::for_context(stream.context());
+            return;
+        }
+        let key = stream.cu_stream().addr();
         match stream.record_event(None) {
             Ok(end) => {
                 ends.retain(|(other, _)| *other != key);
                 ends.push((key, end));
             }
-            // Whatever made that fail is reported by later calls.
-            Err(_) => _ = stream.synchronize(),
+            Err(error) => {
+                _ = wait::for_stream(stream);
+                // It may be one that cudarc had kept for the user's next call.
+                stream.context().record_err::<()>(Err(error));
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::{ALIGN, Backend, Direction, Lane, is_gather};
+use super::{ALIGN, Backend, Direction, Lane};
 use crate::error::{Error, Result};
 use crate::layout::{Bounds, Extent, Segment, Span};
 
@@ -25,14 +25,21 @@ impl Port {
     }
 }
 
-/// Totals since a device was opened, for the tests and the benchmark.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Totals since a device was opened, from [`Device::counters`](crate::Device::counters).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Counters {
+    /// Device allocations for values.
     pub allocations: usize,
+    /// How many of those have been freed.
     pub frees: usize,
+    /// Host memory that has been pinned for the ring.
     pub pinned_bytes: usize,
+    /// Copies to and from the device, as the driver was given them.
     pub copies: usize,
+    /// Bytes of values that were copied to the device.
     pub uploaded_bytes: usize,
+    /// Bytes of values that were copied from the device.
     pub downloaded_bytes: usize,
 }
 
@@ -144,13 +151,16 @@ impl Allocation {
     pub fn write(&self, spans: &[Span], host: &[u8]) -> Result<()> {
         let spans = self.admit(Direction::ToDevice, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span, and `host` is only read.
-        unsafe { self.port().backend.copy(Direction::ToDevice, host.as_ptr().cast_mut(), &spans) }
+        let copies =
+            unsafe { self.port().backend.copy(Direction::ToDevice, host.as_ptr().cast_mut(), &spans) };
+        copies.map(|copies| self.count(Direction::ToDevice, &spans, copies))
     }
 
     pub fn read(&self, spans: &[Span], host: &mut [u8]) -> Result<()> {
         let spans = self.admit(Direction::ToHost, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span.
-        unsafe { self.port().backend.copy(Direction::ToHost, host.as_mut_ptr(), &spans) }
+        let copies = unsafe { self.port().backend.copy(Direction::ToHost, host.as_mut_ptr(), &spans) };
+        copies.map(|copies| self.count(Direction::ToHost, &spans, copies))
     }
 
     /// Overwrites `range` with the same range of `source`, or with zeros. Nothing crosses the bus.
@@ -182,7 +192,8 @@ impl Allocation {
         let spans = self.admit(direction, spans, lane.buffer_bytes());
         // SAFETY: the buffer has been waited for, `admit` has checked both sides of every span, and
         // the queue puts the free of this allocation after the copy.
-        unsafe { lane.copy(&*self.port().backend, buffer, direction, &spans) }
+        let copies = unsafe { lane.copy(&*self.port().backend, buffer, direction, &spans) };
+        copies.map(|copies| self.count(direction, &spans, copies))
     }
 
     /// Checks `spans`, and gives them device addresses.
@@ -192,16 +203,17 @@ impl Allocation {
         if direction == Direction::ToDevice {
             self.written.store(true, Ordering::Relaxed);
         }
-        let spans = self.bounds.addressed(spans);
+        self.bounds.addressed(spans)
+    }
+
+    fn count(&self, direction: Direction, spans: &[Span], copies: usize) {
         let bytes = spans.iter().map(Span::bytes).sum::<usize>();
-        let copies = if is_gather(direction, &spans) { 1 } else { spans.len() };
         let mut counters = self.port().counters.lock();
         counters.copies += copies;
         match direction {
             Direction::ToDevice => counters.uploaded_bytes += bytes,
             Direction::ToHost => counters.downloaded_bytes += bytes,
         }
-        spans
     }
 }
 

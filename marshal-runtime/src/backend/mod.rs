@@ -6,6 +6,7 @@ mod allocation;
 mod binaries;
 pub mod cuda;
 pub mod host;
+mod pageable;
 
 use std::any::Any;
 use std::fmt::Display;
@@ -17,6 +18,7 @@ use cudarc::driver::{CudaStream, LaunchConfig};
 
 pub use allocation::{Allocation, Counters, Port};
 pub use binaries::Binary;
+pub use pageable::PageableLane;
 
 use crate::error::{Error, Result};
 use crate::layout::Span;
@@ -33,16 +35,6 @@ pub enum Direction {
     ToHost,
 }
 
-/// Whether a copy is a *gather*: many spans into a few megabytes of consecutive host memory.
-/// A backend makes that about as cheap as one span.
-fn is_gather(direction: Direction, spans: &[Span]) -> bool {
-    direction == Direction::ToHost
-        && spans.len() > 8
-        && spans.iter().all(|span| span.height == 1 && span.width > 0)
-        && spans.array_windows().all(|[span, next]| span.host_end() == next.host)
-        && spans[spans.len() - 1].host_end() - spans[0].host <= 16 << 20
-}
-
 /// A device with one queue: allocations, copies, launches and frees take effect in the order of the calls.
 pub trait Backend: Any + Display + Send + Sync {
     fn stream(&self) -> Option<&Arc<CudaStream>>;
@@ -56,11 +48,12 @@ pub trait Backend: Any + Display + Send + Sync {
     unsafe fn free(&self, address: usize, bytes: usize);
 
     /// Copies between ordinary memory and device addresses. It is done with `host` on return.
+    /// The result is how many copies it made; many short spans into consecutive memory should take few.
     ///
     /// # Safety
     ///
     /// Every span is within a live allocation and within `host`, which is writable if copied to.
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()>;
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<usize>;
 
     /// Overwrites device addresses with the bytes at `from`, or with zeros if there is none.
     ///
@@ -99,7 +92,7 @@ pub trait Lane: Send {
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8];
 
     /// Queues a copy between a buffer and addresses of `device`. If that fails, none is under way.
-    /// A download may overwrite the rest of the buffer too.
+    /// A download may overwrite the rest of the buffer too. The result is as that of [`Backend::copy`].
     ///
     /// # Safety
     ///
@@ -111,7 +104,7 @@ pub trait Lane: Send {
         number: usize,
         direction: Direction,
         spans: &[Span],
-    ) -> Result<()>;
+    ) -> Result<usize>;
 }
 
 /// A C++ translation unit, and the kernel wanted from it.

@@ -82,7 +82,8 @@ pub enum Error {
     #[non_exhaustive]
     StaleModule { type_name: String },
 
-    /// A stream is being captured into a graph, which cannot hold this.
+    /// The stream is being captured into a graph, which cannot hold this. For the default stream, any
+    /// blocking stream is.
     #[error("{action} is not possible while the stream is being captured; do it before, or between replays")]
     #[non_exhaustive]
     Capturing { action: &'static str },

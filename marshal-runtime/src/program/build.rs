@@ -7,7 +7,7 @@ use super::kernel::Kernel;
 use super::signature::Signature;
 use super::source::{CHECK_BOUNDS, Settings};
 use crate::access::DeviceDeep;
-use crate::backend::cuda::nvrtc;
+use crate::backend::cuda::{built, nvrtc};
 use crate::backend::{Binary, Unit};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -27,7 +27,8 @@ pub struct Program {
 #[derive(Clone, Debug)]
 enum Code {
     Source(String),
-    Built(Vec<u8>),
+    Ptx(String),
+    Cubin(Vec<u8>),
 }
 
 impl Program {
@@ -40,12 +41,13 @@ impl Program {
     ///
     /// The settings for a compiler do not apply to it.
     pub fn from_ptx(ptx: impl AsRef<str>) -> Self {
-        Self::of(Code::Built([ptx.as_ref().trim_start_matches('\u{feff}').as_bytes(), b"\0"].concat()))
+        Self::of(Code::Ptx(ptx.as_ref().trim_start_matches('\u{feff}').to_owned()))
     }
 
-    /// As [`from_ptx`](Self::from_ptx), for what `nvcc -cubin` has built.
+    /// As [`from_ptx`](Self::from_ptx), for what `nvcc -cubin` has built. [`kernel`](Self::kernel) refuses
+    /// bytes that are cut short.
     pub fn from_cubin(cubin: impl Into<Vec<u8>>) -> Self {
-        Self::of(Code::Built(cubin.into()))
+        Self::of(Code::Cubin(cubin.into()))
     }
 
     fn of(code: Code) -> Self {
@@ -86,7 +88,8 @@ impl Program {
         self
     }
 
-    /// Adds an option for NVRTC, such as `--use_fast_math`. The host device ignores it.
+    /// Adds an option for NVRTC, such as `--use_fast_math`, or `-arch=sm_90a` in place of the card's own
+    /// architecture. The host device ignores it.
     #[must_use]
     pub fn option(mut self, option: impl Into<String>) -> Self {
         self.settings.options.push(option.into());
@@ -110,22 +113,32 @@ impl Program {
     /// kernel is best `extern "C"`. That its parameters are `S` is for whoever launches it to vouch for.
     pub fn kernel<S: Signature>(&self, device: &Device, name: &str) -> Result<Kernel<S>> {
         let _span = span!("kernel", name);
+        let load = |code: Vec<u8>| {
+            let has = |symbol: &str| Ok(memchr::memmem::find(&code, symbol.as_bytes()).is_some());
+            self.header_for::<S>(name)?.check_module(has)?;
+            device.backend().load(Binary { code, symbol: name.to_owned() })
+        };
         let function = match &self.code {
             Code::Source(source) => device.backend().compile(&self.unit::<S>(source, name)?),
-            Code::Built(code) => {
-                let has = |symbol: &str| Ok(memchr::memmem::find(code, symbol.as_bytes()).is_some());
-                self.header_for::<S>(name)?.check_module(has)?;
-                device.backend().load(Binary { code: code.clone(), symbol: name.to_owned() })
-            }
+            Code::Ptx(text) => load([text.as_bytes(), b"\0"].concat()),
+            Code::Cubin(bytes) => load(built::loadable(bytes)?),
         };
         Ok(Kernel::new(device, name, function?))
     }
 
-    /// Runs NVRTC as `kernel` would for a card of this architecture, for tests that have no card.
-    #[doc(hidden)]
+    /// The machine code that [`kernel`](Self::kernel) would load on a card of this `architecture`.
+    /// It needs NVRTC but no GPU, so a test can check that a kernel builds for one.
+    ///
+    /// ```no_run
+    /// let program = marshal_runtime::Program::new("__global__ void clear(float* x) { *x = 0; }");
+    /// program.cubin::<(*mut f32,)>("sm_90", "clear")?;
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn cubin<S: Signature>(&self, architecture: &str, name: &str) -> Result<Vec<u8>> {
-        let Code::Source(source) = &self.code else { return Err(Error::argument("it is built already")) };
-        Ok(nvrtc::compile(&self.unit::<S>(source, name)?, architecture)?.code)
+        let Code::Source(source) = &self.code else {
+            return Err(Error::argument("this program is built already; `cubin` compiles source"));
+        };
+        nvrtc::cubin(&self.unit::<S>(source, name)?, architecture)
     }
 
     fn unit<S: Signature>(&self, source: &str, kernel: &str) -> Result<Unit> {

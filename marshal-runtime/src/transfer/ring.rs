@@ -3,7 +3,7 @@
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::pace::{Pace, Sizes};
-use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane};
+use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane, PageableLane};
 use crate::crew::Crew;
 use crate::error::Result;
 use crate::layout::Span;
@@ -157,7 +157,7 @@ impl Ring {
             if pace.grows { (usize::MAX, Queue::wait_for_jobs) } else { (loads.len(), Queue::has_jobs) };
         self.crew.share(most_workers, work_for, loads, |number, queue| {
             while has_jobs(queue) {
-                if !is_small && let Some(mut lane) = self.free_lane(number, memory)? {
+                if !is_small && let Some(mut lane) = self.free_lane(number, memory) {
                     // A job that this thread has added is its to do: the others may have left, and
                     // another transfer may take the lane the moment it is free.
                     while queue.has_jobs() {
@@ -174,17 +174,17 @@ impl Ring {
     }
 
     /// The first from `number` on that no thread has.
-    fn free_lane(
-        &self,
-        number: usize,
-        memory: &Allocation,
-    ) -> Result<Option<MappedMutexGuard<'_, Box<dyn Lane>>>> {
+    fn free_lane(&self, number: usize, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
         let mut lanes = self.lanes.iter().cycle().skip(number).take(self.lanes.len());
-        let Some(mut lane) = lanes.find_map(Mutex::try_lock) else { return Ok(None) };
+        let mut lane = lanes.find_map(Mutex::try_lock)?;
         if lane.is_none() {
-            *lane = Some(memory.port().backend.lane(self.sizes.buffer_bytes)?);
-            memory.port().counters.lock().pinned_bytes += BUFFERS_PER_LANE * self.sizes.buffer_bytes;
+            let bytes = self.sizes.buffer_bytes;
+            let pinned = memory.port().backend.lane(bytes);
+            memory.port().counters.lock().pinned_bytes +=
+                if pinned.is_ok() { BUFFERS_PER_LANE * bytes } else { 0 };
+            // If the device itself is at fault, the first copy says so.
+            *lane = Some(pinned.unwrap_or_else(|_| PageableLane::boxed(bytes)));
         }
-        Ok(MutexGuard::try_map(lane, Option::as_mut).ok())
+        MutexGuard::try_map(lane, Option::as_mut).ok()
     }
 }

@@ -53,7 +53,9 @@ impl<'v> Fetcher<'_, 'v> {
     }
 
     pub fn spend(&self, bytes: usize) {
-        self.budget.update(Ordering::Relaxed, Ordering::Relaxed, |budget| budget.saturating_sub(bytes));
+        _ = self
+            .budget
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |budget| Some(budget.saturating_sub(bytes)));
     }
 
     pub fn has_overspent(&self) -> bool {

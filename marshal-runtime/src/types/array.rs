@@ -56,8 +56,8 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
 
     #[inline]
     fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-        let items: &mut [MaybeUninit<T>; N] = place.as_mut();
-        blanks.write(items);
+        // SAFETY: an array that may be uninitialised is laid out as an array of elements that may be.
+        blanks.write(unsafe { &mut *place.as_mut_ptr().cast::<[MaybeUninit<T>; N]>() });
     }
 
     fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)

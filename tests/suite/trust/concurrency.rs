@@ -73,3 +73,30 @@ fn an_adapter_can_use_rayon_and_the_device_that_calls_it() {
 fn many_mixed_cycles_leave_the_hosts_memory_level() {
     memory::alone(|| soak::run(&Device::host().with_threads(2), 1600, || 0));
 }
+
+#[test]
+fn a_thread_locals_destructor_can_transfer() {
+    struct Flush(Option<Box<dyn FnOnce()>>);
+
+    impl Drop for Flush {
+        fn drop(&mut self) {
+            self.0.take().unwrap()();
+        }
+    }
+
+    // Destructors run in an order of the system's, so there is one on either side of marshal's.
+    thread_local!(static EARLY: std::cell::RefCell<Option<Flush>> = const { std::cell::RefCell::new(None) });
+    thread_local!(static LATE: std::cell::RefCell<Option<Flush>> = const { std::cell::RefCell::new(None) });
+    let (device, (sender, results)) = (device().with_threads(2), std::sync::mpsc::channel());
+    let transfer = move || {
+        let value = (vec![1u8; 4 << 20], Some([2u8; 20_000]));
+        sender.send(DeviceDeep::from_device(&value.to_device(&device).unwrap()).unwrap() == value).unwrap();
+    };
+    let work = move || {
+        EARLY.set(Some(Flush(Some(Box::new(transfer.clone())))));
+        transfer();
+        LATE.set(Some(Flush(Some(Box::new(transfer)))));
+    };
+    std::thread::spawn(work).join().unwrap();
+    assert_eq!(Vec::from_iter(results), [true; 3]);
+}

@@ -47,6 +47,10 @@ fn fail_each_call(
                 break;
             };
             kinds.insert(kind);
+            if kind == "pinning" {
+                outcome.unwrap();
+                continue;
+            }
             fails(outcome, &["planted failure", kind]);
             let has_copied = late.state().copies_to_device > copies;
             match (&leaves, Any::from_device(&dev)) {
@@ -127,16 +131,15 @@ fn a_failed_field_write_leaves_a_readable_value() {
 }
 
 #[test]
-fn failing_to_pin_is_an_error_in_updates_and_reads_too() {
+fn without_pinned_memory_copies_go_through_ordinary_memory() {
     let late = Late::new(1);
     let device = late.device().with_placement(Placement::Single).with_threads(1);
-    let mut dev = (vec![1u8], Scratch::<u8>::zeroed(1 << 20)).to_device(&device).unwrap();
-    late.state().calls_left = Some(0);
-    fails(dev.update(&(vec![2; 200_000], Scratch::default())), &["pinning"]);
+    let mut dev = vec![1u8].to_device(&device).unwrap();
+    // The first call is the allocation.
     late.state().calls_left = Some(1);
-    fails(dev.field(|root| root._1()).unwrap().read(), &["pinning"]);
-    assert_eq!(dev.field(|root| root._1()).unwrap().read().unwrap(), vec![0; 1 << 20]);
-    assert_eq!(DeviceDeep::from_device(&dev).unwrap().0, [1]);
+    dev.update(&vec![2; 5 << 20]).unwrap();
+    assert_eq!((late.state().failed, device.counters().pinned_bytes), (Some("pinning"), 0));
+    assert!(Vec::from_device(&dev).unwrap() == vec![2; 5 << 20]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What holds for every value, tried on seeded random ones.
 
 use fastrand::Rng;
-use marshal_runtime::{DeviceDeep, DevicePointer, Error, Placement, Program, Scratch};
+use marshal_runtime::{DeviceDeep, DevicePointer, Error, OnDevice, Placement, Program, Scratch};
 
 use crate::support::any::Any;
 use crate::support::late::Late;
@@ -46,6 +46,39 @@ fn the_image_is_the_same_for_any_thread_count_and_piece_size() {
             },
         );
         assert!(images.iter().all(|image| *image == images[0]), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_image_does_not_depend_on_holders_outside_the_value() {
+    fn image(value: &impl DeviceDeep, is_fine: bool) -> (usize, Vec<u8>) {
+        let device = cutting(&Late::new(0).device().with_placement(Placement::Single), 2, 4096, is_fine);
+        value.to_device(&device).unwrap().image().unwrap()
+    }
+    for (seed, value) in values(150, 17) {
+        // The references reach every `Arc` twice, whatever its count.
+        let images =
+            || (image(&value, seed % 2 == 0), image(&(&value, &value), false), value.device_size().unwrap());
+        let (alone, _holders) = (images(), value.outside_holders(&mut Rng::with_seed(seed)));
+        assert!(images() == alone, "seed {seed}");
+    }
+}
+
+#[test]
+fn the_root_stays_for_every_value_that_fits() {
+    #[derive(DeviceDeep)]
+    #[repr(align(4096))]
+    struct Page(u8);
+    let device = device();
+    let address = |dev: &OnDevice<_>| dev.image().unwrap().0;
+    for (seed, value) in values(40, 14) {
+        let mut dev = (Any::Bytes(vec![0; 40_000 * (seed as usize % 2)]), None).to_device(&device).unwrap();
+        dev.reserve(40_000 * (1 - seed as usize % 2)).unwrap();
+        let (before, next) = (address(&dev), (value, Some(Box::new(vec![Page(seed as u8)]))));
+        assert!(next.device_size().unwrap() <= dev.capacity(), "seed {seed}");
+        dev.update(&next).unwrap();
+        assert_eq!(address(&dev), before, "seed {seed}");
+        assert_eq!(dev.field(|root| root._1().some().at(0)._0()).unwrap().read().unwrap(), seed as u8);
     }
 }
 
@@ -101,8 +134,11 @@ fn a_damaged_image_gives_a_value_or_an_error() {
         }] += 1;
         // Whether these succeed depends on the damage; they must return.
         _ = dev.field(|root| root.Many()._0().at(0)).and_then(|first| first.read());
+        _ = dev.report();
         _ = dev.reserve(1);
         _ = dev.field_mut(|root| root).and_then(|mut root| root.write(&value));
+        dev.update(&value).unwrap();
+        assert!(Any::from_device(&dev).unwrap() == value, "seed {seed}, after an update");
     }
     assert!(outcomes.iter().all(|&count| count > 100), "unchanged, changed and refused: {outcomes:?}");
 }

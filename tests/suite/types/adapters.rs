@@ -96,3 +96,81 @@ fn an_adapters_own_arcs_and_arrays_outlive_the_call() {
     lines.push(Line("word ".repeat(10_000)));
     round_trip(&lines);
 }
+
+#[test]
+fn an_adapter_that_stores_nothing_restores_wherever_its_field_is() {
+    use std::collections::{BTreeMap, VecDeque};
+    use std::sync::Arc;
+
+    struct Fresh;
+
+    impl Adapter<u32> for Fresh {
+        type Stored<'a> = ();
+
+        fn store(_: &u32) {}
+
+        fn restore((): ()) -> Result<u32, String> {
+            Ok(42)
+        }
+
+        fn placeholder() -> u32 {
+            0
+        }
+    }
+
+    #[derive(DeviceDeep, Clone, Copy, PartialEq)]
+    struct Token(#[device(with = Fresh)] u32);
+
+    #[derive(DeviceDeep, PartialEq)]
+    struct Attributed(
+        #[device(soa)] Vec<Token>,
+        #[device(len = 1)] Vec<Token>,
+        #[device(capacity = 3)] Vec<Token>,
+    );
+
+    let token = Token(42);
+    round_trip(&token);
+    round_trip(&([token; 2], Some(token), Box::new(token), Arc::new(token), vec![[token; 2]; 3]));
+    round_trip(&(VecDeque::from([token]), Arc::<[_]>::from([token]), BTreeMap::from([(1u8, token)])));
+    round_trip(&Attributed(vec![token; 2], vec![token], vec![token]));
+    let dev = (1u8, token, vec![token; 2]).to_device(&device()).unwrap();
+    assert!(dev.field(|all| all._1()).unwrap().read().unwrap() == token);
+    assert!(dev.field(|all| all._2()).unwrap().read().unwrap() == [token; 2]);
+}
+
+#[test]
+fn a_generic_type_can_recurse_through_a_blanket_adapter() {
+    use std::collections::LinkedList;
+
+    struct AsVec;
+
+    impl<T: DeviceDeep + Clone + 'static> Adapter<LinkedList<T>> for AsVec {
+        type Stored<'a> = Vec<T>;
+
+        fn store(list: &LinkedList<T>) -> Vec<T> {
+            list.iter().cloned().collect()
+        }
+
+        fn restore(items: Vec<T>) -> Result<LinkedList<T>, String> {
+            Ok(items.into_iter().collect())
+        }
+
+        fn placeholder() -> LinkedList<T> {
+            LinkedList::new()
+        }
+    }
+
+    trait Letter: DeviceDeep + Clone + 'static {}
+    impl Letter for u8 {}
+    impl Letter for u32 {}
+
+    #[derive(DeviceDeep, Clone, PartialEq)]
+    #[device(bound = "T: Letter")]
+    struct Trie<T: Letter>(#[device(with = AsVec)] LinkedList<(T, Self)>);
+
+    let tries = (Trie([(1u32, Trie([].into()))].into()), Trie([(2u8, Trie([].into()))].into()));
+    round_trip(&tries);
+    let mut dev = tries.to_device(&device()).unwrap();
+    let names = "Tuple_Trie_Slice_Tuple_u32_Trie_Trie_Slice_Tuple_u8_Trie";
+    run(&mut dev, names, "CHECK(v._0._0[0]._0 == 1 && v._1._0[0]._0 == 2 && v._1._0[0]._1._0.empty());");
+}

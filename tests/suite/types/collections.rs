@@ -1,7 +1,7 @@
 //! The rest of the standard library.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,4 +117,41 @@ fn an_inclusive_range_that_has_been_used_up_is_refused() {
     let mut range = 1..=1;
     range.next();
     fails(range.to_device(&device()), &["iterated to its end"]);
+}
+
+#[test]
+fn a_number_finds_only_the_key_of_its_value() {
+    // In C++, and as an integer if it is one.
+    let numbers = [
+        ("0", Some(0)),
+        ("3", Some(3)),
+        ("-1", Some(-1)),
+        ("259", Some(259)),
+        ("65539u", Some(65_539)),
+        ("0xffffffffu", Some(u32::MAX.into())),
+        ("0x100000003ll", Some((1 << 32) + 3)),
+        ("~0ull", Some(u64::MAX.into())),
+        ("(short)-1", Some(-1)),
+        ("(unsigned char)255", Some(255)),
+        ("3.0f", Some(3)),
+        ("-1.0", Some(-1)),
+        ("3.5", None),
+        ("1e30", None),
+    ];
+    macro_rules! keys {
+        ($($key:ident)*) => {$({
+            let keys = [0, 3, $key::MAX, -1i8 as $key];
+            let check = |&(number, value): &(&str, Option<i128>)| {
+                let is_key = keys.iter().any(|&key| Some(key.into()) == value);
+                format!("CHECK(v._0.contains({number}) == {is_key} && !v._0.find({number}) != {is_key} && v._1.contains({number}) == {is_key});\n")
+            };
+            let value = (BTreeMap::from(keys.map(|key| (key, 1u8))), BTreeSet::from(keys));
+            let cpp = format!("Tuple_Map_{0}_u8_Set_{0}", stringify!($key));
+            run(&mut value.to_device(&device()).unwrap(), &cpp, &numbers.iter().map(check).collect::<String>());
+        })*};
+    }
+    keys!(u8 i8 u16 i32 u32 i64 u64);
+
+    let mut bytes = (BTreeSet::from([0xc3u8]), "é").to_device(&device()).unwrap();
+    run(&mut bytes, "Tuple_Set_u8_Str", "CHECK(v._0.contains(v._1[0]) && !v._0.contains(v._1[1]));");
 }

@@ -109,3 +109,117 @@ fn the_derive_works_through_a_re_export() {
     struct Renamed<T>(Vec<T>);
     round_trip(&Renamed(vec![1u8]));
 }
+
+#[derive(DeviceDeep, PartialEq)]
+struct Row<const N: usize>([u8; N]);
+
+/// Checks that the derive takes each `$x`, which is 2, for one operand wherever it writes it again.
+macro_rules! operands {
+    ($object:ty, $two:expr; $($x:expr),*) => {$({
+        #[derive(DeviceDeep, PartialEq)]
+        #[repr(u32)]
+        enum Kind { First = 10 * $x, Second }
+
+        #[derive(DeviceDeep)]
+        struct Uses {
+            n: usize,
+            #[device(len = n - $x)]
+            owned: Vec<u8>,
+            #[device(unsafe(len = n - $x))]
+            raw: *const u8,
+            #[device(capacity = 3 * $x)]
+            buffer: Vec<u8>,
+            #[device(len = if n > 0 { 3 } else { 9 } - $x)]
+            branched: Vec<u8>,
+            array: [u8; 3 * $x],
+            row: Row<{ 3 * $x }>,
+            plain_row: Row<$two>,
+            kinds: [Kind; 2],
+            #[device(skip)]
+            _hook: Option<&'static $object>,
+        }
+        // SAFETY: the pointer leads to constant bytes.
+        unsafe impl Send for Uses {}
+        // SAFETY: as above.
+        unsafe impl Sync for Uses {}
+
+        let value = Uses {
+            n: 6,
+            owned: vec![0; 4],
+            raw: b"abcd??".as_ptr(),
+            buffer: Vec::new(),
+            branched: vec![0],
+            array: [0; 6],
+            row: Row([0; 6]),
+            plain_row: Row([0; 2]),
+            kinds: [Kind::First, Kind::Second],
+            _hook: None,
+        };
+        let mut dev = value.to_device(&crate::support::device()).unwrap();
+        assert_eq!(dev.field(|uses| uses.raw()).unwrap().read().unwrap(), b"abcd");
+        let body = "CHECK(v.buffer.capacity == 6 && sizeof v.array == 6 && sizeof v.row == 6);
+                    CHECK(int(v.kinds[0]) == 20 && int(v.kinds[1]) == 21);";
+        crate::support::run(&mut dev, "Uses", body);
+    })*};
+}
+
+#[test]
+fn a_macros_fragment_stays_one_operand() {
+    operands!(dyn Fn() + Send + Sync, 2; 1 + 1, 5 - 3, 8 >> 2);
+}
+
+#[test]
+fn a_users_trait_can_have_the_names_that_a_serialiser_would() {
+    trait Mine {
+        const DEVICE_TYPE: u8 = 1;
+        type DeviceShape: Default;
+
+        fn pack(&self) -> u8 {
+            2
+        }
+        fn unpack() -> u8 {
+            3
+        }
+        fn blank() -> u8 {
+            4
+        }
+        fn plan() -> u8 {
+            5
+        }
+    }
+
+    impl Mine for u8 {
+        type DeviceShape = ();
+    }
+
+    fn all<T: DeviceDeep + marshal_runtime::Root + Mine>(value: &T) -> [u8; 5] {
+        let _ = T::DeviceShape::default();
+        [T::DEVICE_TYPE, T::pack(value), T::unpack(), T::blank(), T::plan()]
+    }
+    assert_eq!(all(&0), [1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn generic_code_can_name_every_bound() {
+    use marshal_runtime::{Field, OnDevice, Path, Paths, Root};
+
+    fn upload<T: Root<Stored: DeviceDeep> + ?Sized>(value: &T) -> OnDevice<T::Stored> {
+        let mut dev = value.to_device(&crate::support::device()).unwrap();
+        dev.update(value).unwrap();
+        dev
+    }
+    fn field<T: DeviceDeep, P: Path>(dev: &OnDevice<T>, path: fn(T::DevicePath) -> P) -> Field<'_, P::Value> {
+        dev.field(path).unwrap()
+    }
+    fn fields<T: DeviceDeep, P: Paths>(
+        dev: &mut OnDevice<T>,
+        paths: fn(T::DevicePath) -> P,
+    ) -> P::Fields<'_> {
+        dev.fields_mut(paths).unwrap()
+    }
+
+    assert_eq!(String::from_device(&upload("text")).unwrap(), "text");
+    let mut dev = upload(&[1u8, 2][..]);
+    fields(&mut dev, |all| (all.at(0), all.at(1))).1.write(&3).unwrap();
+    assert_eq!(field(&dev, |all| all.at(1)).read().unwrap(), 3);
+}

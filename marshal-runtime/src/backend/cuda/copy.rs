@@ -10,7 +10,7 @@ use crate::layout::Span;
 /// The limit on every card (`CU_DEVICE_ATTRIBUTE_MAX_PITCH`).
 const MAX_PITCH: usize = i32::MAX as usize;
 
-/// Queues the copies on `stream`.
+/// Queues the copies on `stream`, and returns how many they are.
 ///
 /// # Safety
 ///
@@ -20,8 +20,8 @@ pub unsafe fn start(
     host: *mut u8,
     spans: &[Span],
     stream: sys::CUstream,
-) -> Result<(), DriverError> {
-    let copy = |span: Span| {
+) -> Result<usize, DriverError> {
+    let copy = |copies: usize, span: Span| {
         let (host, device) = (host.wrapping_add(span.host).cast(), span.image as u64);
         // SAFETY: the caller vouches for both sides.
         let status = unsafe {
@@ -33,11 +33,11 @@ pub unsafe fn start(
                 Direction::ToHost => sys::cuMemcpyDtoHAsync_v2(host, device, span.width, stream),
             }
         };
-        status.result()
+        status.result().map(|()| copies + 1)
     };
-    spans.iter().filter(|span| span.width > 0).try_for_each(|&span| match span.image_pitch {
-        0..=MAX_PITCH => copy(span),
-        _ => span.lines().try_for_each(copy),
+    spans.iter().filter(|span| span.width > 0).try_fold(0, |copies, &span| match span.image_pitch {
+        0..=MAX_PITCH => copy(copies, span),
+        _ => span.lines().try_fold(copies, copy),
     })
 }
 

@@ -7,14 +7,19 @@ use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaFunction, CudaStream, DriverError, LaunchConfig, result};
 use cudarc::nvrtc::Ptx;
 
-use super::failed;
+use super::capture::{OutlivesCapture, refuse_implicit_capture};
+use super::{failed, wait};
 use crate::backend::{Binary, Function};
 use crate::error::{Error, Result};
 
 pub struct Loaded {
+    launchable: OutlivesCapture<Launchable>,
+    max_block_threads: u32,
+}
+
+struct Launchable {
     function: CudaFunction,
     stream: Arc<CudaStream>,
-    max_block_threads: u32,
 }
 
 impl Loaded {
@@ -28,7 +33,8 @@ impl Loaded {
             other => failed("loading a kernel")(other),
         })?;
         let max_block_threads = function.max_threads_per_block().map_err(failed("loading a kernel"))? as u32;
-        Ok(Self { function, stream: stream.clone(), max_block_threads })
+        let launchable = OutlivesCapture::new(stream, Launchable { function, stream: stream.clone() });
+        Ok(Self { launchable, max_block_threads })
     }
 }
 
@@ -41,8 +47,10 @@ impl Function for Loaded {
         let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = config;
         let mut pointers: Vec<*mut c_void> =
             arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-        let (function, stream) = (self.function.cu_function(), self.stream.cu_stream());
-        self.stream.context().bind_to_thread().map_err(failed("launching a kernel"))?;
+        let Launchable { function, stream } = &*self.launchable;
+        refuse_implicit_capture(stream, "a launch on the default stream")?;
+        wait::bind(stream.context()).map_err(failed("launching a kernel"))?;
+        let (function, stream) = (function.cu_function(), stream.cu_stream());
         // SAFETY: the caller vouches for the kernel and its arguments, which the driver copies now.
         unsafe {
             result::launch_kernel(function, grid_dim, block_dim, shared_mem_bytes, stream, &mut pointers)
@@ -51,9 +59,9 @@ impl Function for Loaded {
     }
 }
 
-impl Drop for Loaded {
+impl Drop for Launchable {
     fn drop(&mut self) {
         // The driver does not promise that unloading a module waits for its launches.
-        _ = self.stream.synchronize();
+        _ = wait::for_stream(&self.stream);
     }
 }

@@ -1,15 +1,28 @@
 //! Downloads thousands of short spans at the cost of two copies: a kernel first lines them up on the card.
 
-use cudarc::driver::LaunchConfig;
+use std::sync::Arc;
 
+use cudarc::driver::{CudaStream, LaunchConfig};
+
+use super::allocator::Allocator;
+use super::function::Loaded;
 use super::{copy, failed};
-use crate::backend::{Backend, Binary, Direction, Function};
+use crate::backend::{Binary, Direction, Function};
 use crate::error::Result;
 use crate::layout::Span;
 
 /// What one block of the kernel copies, and with how many threads.
 const PIECE_BYTES: usize = 1024;
 const BLOCK_THREADS: u32 = 128;
+
+/// Whether a copy is of many spans into a few megabytes of consecutive host memory.
+pub fn is_worthwhile(direction: Direction, spans: &[Span]) -> bool {
+    direction == Direction::ToHost
+        && spans.len() > 8
+        && spans.iter().all(|span| span.height == 1 && span.width > 0)
+        && spans.windows(2).all(|pair| pair[0].host_end() == pair[1].host)
+        && spans[spans.len() - 1].host_end() - spans[0].host <= 16 << 20
+}
 
 /// What the kernel is to do for one download.
 pub struct Order {
@@ -20,7 +33,7 @@ pub struct Order {
 }
 
 impl Order {
-    /// `spans` are a gather.
+    /// Gathering `spans` is worthwhile.
     pub fn new(spans: &[Span]) -> Self {
         let (mut pieces, mut place) = (Vec::with_capacity(spans.len()), 0);
         for span in spans {
@@ -44,61 +57,65 @@ impl Order {
 }
 
 /// The kernel and its memory, both set up when they are first needed.
-#[derive(Default)]
 pub struct Gatherer {
-    kernel: Option<Box<dyn Function>>,
+    stream: Arc<CudaStream>,
+    allocator: Arc<Allocator>,
+    kernel: Option<Loaded>,
     /// An address and a size. The stream's order lets each download use it after the last.
     memory: Option<(usize, usize)>,
 }
 
 impl Gatherer {
-    /// Fails if the card is full, or the driver cannot compile PTX. `device` is always the same.
-    pub fn prepare(&mut self, device: &dyn Backend, order: &Order) -> Result<()> {
+    pub fn new(stream: &Arc<CudaStream>, allocator: &Arc<Allocator>) -> Self {
+        Self { stream: stream.clone(), allocator: allocator.clone(), kernel: None, memory: None }
+    }
+
+    /// Fails if the card is full, or the driver cannot compile PTX.
+    pub fn prepare(&mut self, order: &Order) -> Result<()> {
         if self.kernel.is_none() {
             let code = concat!(include_str!("gather.ptx"), "\0").into();
-            self.kernel = Some(device.load(Binary { code, symbol: "gather".to_owned() })?);
+            self.kernel = Some(Loaded::new(&self.stream, Binary { code, symbol: "gather".to_owned() })?);
         }
         if self.memory.is_none_or(|(_, bytes)| bytes < order.device_bytes()) {
-            self.free(device);
+            self.free();
             let bytes = order.device_bytes().next_power_of_two();
-            self.memory = Some((device.allocate(bytes)?, bytes));
+            self.memory = Some((self.allocator.allocate(bytes)?, bytes));
         }
         Ok(())
     }
 
-    pub fn free(&mut self, device: &dyn Backend) {
-        if let Some((address, bytes)) = self.memory.take() {
-            // SAFETY: `prepare` allocated it from this device, and it is forgotten.
-            unsafe { device.free(address, bytes) };
+    fn free(&mut self) {
+        if let Some((address, _)) = self.memory.take() {
+            // SAFETY: `prepare` allocated it, and it is forgotten.
+            unsafe { self.allocator.free(address) };
         }
     }
 
-    /// Queues the download on the stream of `device`.
+    /// Queues the download, and returns how many copies that takes.
     ///
     /// # Safety
     ///
     /// The context is current, and `prepare` has just succeeded for `order`. Its spans are as
     /// [`copy::start`] needs them, and `list` has its list until the card has read that.
-    pub unsafe fn start(
-        &self,
-        device: &dyn Backend,
-        order: &Order,
-        list: *const u8,
-        host: *mut u8,
-    ) -> Result<()> {
+    pub unsafe fn start(&self, order: &Order, list: *const u8, host: *mut u8) -> Result<usize> {
         let (kernel, (memory, _)) = self.kernel.as_ref().zip(self.memory).expect("it has been prepared");
-        let (stream, staged) =
-            (device.stream().expect("it is a GPU").cu_stream(), memory + order.list().len());
+        let (stream, staged) = (self.stream.cu_stream(), memory + order.list().len());
         let (upload, download) = (Span::line(memory..staged, 0), Span { image: staged, ..order.download });
         let grid_dim = (order.pieces.len() as u32, 1, 1);
         let config = LaunchConfig { grid_dim, block_dim: (BLOCK_THREADS, 1, 1), shared_mem_bytes: 0 };
         // SAFETY: the memory has room for the list and the staged bytes. The kernel reads the list
         // and the spans, and writes only the staged bytes. The caller vouches for the rest.
         unsafe {
-            copy::start(Direction::ToDevice, list.cast_mut(), &[upload], stream)
+            let up = copy::start(Direction::ToDevice, list.cast_mut(), &[upload], stream)
                 .map_err(failed("copying"))?;
             kernel.launch(config, &[memory, staged].map(|address| address.to_ne_bytes().to_vec()))?;
-            copy::start(Direction::ToHost, host, &[download], stream).map_err(failed("copying"))
+            Ok(up + copy::start(Direction::ToHost, host, &[download], stream).map_err(failed("copying"))?)
         }
+    }
+}
+
+impl Drop for Gatherer {
+    fn drop(&mut self) {
+        self.free();
     }
 }

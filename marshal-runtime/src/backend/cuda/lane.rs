@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaEvent, DriverError, result};
 
-use super::copier::Memory;
-use super::{Cuda, failed};
+use super::capture::OutlivesCapture;
+use super::copier::Pinned;
+use super::{Cuda, failed, wait};
 use crate::backend::{BUFFERS_PER_LANE, Backend, Direction, Lane};
 use crate::error::Result;
 use crate::layout::Span;
@@ -44,7 +45,7 @@ impl CudaLane {
     }
 }
 
-impl Lane for CudaLane {
+impl Lane for OutlivesCapture<CudaLane> {
     fn buffer_bytes(&self) -> usize {
         self.buffer_bytes
     }
@@ -52,7 +53,7 @@ impl Lane for CudaLane {
     fn wait(&mut self, number: usize) -> Result<()> {
         let (fence, is_pending) = &mut self.fences[number];
         if *is_pending {
-            fence.synchronize().map_err(failed("waiting for a copy"))?;
+            wait::for_event(fence).map_err(failed("waiting for a copy"))?;
             *is_pending = false;
         }
         Ok(())
@@ -70,26 +71,26 @@ impl Lane for CudaLane {
         number: usize,
         direction: Direction,
         spans: &[Span],
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let device: &Cuda = (device as &dyn Any).downcast_ref().expect("a ring serves one GPU");
-        let (buffer, (fence, is_pending)) = (self.address(number), &mut self.fences[number]);
-        let pinned = Memory::Pinned { bytes: self.buffer_bytes, fence };
+        let (buffer, bytes, (fence, is_pending)) =
+            (self.address(number), self.buffer_bytes, &mut self.fences[number]);
         // SAFETY: the caller vouches for the spans, and the buffer is not used until it has been waited for.
-        let started = unsafe { device.copier.start(device, direction, buffer, spans, pinned) };
+        let started = unsafe { device.copier.start(direction, buffer, spans, Some(Pinned { bytes, fence })) };
         *is_pending = started.is_ok();
         // Some of the copies may be under way, with no fence after them.
-        started.inspect_err(|_| _ = device.stream.synchronize())
+        started.inspect_err(|_| _ = wait::for_stream(&device.stream))
     }
 }
 
 impl Drop for CudaLane {
     fn drop(&mut self) {
         // These fail only in a context that a kernel has killed, which every other call reports.
-        (0..BUFFERS_PER_LANE).for_each(|number| _ = self.wait(number));
+        self.fences
+            .iter()
+            .filter(|(_, is_pending)| *is_pending)
+            .for_each(|(fence, _)| _ = wait::for_event(fence));
         // SAFETY: the memory is the lane's, and its copies have been waited for.
-        _ = unsafe {
-            result::ctx::set_current(self.context.cu_ctx())
-                .and_then(|()| result::free_host(self.pinned.cast()))
-        };
+        _ = wait::bind(&self.context).and_then(|()| unsafe { result::free_host(self.pinned.cast()) });
     }
 }

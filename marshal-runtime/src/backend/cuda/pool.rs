@@ -4,9 +4,11 @@
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use cudarc::driver::result::mem_pool;
+use cudarc::driver::result::{device, mem_pool};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, sys};
 use parking_lot::Mutex;
+
+use super::wait;
 
 /// The pool keeps freed memory up to this fraction of the card's.
 const KEPT_FRACTION: usize = 16;
@@ -32,7 +34,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(stream: &Arc<CudaStream>) -> Result<Self, DriverError> {
         let context = stream.context();
-        context.bind_to_thread()?;
+        wait::bind(context)?;
         let idle = IDLE.lock().extract_if(.., |(ordinal, _)| *ordinal == context.ordinal()).next();
         let handle = idle.map_or_else(|| create(context), |(_, handle)| Ok(handle))?;
         Ok(Self { handle, stream: stream.clone() })
@@ -45,7 +47,8 @@ impl Pool {
 }
 
 fn create(context: &CudaContext) -> Result<Handle, DriverError> {
-    let mut kept = (context.total_mem()? / KEPT_FRACTION) as u64;
+    // SAFETY: the card is the context's.
+    let mut kept = (unsafe { device::total_mem(context.cu_device()) }? / KEPT_FRACTION) as u64;
     let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
     // SAFETY: zero is the default of every other property. The location is written as its two
     // `int`s because the bindings name the second differently from one CUDA version to the next.
@@ -65,7 +68,8 @@ fn create(context: &CudaContext) -> Result<Handle, DriverError> {
 impl Drop for Pool {
     fn drop(&mut self) {
         // SAFETY: the pool is live. It can give back only what has been freed, hence the wait.
-        let emptied = self.stream.synchronize().and_then(|()| unsafe { mem_pool::trim_to(self.handle.0, 0) });
+        let emptied =
+            wait::for_stream(&self.stream).and_then(|()| unsafe { mem_pool::trim_to(self.handle.0, 0) });
         IDLE.lock().extend(emptied.is_ok().then_some((self.stream.context().ordinal(), self.handle)));
     }
 }

@@ -1,6 +1,6 @@
 //! The host device: images in ordinary memory, kernels built by the system's C++ compiler.
 
-mod compile;
+pub mod compile;
 mod function;
 
 use std::alloc::{self, Layout};
@@ -11,7 +11,7 @@ use std::{fmt, ptr};
 use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
-use super::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};
+use super::{ALIGN, Backend, Direction, Function, Lane, PageableLane, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
 
@@ -52,7 +52,7 @@ impl Backend for Host {
         }
     }
 
-    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<()> {
+    unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<usize> {
         let _turn = self.queue.lock();
         for line in spans.iter().copied().flat_map(Span::lines) {
             let (host, image) = (host.wrapping_add(line.host), ptr::with_exposed_provenance_mut(line.image));
@@ -60,7 +60,7 @@ impl Backend for Host {
             // SAFETY: the caller vouches for both sides, and the lock keeps other users of the image out.
             unsafe { ptr::copy_nonoverlapping(from, to, line.width) };
         }
-        Ok(())
+        Ok(spans.len())
     }
 
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()> {
@@ -76,7 +76,7 @@ impl Backend for Host {
     }
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
-        Ok(Box::new(HostLane(std::array::from_fn(|_| vec![0; buffer_bytes]))))
+        Ok(PageableLane::boxed(buffer_bytes))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -85,32 +85,5 @@ impl Backend for Host {
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
         Ok(Box::new(function::HostKernel::new(self.clone(), unit)?))
-    }
-}
-
-struct HostLane([Vec<u8>; BUFFERS_PER_LANE]);
-
-impl Lane for HostLane {
-    fn buffer_bytes(&self) -> usize {
-        self.0[0].len()
-    }
-
-    fn wait(&mut self, _: usize) -> Result<()> {
-        Ok(())
-    }
-
-    unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
-        &mut self.0[number]
-    }
-
-    unsafe fn copy(
-        &mut self,
-        device: &dyn Backend,
-        number: usize,
-        direction: Direction,
-        spans: &[Span],
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the spans.
-        unsafe { device.copy(direction, self.0[number].as_mut_ptr(), spans) }
     }
 }

@@ -57,8 +57,9 @@ impl<'v, 'a> Audit<'v, 'a> {
 
     pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {
         let exceeds = |total: &AtomicUsize, more: usize, uploaded: usize| {
-            let add = |total: usize| total.saturating_add(more);
-            more > 0 && add(total.update(Ordering::Relaxed, Ordering::Relaxed, add)) > allowance(uploaded)
+            let add =
+                |total: usize| Some(total.saturating_add(more)).filter(|&sum| sum <= allowance(uploaded));
+            more > 0 && total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_err()
         };
         if exceeds(&self.followed_bytes, spent.followed_bytes, self.bounds.size)
             || exceeds(&self.empty_elements, spent.empty_elements, self.bounds.empty_elements)

@@ -1,0 +1,107 @@
+//! One run of NVRTC.
+
+use std::ffi::{CStr, CString, c_char};
+use std::ptr;
+
+use cudarc::nvrtc::sys::nvrtcProgram;
+
+use super::api::{Failure, Nvrtc};
+use crate::backend::{Binary, Unit};
+use crate::error::{Error, Result};
+
+type SizeOf = unsafe fn(&Nvrtc, nvrtcProgram, *mut usize) -> Result<(), Failure>;
+type CopyOut = unsafe fn(&Nvrtc, nvrtcProgram, *mut c_char) -> Result<(), Failure>;
+
+/// Gives machine code, or PTX if `options` name a virtual architecture.
+pub fn compile(nvrtc: &Nvrtc, unit: &Unit, options: &[String], is_ptx: bool) -> Result<Binary> {
+    let failure = |log| Error::Compile { kernel: unit.kernel.clone(), log };
+    let program = Compilation::new(nvrtc, unit).map_err(|error| failure(error.to_string()))?;
+    let binary = program.run(&c_string(&unit.kernel), options, is_ptx);
+    let binary = binary.map_err(|error| failure(program.log().unwrap_or(error.to_string())))?;
+    // PTX that is empty still has its NUL.
+    if binary.code.len() <= 1 {
+        return Err(Error::argument(format!(
+            "with the options {:?}, NVRTC makes no code that a GPU can load; leave out `-dlto` and its like",
+            unit.options
+        )));
+    }
+    Ok(binary)
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text).expect("`Program` refuses text with a NUL")
+}
+
+fn pointers<'a>(texts: impl IntoIterator<Item = &'a CString>) -> Vec<*const c_char> {
+    texts.into_iter().map(|text| text.as_ptr()).collect()
+}
+
+struct Compilation<'a> {
+    nvrtc: &'a Nvrtc,
+    program: nvrtcProgram,
+}
+
+impl<'a> Compilation<'a> {
+    fn new(nvrtc: &'a Nvrtc, unit: &Unit) -> Result<Self, Failure> {
+        let (names, texts): (Vec<_>, Vec<_>) =
+            unit.files.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
+        let (main, count, mut program) = (c_string(&unit.main), names.len() as i32, ptr::null_mut());
+        let (names, texts) = (pointers(&names), pointers(&texts));
+        // SAFETY: both lists hold `count` C strings, and NVRTC copies them all.
+        unsafe {
+            nvrtc.nvrtcCreateProgram(
+                &mut program,
+                main.as_ptr(),
+                c"marshal.cu".as_ptr(),
+                count,
+                texts.as_ptr(),
+                names.as_ptr(),
+            )
+        }?;
+        Ok(Self { nvrtc, program })
+    }
+
+    fn run(&self, kernel: &CStr, options: &[String], is_ptx: bool) -> Result<Binary, Failure> {
+        let (Self { nvrtc, program }, mut symbol) = (self, ptr::null());
+        let options: Vec<_> = options.iter().map(|option| c_string(option)).collect();
+        // SAFETY: the program is live, the options are C strings, and the symbol is one that lives as long as the program.
+        let symbol = unsafe {
+            nvrtc.nvrtcAddNameExpression(*program, kernel.as_ptr())?;
+            nvrtc.nvrtcCompileProgram(*program, options.len() as i32, pointers(&options).as_ptr())?;
+            nvrtc.nvrtcGetLoweredName(*program, kernel.as_ptr(), &mut symbol)?;
+            CStr::from_ptr(symbol).to_string_lossy().into_owned()
+        };
+        let code = if is_ptx {
+            self.output(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)
+        } else {
+            self.output(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)
+        };
+        Ok(Binary { code: code?, symbol })
+    }
+
+    /// The two functions are a pair.
+    fn output(&self, size_of: SizeOf, copy_out: CopyOut) -> Result<Vec<u8>, Failure> {
+        let mut size = 0;
+        // SAFETY: the program is live.
+        unsafe { size_of(self.nvrtc, self.program, &mut size) }?;
+        let mut bytes = vec![0u8; size];
+        if size > 0 {
+            // SAFETY: `bytes` has the size that NVRTC asked for.
+            unsafe { copy_out(self.nvrtc, self.program, bytes.as_mut_ptr().cast()) }?;
+        }
+        Ok(bytes)
+    }
+
+    fn log(&self) -> Option<String> {
+        let log = self.output(Nvrtc::nvrtcGetProgramLogSize, Nvrtc::nvrtcGetProgramLog).ok()?;
+        let log = CStr::from_bytes_until_nul(&log).ok()?;
+        (!log.is_empty()).then(|| log.to_string_lossy().into_owned())
+    }
+}
+
+impl Drop for Compilation<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the program is live, and not used again.
+        _ = unsafe { self.nvrtc.nvrtcDestroyProgram(&mut self.program) };
+    }
+}

@@ -1,0 +1,43 @@
+//! Waits that do wait.
+//!
+//! cudarc keeps the error of a failed `Drop`, and its next call on that context returns the error
+//! without doing anything. These go to the driver directly, and leave such an error where it is.
+
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result, sys};
+
+/// Makes `context` this thread's.
+pub fn bind(context: &CudaContext) -> Result<(), DriverError> {
+    // SAFETY: the context is live.
+    unsafe { result::ctx::set_current(context.cu_ctx()) }
+}
+
+/// Returns once all work in `context` is over, done or killed.
+pub fn for_context(context: &CudaContext) -> Result<(), DriverError> {
+    bind(context).and_then(|()| result::ctx::synchronize())
+}
+
+/// Returns once the work on `stream` is over, even with an error.
+pub fn for_stream(stream: &CudaStream) -> Result<(), DriverError> {
+    // SAFETY: the stream is live.
+    surely(stream.context(), || unsafe { result::stream::synchronize(stream.cu_stream()) })
+}
+
+/// Returns once the work before `event` is over, even with an error.
+pub fn for_event(event: &CudaEvent) -> Result<(), DriverError> {
+    // SAFETY: the event is live.
+    surely(event.context(), || unsafe { result::event::synchronize(event.cu_event()) })
+}
+
+/// A wait that fails may not have waited. One for the whole context fails only if that is dead, and
+/// then nothing runs in it any more.
+fn surely(context: &CudaContext, wait: impl FnOnce() -> Result<(), DriverError>) -> Result<(), DriverError> {
+    bind(context).and_then(|()| wait()).inspect_err(|_| _ = for_context(context))
+}
+
+/// Has later work on `stream` wait for `event`.
+pub fn on_stream(stream: &CudaStream, event: &CudaEvent) -> Result<(), DriverError> {
+    bind(stream.context())?;
+    let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
+    // SAFETY: the stream and the event are live.
+    unsafe { result::stream::wait_event(stream.cu_stream(), event.cu_event(), flags) }
+}
