@@ -4,6 +4,8 @@
 //! is left out but the tests of several NVRTCs, and with `MARSHAL_TEST_TOOLKIT=1` no test of one
 //! toolkit is: they fail instead.
 
+#[path = "../released/mod.rs"]
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -66,6 +68,7 @@ fn main() -> ExitCode {
             toolkit::nvcc_compiles_the_header_and_kernels,
             toolkit::nvcc_compiles_the_thrust_sort,
             modules::a_module_built_against_a_stale_header_is_refused,
+            modules::a_module_built_against_the_released_header_is_accepted,
         ),
         trials!(
             is_alone || wants_toolkit || toolkit::has_nvrtc(), "NVRTC":

@@ -1,12 +1,14 @@
 //! Modules that nvcc has built ahead of time.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use marshal_runtime::{Device, DeviceDeep, Header, Program};
+use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
 
 use crate::gpu::gpu;
+use crate::released;
 use crate::support::zoo::Level;
 use crate::support::*;
 use crate::toolkit::ARCHITECTURE;
@@ -19,11 +21,15 @@ fn build_counter(option: &str, architecture: &str) -> Result<Vec<u8>> {
     let source = r#"#include "a.cuh"
         #include "b.cuh"
         extern "C" __global__ void add(app::Counter* counter) { counter->parts[0].count += 1; }"#;
-    fs::write(dir.path().join("add.cu"), source)?;
-    let flags = [option, "add.cu", "-o", "built", "-arch", architecture, "-Werror", "all-warnings"];
-    let output = Command::new("nvcc").args(flags).current_dir(&dir).output()?;
+    build(dir.path(), source, option, architecture)
+}
+
+fn build(dir: &Path, source: &str, option: &str, architecture: &str) -> Result<Vec<u8>> {
+    fs::write(dir.join("kernel.cu"), source)?;
+    let flags = [option, "kernel.cu", "-o", "built", "-arch", architecture, "-Werror", "all-warnings"];
+    let output = Command::new("nvcc").args(flags).current_dir(dir).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(fs::read(dir.path().join("built"))?)
+    Ok(fs::read(dir.join("built"))?)
 }
 
 #[derive(DeviceDeep)]
@@ -94,5 +100,18 @@ pub fn a_stale_or_broken_module_is_a_fault_with_a_name() -> Result<()> {
         Header::new().with::<Vec<changed::Retyped>>().check_module(&device, &module),
         &["changed::Retyped`"],
     );
+    Ok(())
+}
+
+/// On a GPU it also runs.
+pub fn a_module_built_against_the_released_header_is_accepted() -> Result<()> {
+    let (dir, device) = (tempfile::tempdir()?, Device::auto()?);
+    released::FILES.iter().try_for_each(|(name, text)| fs::write(dir.path().join(name), text))?;
+    let ptx = String::from_utf8(build(dir.path(), released::KERNEL, "-ptx", ARCHITECTURE)?)?;
+    match Program::from_ptx(ptx).kernel(&device, "visit") {
+        // The fingerprints are checked first.
+        Err(Error::NeedsGpu { .. }) if !device.is_gpu() => {}
+        visit => released::run(&device, &visit?),
+    }
     Ok(())
 }

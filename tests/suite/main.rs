@@ -1,6 +1,8 @@
 //! The tests that run on whichever device `MARSHAL_DEVICE` names. They are one binary, so that a
 //! bundle for a GPU machine stays small.
 
+#[path = "../released/mod.rs"]
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -16,6 +18,7 @@ mod kernels;
 mod layout;
 mod lengths;
 mod macros;
+mod promise;
 mod seeing;
 mod shapes;
 mod soa;

@@ -77,20 +77,20 @@ template <class T> struct VectorOf<T, 3> { struct type { T x, y, z; }; };
 template <class T> struct VectorOf<T, 4> { struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) type { T x, y, z, w; }; };
 
 #if defined(__CUDACC__) || defined(MARSHAL_HOST_DEVICE)
-#define MARSHAL_VECTOR(T, name, N) template <> struct VectorOf<T, N> { using type = ::name##N; };
+#define MARSHAL_VECTOR(T, N, name) template <> struct VectorOf<T, N> { using type = ::name; };
 // CUDA 13 deprecates its vectors of four 8-byte numbers.
-#define MARSHAL_UP_TO_3(T, name) MARSHAL_VECTOR(T, name, 2) MARSHAL_VECTOR(T, name, 3)
-#define MARSHAL_UP_TO_4(T, name) MARSHAL_UP_TO_3(T, name) MARSHAL_VECTOR(T, name, 4)
-MARSHAL_UP_TO_4(signed char, char)
-MARSHAL_UP_TO_4(unsigned char, uchar)
-MARSHAL_UP_TO_4(short, short)
-MARSHAL_UP_TO_4(unsigned short, ushort)
-MARSHAL_UP_TO_4(int, int)
-MARSHAL_UP_TO_4(unsigned, uint)
-MARSHAL_UP_TO_4(float, float)
-MARSHAL_UP_TO_3(long long, longlong)
-MARSHAL_UP_TO_3(unsigned long long, ulonglong)
-MARSHAL_UP_TO_3(double, double)
+#define MARSHAL_UP_TO_3(T, two, three) MARSHAL_VECTOR(T, 2, two) MARSHAL_VECTOR(T, 3, three)
+#define MARSHAL_UP_TO_4(T, two, three, four) MARSHAL_UP_TO_3(T, two, three) MARSHAL_VECTOR(T, 4, four)
+MARSHAL_UP_TO_4(signed char, char2, char3, char4)
+MARSHAL_UP_TO_4(unsigned char, uchar2, uchar3, uchar4)
+MARSHAL_UP_TO_4(short, short2, short3, short4)
+MARSHAL_UP_TO_4(unsigned short, ushort2, ushort3, ushort4)
+MARSHAL_UP_TO_4(int, int2, int3, int4)
+MARSHAL_UP_TO_4(unsigned, uint2, uint3, uint4)
+MARSHAL_UP_TO_4(float, float2, float3, float4)
+MARSHAL_UP_TO_3(long long, longlong2, longlong3)
+MARSHAL_UP_TO_3(unsigned long long, ulonglong2, ulonglong3)
+MARSHAL_UP_TO_3(double, double2, double3)
 #endif
 
 template <class T, Size N>

@@ -117,6 +117,8 @@ const char* stand_in_last_module() { return state.last_module.c_str(); }
 void stand_in_fail_waits(int count) { LOCKED; state.waits_to_fail = count; }
 
 Result cuInit(unsigned) { return SUCCESS; }
+// NVRTC 13 asks for this whenever there is a driver.
+Result cuGetExportTable(const void**, const void*) { return UNSUPPORTED; }
 Result cuDriverGetVersion(int* version) { return give(version, setting("STAND_IN_VERSION", 13000)); }
 Result cuGetErrorString(int, const char** text) { return give(text, "from the stand-in"); }
 Result cuDeviceGetCount(int* count) { return give(count, 1); }

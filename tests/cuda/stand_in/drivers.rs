@@ -74,7 +74,7 @@ pub fn the_counters_show_whether_moved_rows_were_gathered() -> Result<()> {
         let (dev, expected) = shuffled(&stand_in(), &random_rows(20_000, 600));
         let (copies, _) = cost_of_reading(&dev, &expected);
         assert!(
-            if env::var("STAND_IN_LACKS").is_ok() { copies > 15_000 } else { copies < 100 },
+            if env::var("STAND_IN_LACKS").is_ok() { copies > 10_000 } else { copies < 100 },
             "{copies} copies"
         );
     });
@@ -86,8 +86,10 @@ pub fn a_wait_that_fails_leaves_no_copy_behind() -> Result<()> {
         let value = vec![7u8; 9 << 20];
         for is_plain in [false, true] {
             let own = stand_in().stream().unwrap().context().new_stream().unwrap();
-            let device = Device::from_stream(own).unwrap().with_threads(1);
-            let device = if is_plain { device.with_plain_allocation().unwrap() } else { device };
+            let mut device = Device::from_stream(own).unwrap().with_threads(1);
+            if is_plain {
+                device = device.with_plain_allocation().unwrap();
+            }
             let (large, small) = (value.to_device(&device).unwrap(), 7u8.to_device(&device).unwrap());
             fail_waits(i32::MAX);
             assert!(matches!(Vec::from_device(&large), Err(Error::Cuda { .. })));

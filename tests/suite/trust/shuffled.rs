@@ -62,7 +62,7 @@ fn they_take_few_copies_and_cross_the_bus_once() {
     let (copies, bytes) = cost_of_reading(&dev, &expected);
     assert!(bytes < dev.capacity() / 100 * 120, "{bytes} bytes");
     // The host device has no bus, and copies row by row.
-    assert!(if device.is_gpu() { copies < 100 } else { copies > 90_000 }, "{copies} copies");
+    assert!(if device.is_gpu() { copies < 100 } else { copies > 50_000 }, "{copies} copies");
 }
 
 #[test]

@@ -9,12 +9,12 @@
 
 // An inline function is compiled only if it is used, so a kernel that needs a GPU does not stop
 // the others in its source from running here.
-#define __global__ inline
+#define __global__ __inline__
 #define __device__
 #define __host__
 #define __constant__
 #define __grid_constant__
-#define __forceinline__ inline
+#define __forceinline__ __inline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 
