@@ -17,6 +17,7 @@ pages! {
     Layout: "layout.md",
     Performance: "performance.md",
     Safety: "safety.md",
+    Setup: "setup.md",
     Streams: "streams.md",
     Types: "types.md",
     Values: "values.md",

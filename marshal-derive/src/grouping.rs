@@ -3,6 +3,7 @@
 //! An `$x:expr` or `$t:ty` arrives in an invisible group, which the compiler ignores in a derive's
 //! output: `n - $x` with `1 + 1` would become `n - 1 + 1`.
 
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Type, parse_quote};
 
@@ -30,6 +31,10 @@ impl VisitMut for Ungroup {
         }
     }
 
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        call.tokens = parenthesised(std::mem::take(&mut call.tokens));
+    }
+
     /// A constant argument takes braces in place of parentheses.
     fn visit_generic_argument_mut(&mut self, argument: &mut syn::GenericArgument) {
         visit_mut::visit_generic_argument_mut(self, argument);
@@ -39,4 +44,24 @@ impl VisitMut for Ungroup {
             *value = parse_quote!({ #inner });
         }
     }
+}
+
+/// A macro's arguments have no known grammar, so only a group that is an operation gets parentheses.
+fn parenthesised(tokens: TokenStream) -> TokenStream {
+    let regroup = |tree| {
+        let TokenTree::Group(group) = tree else { return tree };
+        let inner = parenthesised(group.stream());
+        let is_operation = || {
+            let parsed = syn::parse2(inner.clone());
+            matches!(parsed, Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_) | Expr::Unary(_)))
+        };
+        let delimiter = match group.delimiter() {
+            Delimiter::None if is_operation() => Delimiter::Parenthesis,
+            delimiter => delimiter,
+        };
+        let mut regrouped = Group::new(delimiter, inner);
+        regrouped.set_span(group.span());
+        regrouped.into()
+    };
+    tokens.into_iter().map(regroup).collect()
 }

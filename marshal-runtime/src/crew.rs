@@ -42,7 +42,7 @@ impl Crew {
     /// Gives `jobs` out in order to up to `most_workers`, and returns the results in order. It calls
     /// for as many as it has `work_for`.
     /// A worker gets its number and the queue, and hands each result back to the queue.
-    /// The calling thread is number 0, and may be the only one. All get as much stack as it was given.
+    /// The calling thread is number 0, and may be the only one.
     pub fn share<J: Send, R: Send>(
         &self,
         most_workers: usize,
@@ -54,10 +54,8 @@ impl Crew {
         let wanted = helpers.len().min(work_for.saturating_sub(1));
         let queue = Queue::new(jobs);
         let failure = Mutex::new(None);
-        let extra_stack = stack::extra_bytes();
         let work = |number| {
-            let work = || stack::with_extra(extra_stack, || worker(number, &queue));
-            let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number, &queue)));
             if !matches!(outcome, Ok(Ok(()))) {
                 failure.lock().get_or_insert(outcome);
                 queue.close();
@@ -68,6 +66,9 @@ impl Crew {
         } else {
             // The first helpers may be busy with other work, so as many more are asked.
             let busy = self.engaged.fetch_add(wanted, Ordering::Relaxed);
+            // One that cannot get as much stack as this thread has leaves the work to the others.
+            let extra_stack = stack::extra_bytes();
+            let work = |number| _ = stack::run(extra_stack, &mut || work(number));
             let started = together(&helpers[..helpers.len().min(wanted + busy)], &work);
             self.engaged.fetch_sub(wanted, Ordering::Relaxed);
             started?

@@ -61,12 +61,13 @@ mod trace;
 
 mod error;
 
+#[doc(hidden)]
+mod layout;
+
 mod queue;
 mod stack;
 
 mod crew;
-#[doc(hidden)]
-mod layout;
 
 mod header;
 #[allow(missing_docs, reason = "only `Path` is for users")]

@@ -74,6 +74,7 @@ fn main() -> ExitCode {
             is_alone || wants_toolkit || toolkit::has_nvrtc(), "NVRTC":
             toolkit::nvrtc_compiles_the_header_and_kernels,
             toolkit::nvrtc_takes_defines_and_options,
+            toolkit::nvrtc_keeps_macros_to_the_users_code,
             toolkit::nvrtc_checks_signatures_and_declarations,
             toolkit::a_cubin_is_for_a_gpus_architecture_and_must_be_whole,
         ),

@@ -1,5 +1,6 @@
 //! NVIDIA's compilers accept what marshal generates. None of this needs a card.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
@@ -110,5 +111,17 @@ pub fn a_cubin_is_for_a_gpus_architecture_and_must_be_whole() -> Result<()> {
     ensure!(matches!(load(&cubin), Err(Error::NeedsGpu { .. })));
     (0..cubin.len())
         .for_each(|len| fails(load(&cubin[..len]), &[if len < 4 { "not a cubin" } else { "cut short" }]));
+    Ok(())
+}
+
+pub fn nvrtc_keeps_macros_to_the_users_code() -> Result<()> {
+    let source = "struct Body { float4 at; T mass; T moment() const { return at.x * mass; } };
+        #define value 1
+        __global__ void k(marshal::Map<unsigned short, float>* map, float* out) {
+            *out = reinterpret_cast<Body*>(out)->moment() + map->contains(N) + map->contains(2.5f) + value + len;
+        }";
+    let program = Program::new(source).define("N", 65_539).define("T", "float").define("len", 2);
+    program.cubin::<(*mut BTreeMap<u16, f32>, *mut f32)>(ARCHITECTURE, "k")?;
+    fails(program.cubin::<(*mut BTreeMap<u16, f32>, f32)>(ARCHITECTURE, "k"), &["1 error"]);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Types whose C++ and fingerprints are in `header.cuh` as the first release wrote them. Neither file may change.
 
-#![allow(dead_code, non_snake_case)]
+#![allow(dead_code, clippy::type_complexity)]
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};

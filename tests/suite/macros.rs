@@ -57,12 +57,12 @@ fn a_macro_can_have_any_name_that_marshal_uses() {
 }
 
 #[test]
-fn a_header_compiles_with_any_macro_in_capitals_and_leaves_it_defined() {
+fn a_header_compiles_with_a_macro_for_every_letter() {
     let dir = tempfile::tempdir().unwrap();
-    let header = Header::new().with::<Grid>().render().unwrap();
+    let header = crate::released::types::header().render().unwrap();
     std::fs::write(dir.path().join("main.cpp"), header + "static_assert(N + T == 8);").unwrap();
-    let macros =
-        names().into_iter().filter(|name| *name == name.to_uppercase()).map(|name| format!("-D{name}=4"));
+    std::fs::write(dir.path().join("foreign.h"), crate::released::FILES[1].1).unwrap();
+    let macros = ('A'..='Z').map(|name| format!("-D{name}=4"));
     let mut compiler = Command::new("c++");
     let output = compiler
         .args(["-std=c++17", "-fsyntax-only", "main.cpp"])

@@ -15,16 +15,12 @@ pub fn methods(item: &Item) -> TokenStream {
         in_place(&item.variants[0])
     };
     let arms = item.variants.iter().map(|variant| {
-        let statements = variant.fields.iter().enumerate().map(|(index, field)| {
-            let (value, ty, element) = (binding(index), field.ty, element(field.ty));
-            match &field.attrs.storage {
-                Storage::Raw(_) => quote!(),
-                Storage::Adapted(adapter) => quote!(__m::adapter::shed::<#adapter, #ty>(#value);),
-                _ => quote!(#element::marshal_shed(#value, __pile);),
-            }
-        });
+        let owners =
+            variant.fields.iter().enumerate().filter(|(_, field)| !field.is_adapted() && !is_raw(field));
+        let (values, elements): (Vec<_>, Vec<_>) =
+            owners.map(|(index, field)| (binding(index), element(field.ty))).unzip();
         let pattern = pattern(variant);
-        quote!(#pattern => { #(#statements)* })
+        quote!(#pattern => { #(#elements::marshal_shed(#values, __pile);)* })
     });
     quote! {
         #[inline]

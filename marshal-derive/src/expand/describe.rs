@@ -96,9 +96,13 @@ fn field_type(variant: &Variant, field: &Field) -> TokenStream {
         Storage::Raw(len) => (quote!(raw), len),
         Storage::Soa => return quote!(__m::soa::describe::<#ty>()),
         Storage::Buffer(_) => return quote!(__m::buffer::describe::<#ty>()),
-        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
-            let element = element(&field.stored_type());
+        Storage::Plain | Storage::Skipped => {
+            let element = element(ty);
             return quote!(#element::MARSHAL_TYPE);
+        }
+        Storage::Adapted(_) => {
+            let element = element(&field.stored_type());
+            return quote!(const { &#element::MARSHAL_TYPE.opaque() });
         }
     };
     let count = count(variant, len);

@@ -1,15 +1,12 @@
 //! `#[device(with = ...)]`: a field that is stored as another type.
 
 use std::any::type_name;
-use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe};
 
 use super::deep::DeviceDeep;
 use crate::error::Walk;
-use crate::image::unpack::{Blanks, Reader, dismantle, stack_to_recurse};
+use crate::image::unpack::{Blanks, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::Reach;
-use crate::stack;
 
 /// How to store a `T` that cannot derive `DeviceDeep`, such as a type of another crate. Name the
 /// implementing type in `#[device(with = ...)]` on a field.
@@ -61,7 +58,7 @@ pub trait Adapter<T> {
     type Stored<'a>: DeviceDeep + 'a;
 
     /// An upload may call this several times for a value, and fails if the lengths in the answers
-    /// differ. If `Stored` is recursive, a read also calls it on a value that it is about to drop.
+    /// differ.
     fn store(value: &T) -> Self::Stored<'_>;
 
     /// `stored` is whatever kernels have left. An `Err` is the reason in an error that names the field.
@@ -99,38 +96,10 @@ pub fn unpack<'v, A: Adapter<T>, T: Send>(
     let restore: fn(_) -> _ = |stored| guarded::<A, _>(|| A::restore(stored));
     reader.convert(source, blank, move |stored, complete| {
         if complete {
-            discard::<A, T>(mem::replace(value, restore(stored)?));
+            *value = restore(stored)?;
         } else {
             dismantle(&mut [stored], &mut Blanks::new());
         }
         Ok(())
     })
-}
-
-/// As [`Element::marshal_shed`].
-#[inline]
-pub fn shed<A: Adapter<T>, T: Send>(value: &mut T) {
-    if can_be_deep::<A, T>() {
-        discard::<A, T>(mem::replace(value, A::placeholder()));
-    }
-}
-
-#[inline]
-fn can_be_deep<A: Adapter<T>, T>() -> bool {
-    let ty = <A::Stored<'static> as Element>::MARSHAL_TYPE;
-    !ty.flat && Reach::of(ty).is_recursive
-}
-
-/// Drops `value`. Only its adapter can see into it, so it cannot be taken apart, and gets a stack
-/// that is as deep as it is. If the system refuses that stack, the value leaks.
-#[inline]
-fn discard<A: Adapter<T>, T: Send>(value: T) {
-    if can_be_deep::<A, T>() {
-        let bytes = guarded::<A, _>(|| Ok(stack_to_recurse(&A::store(&value)))).unwrap_or(0);
-        let value = ManuallyDrop::new(value);
-        _ = stack::with_extra(bytes, || {
-            drop(ManuallyDrop::into_inner(value));
-            Ok(())
-        });
-    }
 }

@@ -63,11 +63,10 @@ impl<T> CudaRef<'_, T> {
 /// Makes a guard's stream wait for the event that the guard would record. cudarc itself waits only
 /// while the context has a second stream, and dropping a stream does not end its work.
 fn await_event(guard: SyncOnDrop) {
-    if let SyncOnDrop::Record(Some((event, stream))) = &guard {
-        let is_queued = refuse_implicit_capture(stream, "").is_ok() && wait::on_stream(stream, event).is_ok();
-        if !is_queued {
-            _ = beside_any_capture(|| wait::for_event(event));
-        }
+    if let SyncOnDrop::Record(Some((event, stream))) = &guard
+        && wait::on_stream(stream, event).is_err()
+    {
+        _ = beside_any_capture(|| wait::for_event(event));
     }
     mem::forget(guard);
 }

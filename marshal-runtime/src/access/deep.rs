@@ -8,6 +8,7 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::image::Element;
 use crate::image::pack::Grain;
+use crate::stack;
 
 /// A value that can be copied to a device with everything it points to.
 ///
@@ -21,8 +22,8 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        let plan = plan(self, device.grain, &device.ring.crew)?;
-        Store::new(device, Self::MARSHAL_TYPE, &plan).map(OnDevice::new)
+        let upload = || Store::new(device, Self::MARSHAL_TYPE, &plan(self, device.grain, &device.ring.crew)?);
+        stack::for_upload(Self::MARSHAL_TYPE, upload).map(OnDevice::new)
     }
 
     /// Builds a new value from what the device holds, once earlier work on it is done.
@@ -40,7 +41,7 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        Ok(plan(self, Grain::default(), &Crew::new(1))?.size)
+        stack::for_upload(Self::MARSHAL_TYPE, || Ok(plan(self, Grain::default(), &Crew::new(1))?.size))
     }
 }
 

@@ -17,7 +17,7 @@ use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::route::{Path, Route};
-use crate::transfer;
+use crate::{stack, transfer};
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
 ///
@@ -86,7 +86,10 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// A failure before the first copy leaves the old value. After a later one, the handle answers
     /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
-        self.store.update(&plan(value, self.store.device.grain, &self.store.device.ring.crew)?)
+        let store = &mut self.store;
+        stack::for_upload(store.root, || {
+            store.update(&plan(value, store.device.grain, &store.device.ring.crew)?)
+        })
     }
 
     /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.

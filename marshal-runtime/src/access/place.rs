@@ -84,7 +84,7 @@ impl<'a> Place<'a> {
         if self.is_root() && self.store.map()?.is_large_and_deep() {
             self.device().ring.crew.settle_allocators()?;
         }
-        let boxed = stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+        let boxed = stack::for_read(T::MARSHAL_TYPE, || {
             let mut blanks = Blanks::new();
             if !blanks.can_create(T::MARSHAL_TYPE) {
                 return Err(Error::data(&self.path, blank::IMPOSSIBLE));
@@ -98,7 +98,7 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read_vec<T: Element>(&self) -> Result<Vec<T>> {
-        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+        stack::for_read(T::MARSHAL_TYPE, || {
             let mut items = Vec::new();
             self.read_into_vec(&mut items).inspect_err(|_| dismantle(&mut items, &mut Blanks::new()))?;
             Ok(items)
@@ -107,7 +107,7 @@ impl<'a> Place<'a> {
 
     pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
         let (bounds, crew) = (&self.store.map()?.bounds, &self.device().ring.crew);
-        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+        stack::for_read(T::MARSHAL_TYPE, || {
             let resized = resize(items, self.region.len, &mut Blanks::new(), bounds, crew);
             resized.map_err(|reason| Error::data(&self.path, reason))?;
             self.read_into(items)
@@ -117,7 +117,7 @@ impl<'a> Place<'a> {
     pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
         let mut attempt =
             |paths| self.download(Read::elements(self.region, items, self.form, self.path.clone()), paths);
-        stack::with_extra(blank::stack_for(T::MARSHAL_TYPE), || {
+        stack::for_read(T::MARSHAL_TYPE, || {
             if let Outcome::Unnamed = attempt(Paths::MayBeLost)? {
                 attempt(Paths::Kept)?;
             }
@@ -155,7 +155,10 @@ impl<'a> Place<'a> {
             changed.map_or(Ok(()), |difference| Err(transfer::mismatch(&self.path, &difference)))?;
         }
         let (memory, bounds) = (self.store.for_transfer()?, &self.store.map()?.bounds);
-        transfer::overwrite(&self.device().ring, memory, bounds, (self.region, self.form, &self.path), items)
+        let field = (self.region, self.form, &self.path);
+        stack::for_upload(T::MARSHAL_TYPE, || {
+            transfer::overwrite(&self.device().ring, memory, bounds, field, items)
+        })
     }
 
     /// Fails if the two share bytes, or one holds a pointer or tag that leads to the other.

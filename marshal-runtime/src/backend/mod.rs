@@ -114,7 +114,7 @@ pub struct Unit {
     /// What `main` can include, by name.
     pub files: Vec<(String, String)>,
     pub include_dirs: Vec<PathBuf>,
-    /// The macros for the compiler's own headers, as `NAME=value`.
+    /// The macros for the compiler's own headers and marshal's, as `NAME=value`.
     pub defines: Vec<String>,
     /// For NVRTC.
     pub options: Vec<String>,

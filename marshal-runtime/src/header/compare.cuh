@@ -9,19 +9,19 @@ struct __nv_bfloat16;
 namespace marshal::compare {
 
 template <bool Value> struct Answer { static constexpr bool value = Value; };
-template <class T> struct Is { using type = T; };
+template <class T_> struct Is { using type = T_; };
 
-template <class A, class B> struct Same : Answer<false> {};
-template <class A> struct Same<A, A> : Answer<true> {};
+template <class A_, class B_> struct Same : Answer<false> {};
+template <class A_> struct Same<A_, A_> : Answer<true> {};
 
-template <class T> struct Bare : Is<T> {};
-template <class T> struct Bare<const T> : Bare<T> {};
-template <class T> struct Bare<volatile T> : Bare<T> {};
-template <class T> struct Bare<const volatile T> : Bare<T> {};
-template <class T> struct Bare<T* __restrict__> : Is<T*> {};
+template <class T_> struct Bare : Is<T_> {};
+template <class T_> struct Bare<const T_> : Bare<T_> {};
+template <class T_> struct Bare<volatile T_> : Bare<T_> {};
+template <class T_> struct Bare<const volatile T_> : Bare<T_> {};
+template <class T_> struct Bare<T_* __restrict__> : Is<T_*> {};
 
 // Spellings of one number have one code: its size, negative if signed. Anything else has 0.
-template <class T> constexpr int integer = 0;
+template <class T_> constexpr int integer = 0;
 template <> inline constexpr int integer<char> = 1;
 template <> inline constexpr int integer<signed char> = 1;
 template <> inline constexpr int integer<unsigned char> = 1;
@@ -35,8 +35,8 @@ template <> inline constexpr int integer<unsigned long> = sizeof(long);
 template <> inline constexpr int integer<long long> = -8;
 template <> inline constexpr int integer<unsigned long long> = 8;
 
-template <class T> constexpr bool is_record = __is_class(T) || __is_union(T);
-template <class T> constexpr bool is_whole = __is_enum(T) || integer<T> != 0;
+template <class T_> constexpr bool is_record = __is_class(T_) || __is_union(T_);
+template <class T_> constexpr bool is_whole = __is_enum(T_) || integer<T_> != 0;
 
 // `Member` is true for the members of the user's own structs. There a class or enum that Rust
 // knows nothing about may stand for anything of its size.
@@ -75,13 +75,13 @@ template <class Theirs, class Element, bool Member>
 struct Components<Theirs, Element, Member, decltype(void(sizeof(Theirs::x)))>
     : Answer<alike<decltype(Theirs::x), Element, Member>> {};
 
-template <class Theirs, class Element, Size N, bool Member>
-struct Alike<Theirs, Array<Element, N>, Member>
-    : Answer<Same<Theirs, Array<Element, N>>::value ||
-             (sizeof(Theirs) == N * sizeof(Element) && Components<Theirs, Element, Member>::value)> {};
+template <class Theirs, class Element, Size N_, bool Member>
+struct Alike<Theirs, Array<Element, N_>, Member>
+    : Answer<Same<Theirs, Array<Element, N_>>::value ||
+             (sizeof(Theirs) == N_ * sizeof(Element) && Components<Theirs, Element, Member>::value)> {};
 
-template <class Theirs, Size M, class Element, Size N, bool Member>
-struct Alike<Theirs[M], Array<Element, N>, Member> : Answer<M == N && alike<Theirs, Element, Member>> {};
+template <class Theirs, Size M_, class Element, Size N_, bool Member>
+struct Alike<Theirs[M_], Array<Element, N_>, Member> : Answer<M_ == N_ && alike<Theirs, Element, Member>> {};
 
 // A parameter may add a `const` to what it points to, but not drop one.
 template <class Theirs, class Ours> struct Parameter : Answer<alike<Theirs, Ours, false>> {};

@@ -30,18 +30,18 @@ MARSHAL_FN inline Str str(const char* text) {
     return {const_cast<char*>(text), len};
 }
 
-template <class K, class V> struct Entry { K key; V value; };
-template <class K> struct Entry<K, void> { K key; };
+template <class K_, class V_> struct Entry { K_ key; V_ value; };
+template <class K_> struct Entry<K_, void> { K_ key; };
 
-template <class K, class V>
-MARSHAL_FN const K& key_of(const Entry<K, V>& entry) { return entry.key; }
-template <class K>
-MARSHAL_FN const K& key_of(const K& key) { return key; }
+template <class K_, class V_>
+MARSHAL_FN const K_& key_of(const Entry<K_, V_>& entry) { return entry.key; }
+template <class K_>
+MARSHAL_FN const K_& key_of(const K_& key) { return key; }
 
-template <class T, class K>
-MARSHAL_FN T* search(T* sorted, Size len, const K& key) {
+template <class T_, class K_>
+MARSHAL_FN T_* search(T_* sorted, Size len, const K_& key) {
     while (len > 0) {
-        T* middle = sorted + len / 2;
+        T_* middle = sorted + len / 2;
         const int side = order(key, key_of(*middle));
         if (side == 0) return middle;
         if (side > 0) sorted = middle + 1;
@@ -51,68 +51,68 @@ MARSHAL_FN T* search(T* sorted, Size len, const K& key) {
 }
 
 // Whether an integer key can have the value of `number`, so that converting it changes nothing.
-template <class K, class Number>
+template <class K_, class Number>
 MARSHAL_FN bool is_a_key(Number number) {
     const bool is_negative = double(number) < 0;
     if constexpr (Number(1) / 2 != 0) {
         // Converting a float that no 64-bit integer holds is undefined.
         if (!(number >= -0x1p63 && number < 0x1p64)) return false;
-        if (is_negative) return Number((long long)number) == number && is_a_key<K>((long long)number);
-        return Number(Size(number)) == number && is_a_key<K>(Size(number));
+        if (is_negative) return Number((long long)number) == number && is_a_key<K_>((long long)number);
+        return Number(Size(number)) == number && is_a_key<K_>(Size(number));
     } else {
-        return Number(K(number)) == number && (double(K(number)) < 0) == is_negative;
+        return Number(K_(number)) == number && (double(K_(number)) < 0) == is_negative;
     }
 }
 
 // As `search`, for a number of another type than the integer keys.
-template <class K, class T, class Number>
-MARSHAL_FN T* search_number(T* sorted, Size len, const Number& number) {
-    return is_a_key<K>(+number) ? search(sorted, len, K(+number)) : nullptr;
+template <class K_, class T_, class Number>
+MARSHAL_FN T_* search_number(T_* sorted, Size len, const Number& number) {
+    return is_a_key<K_>(+number) ? search(sorted, len, K_(+number)) : nullptr;
 }
 
 // Whether `char` has a sign depends on the machine, so it finds a one-byte key by its bits.
-template <class K, class T>
-MARSHAL_FN T* search_number(T* sorted, Size len, const char& byte) {
-    return sizeof(K) == 1 ? search(sorted, len, K(byte)) : search_number<K>(sorted, len, +byte);
+template <class K_, class T_>
+MARSHAL_FN T_* search_number(T_* sorted, Size len, const char& byte) {
+    return sizeof(K_) == 1 ? search(sorted, len, K_(byte)) : search_number<K_>(sorted, len, +byte);
 }
 
 // Has a `type` if `K` is an integer, and `Promoted` a built-in number.
-template <class K, class Promoted, bool = __is_class(K) || __is_enum(K) || __is_class(Promoted), class = void>
+template <class K_, class Promoted, bool = __is_class(K_) || __is_enum(K_) || __is_class(Promoted), class = void>
 struct IfNumbers {};
-template <class K, class Promoted>
-struct IfNumbers<K, Promoted, false, decltype(void(K() % 2), void(Promoted() / 2))> { using type = void; };
+template <class K_, class Promoted>
+struct IfNumbers<K_, Promoted, false, decltype(void(K_() % 2), void(Promoted() / 2))> { using type = void; };
 #define MARSHAL_FOR_NUMBERS \
-    template <class Number, class = typename IfNumbers<K, decltype(+*static_cast<const Number*>(nullptr))>::type>
+    template <class Number, class = typename IfNumbers<K_, decltype(+*static_cast<const Number*>(nullptr))>::type>
 
 // BTreeMap and HashMap. A kernel that changes keys must keep them in order for `find` to work.
-template <class K, class V>
-struct Map : Slice<Entry<K, V>> {
+template <class K_, class V_>
+struct Map : Slice<Entry<K_, V_>> {
     // The key's value, or null.
-    MARSHAL_FN V* find(const K& key) const {
-        Entry<K, V>* entry = search(this->data, this->len, key);
+    MARSHAL_FN V_* find(const K_& key) const {
+        Entry<K_, V_>* entry = search(this->data, this->len, key);
         return entry ? &entry->value : nullptr;
     }
-    MARSHAL_FN bool contains(const K& key) const { return search(this->data, this->len, key); }
+    MARSHAL_FN bool contains(const K_& key) const { return search(this->data, this->len, key); }
 
-    MARSHAL_FOR_NUMBERS MARSHAL_FN V* find(const Number& key) const {
-        Entry<K, V>* entry = search_number<K>(this->data, this->len, key);
+    MARSHAL_FOR_NUMBERS MARSHAL_FN V_* find(const Number& key) const {
+        Entry<K_, V_>* entry = search_number<K_>(this->data, this->len, key);
         return entry ? &entry->value : nullptr;
     }
     MARSHAL_FOR_NUMBERS MARSHAL_FN bool contains(const Number& key) const {
-        return search_number<K>(this->data, this->len, key);
+        return search_number<K_>(this->data, this->len, key);
     }
 
-    template <class Char> MARSHAL_FN V* find(Char* key) const { return find(str(key)); }
+    template <class Char> MARSHAL_FN V_* find(Char* key) const { return find(str(key)); }
     template <class Char> MARSHAL_FN bool contains(Char* key) const { return contains(str(key)); }
 };
 
 // BTreeSet and HashSet.
-template <class K>
-struct Set : Slice<K> {
-    MARSHAL_FN bool contains(const K& key) const { return search(this->data, this->len, key); }
+template <class K_>
+struct Set : Slice<K_> {
+    MARSHAL_FN bool contains(const K_& key) const { return search(this->data, this->len, key); }
 
     MARSHAL_FOR_NUMBERS MARSHAL_FN bool contains(const Number& key) const {
-        return search_number<K>(this->data, this->len, key);
+        return search_number<K_>(this->data, this->len, key);
     }
 
     template <class Char> MARSHAL_FN bool contains(Char* key) const { return contains(str(key)); }

@@ -1,5 +1,6 @@
 // The containers that marshal's generated types are made of. It needs no include, so it compiles
-// under NVRTC as it does under nvcc and any C++17 compiler.
+// under NVRTC as it does under nvcc and any C++17 compiler. Template parameters end in `_` because
+// programs often have macros such as N and T.
 
 #ifndef MARSHAL_CUH
 #define MARSHAL_CUH
@@ -50,31 +51,31 @@ MARSHAL_FN inline Size checked(Size index, [[maybe_unused]] Size len) {
 
 // Vec<T> and every other array whose length is known at run time.
 // `data` is null if it was empty when uploaded.
-template <class T>
+template <class T_>
 struct Slice {
-    T* data;
+    T_* data;
     Size len;
 
     MARSHAL_FN Size size() const { return len; }
     MARSHAL_FN bool empty() const { return len == 0; }
-    MARSHAL_FN T& operator[](Size index) const { return data[checked(index, len)]; }
-    MARSHAL_FN T* begin() const { return data; }
-    MARSHAL_FN T* end() const { return data + len; }
+    MARSHAL_FN T_& operator[](Size index) const { return data[checked(index, len)]; }
+    MARSHAL_FN T_* begin() const { return data; }
+    MARSHAL_FN T_* end() const { return data + len; }
 };
 
 // String and every other string: UTF-8, with a NUL after the last byte.
 using Str = Slice<char>;
 
 // A #[device(capacity = ..)] array, which threads can add to at the same time.
-template <class T>
+template <class T_>
 struct Buffer {
-    T* data;
+    T_* data;
     // Counts the pushes that found no room too, which is how read-back knows how much was wanted.
     Size len;
     Size capacity;
 
     // False if there is no room. Other threads see the element after a barrier or in a later kernel.
-    MARSHAL_FN bool push(const T& value) {
+    MARSHAL_FN bool push(const T_& value) {
 #ifdef __CUDA_ARCH__
         const Size index = atomicAdd(&len, Size(1));
 #else
@@ -89,29 +90,29 @@ struct Buffer {
 
     MARSHAL_FN Size size() const { return len < capacity ? len : capacity; }
     MARSHAL_FN bool empty() const { return size() == 0; }
-    MARSHAL_FN T& operator[](Size index) const { return data[checked(index, size())]; }
-    MARSHAL_FN T* begin() const { return data; }
-    MARSHAL_FN T* end() const { return data + size(); }
+    MARSHAL_FN T_& operator[](Size index) const { return data[checked(index, size())]; }
+    MARSHAL_FN T_* begin() const { return data; }
+    MARSHAL_FN T_* end() const { return data + size(); }
 };
 
 // [T; N], where it is not a field.
-template <class T, Size N>
+template <class T_, Size N_>
 struct Array {
-    T data[N];
+    T_ data[N_];
 
-    MARSHAL_FN constexpr Size size() const { return N; }
-    MARSHAL_FN T& operator[](Size index) { return data[checked(index, N)]; }
-    MARSHAL_FN const T& operator[](Size index) const { return data[checked(index, N)]; }
-    MARSHAL_FN T* begin() { return data; }
-    MARSHAL_FN const T* begin() const { return data; }
-    MARSHAL_FN T* end() { return data + N; }
-    MARSHAL_FN const T* end() const { return data + N; }
+    MARSHAL_FN constexpr Size size() const { return N_; }
+    MARSHAL_FN T_& operator[](Size index) { return data[checked(index, N_)]; }
+    MARSHAL_FN const T_& operator[](Size index) const { return data[checked(index, N_)]; }
+    MARSHAL_FN T_* begin() { return data; }
+    MARSHAL_FN const T_* begin() const { return data; }
+    MARSHAL_FN T_* end() { return data + N_; }
+    MARSHAL_FN const T_* end() const { return data + N_; }
 };
 
-template <class T>
+template <class T_>
 struct Option {
     bool has_value;
-    T value;
+    T_ value;
 };
 
 // An Option of something that takes no room.
@@ -120,11 +121,11 @@ struct Option<void> {
     bool has_value;
 };
 
-template <class T> struct Range { T start, end; };
-template <class T> struct RangeInclusive { T start, end; };
-template <class T> struct RangeFrom { T start; };
-template <class T> struct RangeTo { T end; };
-template <class T> struct RangeToInclusive { T end; };
+template <class T_> struct Range { T_ start, end; };
+template <class T_> struct RangeInclusive { T_ start, end; };
+template <class T_> struct RangeFrom { T_ start; };
+template <class T_> struct RangeTo { T_ end; };
+template <class T_> struct RangeToInclusive { T_ end; };
 
 // (), PhantomData and [T; 0], where they are pointed to.
 struct Empty {};
@@ -147,35 +148,35 @@ struct Table {
 
 // One column. A struct's specialisation is a union of its members' columns, which all are the
 // same Table and differ only in `At`.
-template <class T, Size At = 0>
+template <class T_, Size At = 0>
 struct Soa {
     Table marshal_table;
 
-    MARSHAL_FN T* data() const {
-        return reinterpret_cast<T*>(marshal_table.data + At * marshal_table.stride);
+    MARSHAL_FN T_* data() const {
+        return reinterpret_cast<T_*>(marshal_table.data + At * marshal_table.stride);
     }
     MARSHAL_FN Size size() const { return marshal_table.len; }
-    MARSHAL_FN T& operator[](Size record) const { return data()[checked(record, size())]; }
-    MARSHAL_FN T* begin() const { return data(); }
-    MARSHAL_FN T* end() const { return data() + size(); }
+    MARSHAL_FN T_& operator[](Size record) const { return data()[checked(record, size())]; }
+    MARSHAL_FN T_* begin() const { return data(); }
+    MARSHAL_FN T_* end() const { return data() + size(); }
 };
 
 // The columns of an array member: the index in the array comes first, the record last.
-template <class T, Size N, Size At>
-struct Soa<Array<T, N>, At> {
+template <class T_, Size N_, Size At>
+struct Soa<Array<T_, N_>, At> {
     Table marshal_table;
 
-    MARSHAL_FN Soa<T, At> operator[](Size index) const {
-        Soa<T, At> columns;
+    MARSHAL_FN Soa<T_, At> operator[](Size index) const {
+        Soa<T_, At> columns;
         columns.marshal_table = marshal_table;
-        columns.marshal_table.data += checked(index, N) * sizeof(T) * marshal_table.stride;
+        columns.marshal_table.data += checked(index, N_) * sizeof(T_) * marshal_table.stride;
         return columns;
     }
 };
 
 // The number of records, whatever their fields are called.
-template <class T, Size At>
-MARSHAL_FN Size size(const Soa<T, At>& columns) {
+template <class T_, Size At>
+MARSHAL_FN Size size(const Soa<T_, At>& columns) {
     return columns.marshal_table.len;
 }
 

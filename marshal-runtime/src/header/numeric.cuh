@@ -65,22 +65,24 @@ struct BFloat16 {
 };
 
 // num_complex::Complex, laid out as cuComplex and cuDoubleComplex are.
-template <class T>
-struct alignas(2 * alignof(T)) Complex {
-    T re, im;
+template <class T_>
+struct alignas(2 * alignof(T_)) Complex {
+    T_ re, im;
 };
 
 // A glam vector or quaternion. In a kernel, Vector<float, 4> is float4, and so on.
-template <class T, Size N> struct VectorOf;
-template <class T> struct VectorOf<T, 2> { struct alignas(2 * sizeof(T)) type { T x, y; }; };
-template <class T> struct VectorOf<T, 3> { struct type { T x, y, z; }; };
-template <class T> struct VectorOf<T, 4> { struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) type { T x, y, z, w; }; };
+template <class T_, Size N_> struct VectorOf;
+template <class T_> struct VectorOf<T_, 2> { struct alignas(2 * sizeof(T_)) type { T_ x, y; }; };
+template <class T_> struct VectorOf<T_, 3> { struct type { T_ x, y, z; }; };
+template <class T_> struct VectorOf<T_, 4> {
+    struct alignas(sizeof(T_) < 4 ? 4 * sizeof(T_) : 16) type { T_ x, y, z, w; };
+};
 
 #if defined(__CUDACC__) || defined(MARSHAL_HOST_DEVICE)
-#define MARSHAL_VECTOR(T, N, name) template <> struct VectorOf<T, N> { using type = ::name; };
+#define MARSHAL_VECTOR(T_, N_, name) template <> struct VectorOf<T_, N_> { using type = ::name; };
 // CUDA 13 deprecates its vectors of four 8-byte numbers.
-#define MARSHAL_UP_TO_3(T, two, three) MARSHAL_VECTOR(T, 2, two) MARSHAL_VECTOR(T, 3, three)
-#define MARSHAL_UP_TO_4(T, two, three, four) MARSHAL_UP_TO_3(T, two, three) MARSHAL_VECTOR(T, 4, four)
+#define MARSHAL_UP_TO_3(T_, two, three) MARSHAL_VECTOR(T_, 2, two) MARSHAL_VECTOR(T_, 3, three)
+#define MARSHAL_UP_TO_4(T_, two, three, four) MARSHAL_UP_TO_3(T_, two, three) MARSHAL_VECTOR(T_, 4, four)
 MARSHAL_UP_TO_4(signed char, char2, char3, char4)
 MARSHAL_UP_TO_4(unsigned char, uchar2, uchar3, uchar4)
 MARSHAL_UP_TO_4(short, short2, short3, short4)
@@ -93,8 +95,8 @@ MARSHAL_UP_TO_3(unsigned long long, ulonglong2, ulonglong3)
 MARSHAL_UP_TO_3(double, double2, double3)
 #endif
 
-template <class T, Size N>
-using Vector = typename VectorOf<T, N>::type;
+template <class T_, Size N_>
+using Vector = typename VectorOf<T_, N_>::type;
 
 // glam::Vec3A.
 struct alignas(16) Float3A {
@@ -102,24 +104,24 @@ struct alignas(16) Float3A {
 };
 
 // A glam matrix. An affine transform's last column is its translation.
-template <class Column, Size N>
+template <class Column, Size N_>
 struct Matrix {
-    Column columns[N];
+    Column columns[N_];
 
-    MARSHAL_FN Column& operator[](Size column) { return columns[checked(column, N)]; }
-    MARSHAL_FN const Column& operator[](Size column) const { return columns[checked(column, N)]; }
+    MARSHAL_FN Column& operator[](Size column) { return columns[checked(column, N_)]; }
+    MARSHAL_FN const Column& operator[](Size column) const { return columns[checked(column, N_)]; }
 };
 
 // An ndarray array or view. Strides count elements, and leave no gaps between them.
-template <class T, Size N>
+template <class T_, Size N_>
 struct NdArray {
-    Slice<T> elements;
-    Size shape[N];
-    Size strides[N];
+    Slice<T_> elements;
+    Size shape[N_];
+    Size strides[N_];
 
     template <class... Index>
-    MARSHAL_FN T& operator()(Index... index) const {
-        static_assert(sizeof...(Index) == N, "an NdArray takes one index for each axis");
+    MARSHAL_FN T_& operator()(Index... index) const {
+        static_assert(sizeof...(Index) == N_, "an NdArray takes one index for each axis");
         Size axis = 0, offset = 0;
         ((offset += checked(index, shape[axis]) * strides[axis], axis++), ...);
         return elements.data[offset];

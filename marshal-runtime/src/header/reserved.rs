@@ -44,7 +44,7 @@ pub fn for_types(name: &str) -> bool {
     for_members(name) || lists(GLOBALS, name) || is_vector
 }
 
-/// Whether `#undef name` is an error, or would remove a macro of the system's.
-pub fn must_stay_defined(name: &str) -> bool {
-    lists(MACROS, name) || lists("and and_eq bitand bitor compl defined not not_eq or or_eq xor xor_eq", name)
+/// Whether `#undef name` is an error.
+pub fn for_macros(name: &str) -> bool {
+    lists("and and_eq bitand bitor compl defined not not_eq or or_eq xor xor_eq", name)
 }

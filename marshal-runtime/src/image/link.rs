@@ -55,12 +55,13 @@ impl Link {
     }
 
     /// Gives `found` every pointer in `records`, an array of `ty`, in order: its offset, its path
-    /// from the array on, and what it holds. Errors are named from `path` on.
+    /// from the array on, and what it holds. Errors are named from `path` on. With no path, what
+    /// has an invalid tag or count is passed over.
     pub fn each(
         ty: &Type,
         form: Form,
         records: &[u8],
-        path: &FieldPath,
+        path: Option<&FieldPath>,
         found: &mut dyn FnMut(usize, &Trail, Link) -> Walk,
     ) -> Walk {
         if ty.flat {
@@ -75,19 +76,20 @@ impl Link {
 }
 
 struct Search<'a> {
-    path: &'a FieldPath,
+    path: Option<&'a FieldPath>,
     found: &'a mut dyn FnMut(usize, &Trail, Link) -> Walk,
 }
 
 impl Search<'_> {
     fn visit(&mut self, ty: &Type, at: usize, source: &Source, record: (&[u8], &[Member])) -> Walk {
-        let refuse = |reason| Error::data(&self.path.along(&source.trail), reason);
+        let refuse =
+            |reason| self.path.map_or(Ok(()), |path| Err(Error::data(&path.along(&source.trail), reason)));
         match ty.kind {
             _ if ty.flat => {}
-            Kind::Pointer(pointer, target) => {
-                let link = Link::read(pointer, target(), source, record).map_err(refuse)?;
-                (self.found)(at, &source.trail, link)?;
-            }
+            Kind::Pointer(pointer, target) => match Link::read(pointer, target(), source, record) {
+                Ok(link) => (self.found)(at, &source.trail, link)?,
+                Err(reason) => refuse(reason)?,
+            },
             Kind::Array(element, len) => {
                 for index in 0..len {
                     let offset = index * element.size;
@@ -108,10 +110,13 @@ impl Search<'_> {
                     )?;
                 }
             }
-            Kind::Enum { tag, variants, .. } => {
-                let body = variants[variant_in(variants, &source.bytes[..tag.size]).map_err(refuse)?].body;
-                self.visit(body.ty, at + body.offset, &source.member(body), record)?;
-            }
+            Kind::Enum { tag, variants, .. } => match variant_in(variants, &source.bytes[..tag.size]) {
+                Ok(variant) => {
+                    let body = variants[variant].body;
+                    self.visit(body.ty, at + body.offset, &source.member(body), record)?;
+                }
+                Err(reason) => refuse(reason)?,
+            },
             Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => {}
         }
         Ok(())

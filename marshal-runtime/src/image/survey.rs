@@ -55,7 +55,7 @@ impl<'a> Survey<'a> {
             return Err(Error::data(&self.path_to(number)?, reason));
         }
         let (records, unnamed) = (records_in(self.image, &region), FieldPath::default());
-        let outcome = Link::each(region.ty, form, &records, &unnamed, &mut |offset, trail, link| {
+        let outcome = Link::each(region.ty, form, &records, Some(&unnamed), &mut |offset, trail, link| {
             let target = link.locate(self.bounds, &unnamed, trail)?;
             let is_new = link.address != 0 && self.seen.insert((link.address, link.len, target.ty));
             if is_new && !target.ty.flat {
@@ -66,7 +66,7 @@ impl<'a> Survey<'a> {
         });
         if outcome.is_err() {
             let path = self.path_to(number)?;
-            Link::each(region.ty, form, &records, &path, &mut |_, trail, link| {
+            Link::each(region.ty, form, &records, Some(&path), &mut |_, trail, link| {
                 Ok(link.locate(self.bounds, &path, trail).map(drop)?)
             })?;
         }
@@ -80,7 +80,7 @@ impl<'a> Survey<'a> {
         for child in way.into_iter().rev().map(|number| self.arrays[number]) {
             let Array { region, form, .. } = self.arrays[child.parent];
             let records = records_in(self.image, &region);
-            Link::each(region.ty, form, &records, &FieldPath::default(), &mut |offset, trail, _| {
+            Link::each(region.ty, form, &records, None, &mut |offset, trail, _| {
                 if offset == child.offset {
                     path = path.along(trail);
                 }

@@ -29,6 +29,8 @@ pub struct Type {
     widest_column: usize,
     /// Its size on the host, if a read has to build it on the stack and move it, as Rust makes it for an enum.
     moved_bytes: usize,
+    /// The user's own code clones or drops its values whole, as for an adapted field or a `Cow`.
+    is_opaque: bool,
     pub kind: Kind,
 }
 
@@ -132,7 +134,7 @@ impl Type {
 
     /// A type that transposing leaves in one piece.
     const fn column(size: usize, align: usize, flat: bool, kind: Kind) -> Self {
-        Self { size, align, flat, bare: true, widest_column: size, moved_bytes: 0, kind }
+        Self { size, align, flat, bare: true, widest_column: size, moved_bytes: 0, is_opaque: false, kind }
     }
 
     pub const fn scalar(size: usize, rust: &'static str, cpp: &'static str) -> Self {
@@ -165,9 +167,10 @@ impl Type {
 
     pub const fn option(value: &'static Type) -> Self {
         match value.kind {
-            Kind::Pointer(Pointer::One { nullable: false, shared }, target) => {
-                Self::pointer(Pointer::One { nullable: true, shared }, target)
-            }
+            Kind::Pointer(Pointer::One { nullable: false, shared }, target) => Self {
+                is_opaque: value.is_opaque,
+                ..Self::pointer(Pointer::One { nullable: true, shared }, target)
+            },
             _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
         }
     }
@@ -216,6 +219,10 @@ impl Type {
     /// The same type, for a `T` that a read cannot build in place.
     pub const fn moved_as<T>(&self) -> Self {
         Self { moved_bytes: size_of::<T>(), ..*self }
+    }
+
+    pub const fn opaque(&self) -> Self {
+        Self { is_opaque: true, ..*self }
     }
 
     const fn take_in(&mut self, member: &Member) {

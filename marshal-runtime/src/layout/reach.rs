@@ -14,6 +14,8 @@ pub struct Reach {
     pub align: usize,
     /// Its values can be any number of pointers deep.
     pub is_recursive: bool,
+    /// So can those of an opaque type, which the user's code recurses through.
+    pub has_opaque_recursion: bool,
     pub has_scratch: bool,
     /// The sum of the different `moved_bytes` that are over [`Type::LARGE_MOVE`].
     pub large_moves: usize,
@@ -23,9 +25,10 @@ impl Reach {
     pub fn of(ty: &'static Type) -> Self {
         thread_local!(static KNOWN: RefCell<FxHashMap<*const Type, Reach>> = RefCell::default());
         let search = || {
-            let mut search = Search::default();
-            search.visit(ty);
-            search.found
+            let Search { found, opaque, .. } = Search::of(ty);
+            let has_opaque_recursion =
+                found.is_recursive && opaque.into_iter().any(|ty| Search::of(ty).found.is_recursive);
+            Self { has_opaque_recursion, ..found }
         };
         // The cache is gone by the time that some of the thread's other destructors run.
         KNOWN
@@ -40,15 +43,23 @@ struct Search {
     /// False until all that the type leads to has been visited.
     is_finished: FxHashMap<*const Type, bool>,
     moves: FxHashSet<usize>,
+    opaque: Vec<&'static Type>,
 }
 
 impl Search {
+    fn of(ty: &'static Type) -> Self {
+        let mut search = Self::default();
+        search.visit(ty);
+        search
+    }
+
     fn visit(&mut self, ty: &'static Type) {
         if let Some(is_finished) = self.is_finished.get(&ptr::from_ref(ty)) {
             self.found.is_recursive |= !is_finished;
             return;
         }
         self.is_finished.insert(ty, false);
+        self.opaque.extend(ty.is_opaque.then_some(ty));
         self.found.align = self.found.align.max(ty.align);
         if ty.moved_bytes > Type::LARGE_MOVE && self.moves.insert(ty.moved_bytes) {
             self.found.large_moves = self.found.large_moves.saturating_add(ty.moved_bytes);

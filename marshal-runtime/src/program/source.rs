@@ -42,14 +42,12 @@ impl Settings {
         if let Some(option) = self.options.iter().find(|option| option.contains('\0')) {
             return Err(Error::argument(format!("the option {option:?} has a NUL character")));
         }
-        // The compiler's own headers come before `main`, and see only the macros that are meant for them.
+        // These are meant for the compiler's own headers and marshal's, which see no others.
+        let is_early = |name: &str| name.starts_with('_') || name.starts_with("MARSHAL_") || name == "NDEBUG";
         let (early, late): (Vec<_>, Vec<_>) =
-            self.definitions()?.into_iter().partition(|(name, _)| name.starts_with('_') || name == "NDEBUG");
-        // The comment ends one that the value has opened, and keeps a final backslash from joining two lines.
-        let macros: String =
-            late.iter().map(|(name, value)| format!("#define {name} {value} /* */\n")).collect();
+            self.definitions()?.into_iter().partition(|(name, _)| is_early(name));
         Ok(Unit {
-            main: macros + &header.around(&format!("#include \"{SOURCE_NAME}\""), kernel, parameters),
+            main: header.around(&format!("#include \"{SOURCE_NAME}\""), &late, kernel, parameters),
             files,
             include_dirs: self.include_dirs.clone(),
             defines: early.iter().map(|(name, value)| format!("{name}={value}")).collect(),

@@ -155,7 +155,7 @@ impl Draft {
 /// The pointers in one record, with their offsets and paths.
 fn links(ty: &Type, record: &[u8], path: &FieldPath) -> Walk<Vec<(usize, FieldPath, Link)>> {
     let mut links = Vec::new();
-    Link::each(ty, Form::One, record, path, &mut |offset, trail, link| {
+    Link::each(ty, Form::One, record, Some(path), &mut |offset, trail, link| {
         links.push((offset, path.along(trail), link));
         Ok(())
     })?;

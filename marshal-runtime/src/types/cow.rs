@@ -8,17 +8,16 @@ use crate::error::Walk;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::unpack::blank::moving;
-use crate::image::unpack::{Blanks, Pile, Reader, stack_to_recurse};
+use crate::image::unpack::{Blanks, Pile, Reader};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::Type;
-use crate::stack;
 
 /// `$like` is the owned type with the same device form, whose `pack` and `unpack` these are.
 macro_rules! cow {
     ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
         // SAFETY: it claims neither constant.
         unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
-            const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>();
+            const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>().opaque();
 
             type MarshalShape = <$like as Element>::MarshalShape;
             type DevicePath = <$like as Element>::DevicePath;
@@ -31,10 +30,6 @@ macro_rules! cow {
 
             #[inline]
             fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-                if let Cow::Borrowed(_) = this {
-                    let bytes = stack_to_recurse(this);
-                    stack::with_extra(bytes, || Ok(moving::<Self, _>(|| _ = this.to_mut())))?;
-                }
                 $unpack(moving::<Self, _>(|| this.to_mut()), source, reader)
             }
 

@@ -116,6 +116,7 @@ pub fn every_nvrtc_builds_the_header_and_takes_the_users_architecture() -> Resul
     on_each(&machines.each_ref().map(|machine| &machine[..]), || {
         toolkit::nvrtc_compiles_the_header_and_kernels().unwrap();
         toolkit::nvrtc_checks_signatures_and_declarations().unwrap();
+        toolkit::nvrtc_keeps_macros_to_the_users_code().unwrap();
         let own = if env::var("MARSHAL_NVRTC").unwrap() == libraries("11.8") {
             "-arch=sm_89"
         } else {

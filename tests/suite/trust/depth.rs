@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::mem::{self, ManuallyDrop};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -20,11 +19,10 @@ enum Link {
     Shared(Arc<Link>),
     SharedSlice(Arc<[Link]>),
     Ranged(RangeInclusive<Option<Box<Link>>>),
-    Adapted(#[device(with = Opaque)] Opaque),
     Boxed(Box<Link>),
 }
 
-/// Only `Cow` needs this, and only one that is borrowed uses it.
+/// Only a `Cow` that is borrowed uses this.
 impl Clone for Link {
     fn clone(&self) -> Self {
         match self {
@@ -34,23 +32,8 @@ impl Clone for Link {
     }
 }
 
-struct Opaque(Option<Box<Link>>);
-
-impl Adapter<Opaque> for Opaque {
-    type Stored<'a> = Option<Cow<'a, Link>>;
-
-    fn store(opaque: &Opaque) -> Self::Stored<'_> {
-        opaque.0.as_deref().map(Cow::Borrowed)
-    }
-
-    fn restore(stored: Self::Stored<'static>) -> Result<Opaque, String> {
-        Ok(Opaque(stored.map(|link| Box::new(link.into_owned()))))
-    }
-
-    fn placeholder() -> Opaque {
-        Opaque(None)
-    }
-}
+const BOXES: &[u8] = &[3];
+const KINDS: [&[u8]; 5] = [&[0], &[1], &[2], &[1, 3, 3, 3], &[0, 1, 2, 3]];
 
 /// A list whose links are of the `kinds` in turn, and a `Weak` for each of its `Arc`s.
 fn list(kinds: &[u8]) -> (Link, Vec<Box<dyn Send>>) {
@@ -60,7 +43,6 @@ fn list(kinds: &[u8]) -> (Link, Vec<Box<dyn Send>>) {
             0 => Link::Shared(Arc::new(rest)),
             1 => Link::SharedSlice(Arc::new([rest])),
             2 => Link::Ranged(None..=Some(Box::new(rest))),
-            3 => Link::Adapted(Opaque(Some(Box::new(rest)))),
             _ => Link::Boxed(Box::new(rest)),
         };
         match &link {
@@ -79,7 +61,6 @@ fn depth(link: &Link) -> usize {
         Link::Shared(next) => Some(next),
         Link::SharedSlice(next) => next.first(),
         Link::Ranged(range) => range.end().as_deref(),
-        Link::Adapted(next) => next.0.as_deref(),
         Link::Boxed(next) => Some(next),
     });
     links.count() - 1
@@ -91,17 +72,15 @@ fn cut_off(list: &mut Link) {
     assert_eq!(depth(list), 0);
 }
 
-const KINDS: [&[u8]; 6] = [&[0], &[1], &[2], &[3], &[1, 4, 4, 4], &[0, 1, 2, 3, 4]];
-
 #[test]
 fn a_read_replaces_and_cuts_off_a_deep_list_of_any_links() {
     on_a_stack_of(STACK, || {
         for kinds in KINDS {
-            let (mut list, _weaks) = list(kinds);
-            list.to_device(&single_device()).unwrap().read_into(&mut list).unwrap();
-            assert_eq!(depth(&list), DEPTH, "{kinds:?}");
-            cut_off(&mut list);
-            cut_off(&mut self::list(kinds).0);
+            let (mut replaced, _weaks) = list(kinds);
+            replaced.to_device(&single_device()).unwrap().read_into(&mut replaced).unwrap();
+            assert_eq!(depth(&replaced), DEPTH, "{kinds:?}");
+            cut_off(&mut replaced);
+            cut_off(&mut list(kinds).0);
         }
     });
 }
@@ -122,12 +101,87 @@ fn a_read_that_fails_drops_a_deep_list_of_any_links() {
 #[test]
 fn a_deep_list_that_is_borrowed_becomes_owned() {
     on_a_stack_of(STACK, || {
-        let mut list = ManuallyDrop::new(list(&[4]).0);
-        let mut borrowed = Cow::Borrowed(&*list);
+        let mut list = list(BOXES).0;
+        let mut borrowed = Some(Cow::Borrowed(&list));
         borrowed.to_device(&single_device()).unwrap().read_into(&mut borrowed).unwrap();
-        assert!(matches!(&borrowed, Cow::Owned(owned) if depth(owned) == DEPTH));
-        cut_off(&mut mem::replace(borrowed.to_mut(), Link::End));
-        drop(borrowed);
-        cut_off(&mut list);
+        let Some(Cow::Owned(mut owned)) = borrowed else { panic!("it is still borrowed") };
+        assert_eq!(depth(&owned), DEPTH);
+        [&mut owned, &mut list].into_iter().for_each(cut_off);
+    });
+}
+
+#[derive(DeviceDeep)]
+struct Adapted(#[device(with = Opaque)] Opaque);
+
+impl Clone for Adapted {
+    fn clone(&self) -> Self {
+        unreachable!("the adapter only borrows")
+    }
+}
+
+struct Opaque(Option<Box<Adapted>>);
+
+impl Adapter<Opaque> for Opaque {
+    type Stored<'a> = Option<Cow<'a, Adapted>>;
+
+    fn store(opaque: &Opaque) -> Self::Stored<'_> {
+        opaque.0.as_deref().map(Cow::Borrowed)
+    }
+
+    fn restore(stored: Self::Stored<'static>) -> Result<Opaque, String> {
+        Ok(Opaque(stored.map(|next| Box::new(next.into_owned()))))
+    }
+
+    fn placeholder() -> Opaque {
+        Opaque(None)
+    }
+}
+
+#[test]
+fn a_deep_list_through_an_adapter_is_replaced_and_dropped() {
+    on_a_stack_of(STACK, || {
+        let end = || Adapted(Opaque(None));
+        let deep = (0..DEPTH).fold(end(), |rest, _| Adapted(Opaque(Some(Box::new(rest)))));
+        let mut map = BTreeMap::from([(1u8, deep), (2, end())]);
+        let mut dev = map.to_device(&single_device()).unwrap();
+        dev.read_into(&mut map).unwrap();
+        assert_eq!(std::iter::successors(Some(&map[&1]), |link| link.0.0.as_deref()).count(), DEPTH + 1);
+
+        dev.field_mut(|map| map.at(1)._0()).unwrap().write(&1).unwrap();
+        fails(BTreeMap::from_device(&dev), &["the same key"]);
+        dev.update(&BTreeMap::new()).and_then(|()| dev.read_into(&mut map)).unwrap();
+        assert!(map.is_empty());
+    });
+}
+
+#[test]
+fn an_adapter_can_store_a_deep_list_that_it_makes() {
+    struct AsList;
+
+    impl Adapter<usize> for AsList {
+        type Stored<'a> = Link;
+
+        fn store(_: &usize) -> Link {
+            list(BOXES).0
+        }
+
+        fn restore(list: Link) -> Result<usize, String> {
+            Ok(depth(&list))
+        }
+
+        fn placeholder() -> usize {
+            0
+        }
+    }
+
+    #[derive(DeviceDeep, PartialEq)]
+    struct Depths(#[device(with = AsList)] usize);
+
+    on_a_stack_of(STACK, || {
+        let value = [Depths(DEPTH), Depths(DEPTH)];
+        let mut dev = value.to_device(&single_device()).unwrap();
+        assert_eq!(value.device_size().unwrap(), dev.capacity());
+        dev.update(&value).and_then(|()| dev.field_mut(|all| all)?.write(&value)).unwrap();
+        assert!(DeviceDeep::from_device(&dev).unwrap() == value);
     });
 }

@@ -114,11 +114,16 @@ fn threads_that_wait_for_more_of_a_tree_stop_when_a_copy_fails() {
     for calls in (0..).step_by(7) {
         late.state().calls_left = Some(calls);
         let outcome = Bvh::from_device(&dev);
-        if late.state().failed.take().is_none() {
-            assert!(outcome.unwrap() == tree && calls > 100);
+        let failed = late.state().failed.take();
+        if failed.is_some_and(|call| call != "pinning") {
+            fails(outcome, &["planted failure"]);
+            continue;
+        }
+        assert!(outcome.unwrap() == tree);
+        if failed.is_none() {
+            assert!(calls > 100);
             break;
         }
-        fails(outcome, &["planted failure"]);
     }
 }
 

@@ -94,6 +94,18 @@ fn many_holders_of_one_arc_read_back_whatever_the_other_variants_own() {
 }
 
 #[test]
+fn a_large_shared_target_is_not_made_for_each_part_of_a_read() {
+    memory::alone(|| {
+        let large = Arc::new([7u8; 500_000]);
+        let value = vec![(vec![large; 2], [0u8; 10_000]); 200];
+        let dev = value
+            .to_device(&cutting(&Device::host().with_placement(Placement::Single), 1, 20_000, false))
+            .unwrap();
+        assert!(memory::capped(3 * dev.capacity(), || Vec::from_device(&dev)).unwrap() == value);
+    });
+}
+
+#[test]
 fn large_options_do_not_take_a_thread_each() {
     static THREADS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
 

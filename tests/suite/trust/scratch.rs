@@ -142,7 +142,19 @@ fn fields_that_a_kernel_has_aliased_or_broken_get_arrays_of_their_own_again() {
         "CHECK(v.next[0] == 5); v.next[0] = 7; CHECK(v.now[0] == 5); v.now.data = nullptr;",
     );
     dev.update(&pair(2, 2)).unwrap();
-    assert_eq!(firsts(&dev), [Some(0), Some(7)]);
+    assert_eq!(firsts(&dev), [Some(5), Some(7)]);
+}
+
+#[test]
+fn a_bad_count_or_a_shortened_array_costs_no_contents() {
+    #[derive(DeviceDeep)]
+    struct Sim(i32, #[device(len = _0)] Vec<u8>, Pair, Vec<Pair>);
+    let value = Sim(1, vec![0], pair(1, 1), vec![pair(1, 1), pair(1, 1)]);
+    let mut dev = value.to_device(&device()).unwrap();
+    let swap = "v._2.next[0] = 5; auto now = v._2.now; v._2.now = v._2.next; v._2.next = now;";
+    run(&mut dev, "Sim", &format!("{swap} v._3[1].now[0] = 6; v._0 = -1; v._3.len = 1;"));
+    dev.update(&value).unwrap();
+    run(&mut dev, "Sim", "CHECK(v._2.now[0] == 5 && v._2.next[0] == 0 && v._3[1].now[0] == 6);");
 }
 
 #[test]

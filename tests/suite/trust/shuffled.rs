@@ -47,11 +47,16 @@ fn any_copy_can_be_late_or_fail() {
         let mut back = rows.clone();
         late.state().calls_left = Some(calls);
         let outcome = dev.read_into(&mut back);
-        if late.state().failed.take().is_none() {
-            assert!(outcome.is_ok() && back == expected && calls > 40);
+        let failed = late.state().failed.take();
+        if failed.is_some_and(|call| call != "pinning") {
+            fails(outcome, &["planted failure"]);
+            continue;
+        }
+        assert!(outcome.is_ok() && back == expected);
+        if failed.is_none() {
+            assert!(calls > 40);
             break;
         }
-        fails(outcome, &["planted failure"]);
     }
 }
 

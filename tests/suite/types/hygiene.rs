@@ -113,12 +113,18 @@ fn the_derive_works_through_a_re_export() {
 #[derive(DeviceDeep, PartialEq)]
 struct Row<const N: usize>([u8; N]);
 
+macro_rules! same {
+    ($value:expr) => {
+        $value
+    };
+}
+
 /// Checks that the derive takes each `$x`, which is 2, for one operand wherever it writes it again.
 macro_rules! operands {
     ($object:ty, $two:expr; $($x:expr),*) => {$({
         #[derive(DeviceDeep, PartialEq)]
         #[repr(u32)]
-        enum Kind { First = 10 * $x, Second }
+        enum Kind { First = 10 * $x, Second, Third = same!(4 - $x) }
 
         #[derive(DeviceDeep)]
         struct Uses {
@@ -158,7 +164,7 @@ macro_rules! operands {
         let mut dev = value.to_device(&crate::support::device()).unwrap();
         assert_eq!(dev.field(|uses| uses.raw()).unwrap().read().unwrap(), b"abcd");
         let body = "CHECK(v.buffer.capacity == 6 && sizeof v.array == 6 && sizeof v.row == 6);
-                    CHECK(int(v.kinds[0]) == 20 && int(v.kinds[1]) == 21);";
+                    CHECK(int(v.kinds[0]) == 20 && int(v.kinds[1]) == 21 && int(Kind::Third) == 2);";
         crate::support::run(&mut dev, "Uses", body);
     })*};
 }

@@ -28,8 +28,6 @@ pub struct Plan<'v> {
     pub scratch: Vec<Range<usize>>,
     pub size: usize,
     pub outline: Outline,
-    /// No part of the value is more pointers deep than about this.
-    pub most_levels: usize,
     pub empty_elements: usize,
     /// Last, so that they are dropped after the blocks that borrow from them.
     _temporaries: Temporaries<'v>,
@@ -51,10 +49,10 @@ impl<'v> Plan<'v> {
             // The earlier findings outlive this call, so no new `Arc` can have the address of one of theirs.
             measured = measure(sharing)?;
         }
-        Ok(Self::place(measured, grain))
+        Ok(Self::place(measured))
     }
 
-    fn place(Measured { found, shared, rounds }: Measured<'v>, grain: Grain) -> Self {
+    fn place(Measured { found, rounds, .. }: Measured<'v>) -> Self {
         let Findings { mut blocks, mut runs, pointers, empty_elements, temporaries, .. } = found;
         let is_scratch = |block: &&mut Block| block.form == Form::Scratch;
         let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_scratch(block)), 0);
@@ -84,8 +82,6 @@ impl<'v> Plan<'v> {
             scratch.map(|block| block.place.start..block.place.start + block.extent.bytes).collect();
         let has_tables = blocks.iter().any(|block| block.region().is_transposed());
         let outline = Outline { bytes: heaps_end, pointers, rounds, has_tables };
-        // A shared target is measured only where it is first reached, which may not be the longest way to it.
-        let most_levels = if shared.is_empty() { pointers.min(rounds * grain.job_depth) } else { pointers };
         Self {
             blocks,
             runs,
@@ -94,7 +90,6 @@ impl<'v> Plan<'v> {
             scratch,
             size,
             outline,
-            most_levels,
             empty_elements,
             _temporaries: temporaries,
         }

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::StrayRule;
+use super::blank::BlankArcs;
 use super::deferred::Deferred;
 use super::spare::Spares;
 use crate::crew::Crew;
@@ -31,6 +32,8 @@ pub struct Audit<'v, 'a> {
     pub(super) deferred: Deferred<'v>,
     /// Left by one reader for the next, and freed by one thread when the read is over.
     pub(super) spares: Mutex<Vec<Spares>>,
+    /// Left by one reader for the next too. Their holders keep them until the read is over, and they can be large.
+    pub(super) blank_arcs: Mutex<Vec<BlankArcs>>,
     followed_bytes: AtomicUsize,
     blank_bytes: AtomicIsize,
     empty_elements: AtomicUsize,
@@ -48,6 +51,7 @@ impl<'v, 'a> Audit<'v, 'a> {
             stray_rule,
             deferred,
             spares,
+            blank_arcs: Mutex::default(),
             followed_bytes,
             blank_bytes,
             empty_elements,

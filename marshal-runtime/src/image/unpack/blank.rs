@@ -12,7 +12,7 @@ use super::audit::allowance;
 use super::spare::Spares;
 use crate::crew::Crew;
 use crate::image::{Element, pages};
-use crate::layout::{Kind, Pointer, Reach, Type};
+use crate::layout::{Kind, Pointer, Type};
 
 /// How many boxes deep a type's smallest value may be.
 const DEEPEST: u32 = 128;
@@ -22,6 +22,8 @@ const THREAD_BYTES: usize = 2 << 20;
 pub const IMPOSSIBLE: &str =
     "the host has no such element, and one that holds raw pointers cannot be created";
 pub const TOO_MANY: &str = "it would take boxes of over four times the value; a kernel cannot grow an array";
+
+pub type BlankArcs = Vec<(TypeId, Box<dyn Send>)>;
 
 /// What making blanks needs to remember.
 ///
@@ -35,7 +37,7 @@ pub struct Blanks {
     /// The blank of an `Arc` is being made. Further `Arc`s are then not free, or that would never end.
     is_in_shared: bool,
     /// One blank `Arc` of each type, which all its holders share.
-    arcs: Vec<(TypeId, Box<dyn Send>)>,
+    pub(super) arcs: BlankArcs,
     pub(super) spares: Spares,
 }
 
@@ -241,11 +243,6 @@ impl Blanks {
 pub unsafe fn part<'p, T>(field: *mut T) -> &'p mut MaybeUninit<T> {
     // SAFETY: the caller vouches for the memory, which need not be initialised.
     unsafe { &mut *field.cast() }
-}
-
-/// The extra stack that reading a `ty` takes. An unoptimised build copies a value at every call and binding.
-pub fn stack_for(ty: &'static Type) -> usize {
-    Reach::of(ty).large_moves.saturating_mul(32)
 }
 
 /// Runs `work`, which moves a `T` by value. A large one gets a frame of its own, so that the frames

@@ -6,7 +6,6 @@
 mod audit;
 pub mod blank;
 mod deferred;
-mod depth;
 mod last_holder;
 mod order;
 mod pending;
@@ -18,7 +17,6 @@ mod text;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
-pub use depth::stack_to_recurse;
 pub use last_holder::release;
 pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};

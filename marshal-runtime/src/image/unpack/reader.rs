@@ -65,10 +65,12 @@ pub struct Reader<'v, 'w> {
 impl<'v, 'w> Reader<'v, 'w> {
     pub(crate) fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
         let (path, unreported, postponed, missed, strays) = Default::default();
+        let mut blanks = Blanks::new();
+        blanks.arcs = audit.blank_arcs.lock().pop().unwrap_or_default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
             audit,
-            blanks: Blanks::new(),
+            blanks,
             bounds: audit.bounds,
             windows,
             path,
@@ -101,6 +103,9 @@ impl<'v, 'w> Reader<'v, 'w> {
         self.report(&Source::new(&[]))?;
         if !self.blanks.spares.is_unused() {
             self.audit.spares.lock().push(self.blanks.spares);
+        }
+        if !self.blanks.arcs.is_empty() {
+            self.audit.blank_arcs.lock().push(self.blanks.arcs);
         }
         Ok(Left { reads: self.missed, strays: self.strays })
     }

@@ -73,7 +73,7 @@ impl Fields {
                 }
                 None => fetch_records(ring, memory, level.clone().collect(), region)?,
             };
-            fetched.into_iter().for_each(|(number, records)| fields.visit(number, records, map));
+            fetched.into_iter().try_for_each(|(number, records)| fields.visit(number, records, map))?;
             level = level.end..fields.arrays.len();
         }
         Ok(fields)
@@ -94,26 +94,23 @@ impl Fields {
         }
     }
 
-    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map) {
-        let (ty, unnamed, mut pointers) = (self.arrays[number].region.ty, FieldPath::default(), Vec::new());
-        for (record, start) in records.chunks(ty.size).zip((0..).step_by(ty.size)) {
-            _ = Link::each(ty, Form::One, record, &unnamed, &mut |offset, trail, link| {
-                let target = if link.form == Form::Scratch {
-                    elements(&link, &map.bounds).map(Target::Scratch)
-                } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
-                    let region = link.locate(&map.bounds, &unnamed, trail).ok();
-                    region
-                        .and_then(|region| self.add(region, link.form, map.outline.bytes))
-                        .map(Target::Array)
-                } else {
-                    None
-                };
-                let offset = start + offset;
-                pointers.extend(target.map(|target| Pointer { offset, path: unnamed.along(trail), target }));
-                Ok(())
-            });
-        }
+    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map) -> Result<()> {
+        let (Array { region, form, .. }, unnamed) = (&self.arrays[number], FieldPath::default());
+        let mut pointers = Vec::new();
+        Link::each(region.ty, *form, &records, None, &mut |offset, trail, link| {
+            let target = if link.form == Form::Scratch {
+                elements(&link, &map.bounds).map(Target::Scratch)
+            } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
+                let region = link.locate(&map.bounds, &unnamed, trail).ok();
+                region.and_then(|region| self.add(region, link.form, map.outline.bytes)).map(Target::Array)
+            } else {
+                None
+            };
+            pointers.extend(target.map(|target| Pointer { offset, path: unnamed.along(trail), target }));
+            Ok(())
+        })?;
         (self.arrays[number].records, self.arrays[number].pointers) = (records, pointers);
+        Ok(())
     }
 
     /// Where the fields point.

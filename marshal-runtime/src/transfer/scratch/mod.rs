@@ -6,7 +6,7 @@
 
 mod fields;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::records::{Patch, send_patches};
@@ -56,7 +56,12 @@ impl Contents {
         let uploaded = Fields::find(ring, new, map, self.root)?;
         let mut fields = uploaded.paired_with(&self.fields);
         if self.has_same_places && std::ptr::eq(old, new) {
-            fields.retain(|field| field.old.as_ref().is_none_or(|old| old.start != field.new.start));
+            // A field that a kernel had cut off or broken keeps its place, unless another has been using that.
+            let used: BTreeSet<_> = self.fields.targets().map(|target| target.start).collect();
+            fields.retain(|Field { old, new, .. }| match old {
+                Some(old) => old.start != new.start,
+                None => used.range(new.clone()).next().is_some(),
+            });
             if are_permuted(&fields) {
                 return repoint(ring, new, uploaded, &fields);
             }

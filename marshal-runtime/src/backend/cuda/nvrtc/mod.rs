@@ -38,8 +38,10 @@ fn compile(unit: &Unit, mut target: Target, name: &str) -> Result<Binary> {
     let name = choice.older_architecture.map_or(name.to_owned(), |older| format!("compute_{older}"));
 
     // As on the host device, a method in an existing header needs no `__device__`.
-    let mut options =
-        vec!["--device-as-default-execution-space".to_owned(), "--generate-line-info".to_owned()];
+    let mut options = vec!["--device-as-default-execution-space".to_owned()];
+    // With line information, NVRTC 11.8 and 12.0 overflow their stack on some inlined methods.
+    let has_lines = choice.nvrtc.version >= Version { major: 12, minor: 1 };
+    options.extend(has_lines.then(|| "--generate-line-info".to_owned()));
     // Before CUDA 13, an option that is given twice is an error.
     options.extend(given.is_none().then(|| format!("--gpu-architecture={name}")));
     options.extend(value_of(&unit.options, &["std"]).is_none().then(|| "--std=c++17".to_owned()));
