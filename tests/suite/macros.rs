@@ -40,6 +40,8 @@ fn names() -> BTreeSet<String> {
         ["Grid", "const", "unsigned", "void", "k", "out", "and", "or", "not", "defined", "stdout"]
             .contains(&word)
             || word.starts_with("MARSHAL_")
+            // CUDA's own `__host__`, `__device__` and `__global__` are made of these.
+            || ["host", "device", "global"].contains(&word)
     };
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     words.filter(|word| word.starts_with(char::is_alphabetic) && !taken(word)).map(str::to_owned).collect()
