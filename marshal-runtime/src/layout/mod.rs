@@ -31,6 +31,8 @@ pub struct Type {
     moved_bytes: usize,
     /// The user's own code clones or drops its values whole, as for an adapted field or a `Cow`.
     is_opaque: bool,
+    /// On the host it does not own what it points to.
+    is_borrowed: bool,
     pub kind: Kind,
 }
 
@@ -134,7 +136,17 @@ impl Type {
 
     /// A type that transposing leaves in one piece.
     const fn column(size: usize, align: usize, flat: bool, kind: Kind) -> Self {
-        Self { size, align, flat, bare: true, widest_column: size, moved_bytes: 0, is_opaque: false, kind }
+        Self {
+            size,
+            align,
+            flat,
+            bare: true,
+            widest_column: size,
+            moved_bytes: 0,
+            is_opaque: false,
+            is_borrowed: false,
+            kind,
+        }
     }
 
     pub const fn scalar(size: usize, rust: &'static str, cpp: &'static str) -> Self {
@@ -168,8 +180,9 @@ impl Type {
     pub const fn option(value: &'static Type) -> Self {
         match value.kind {
             Kind::Pointer(Pointer::One { nullable: false, shared }, target) => Self {
-                is_opaque: value.is_opaque,
-                ..Self::pointer(Pointer::One { nullable: true, shared }, target)
+                bare: true,
+                kind: Kind::Pointer(Pointer::One { nullable: true, shared }, target),
+                ..*value
             },
             _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
         }
@@ -223,6 +236,10 @@ impl Type {
 
     pub const fn opaque(&self) -> Self {
         Self { is_opaque: true, ..*self }
+    }
+
+    pub const fn borrowed(&self) -> Self {
+        Self { is_borrowed: true, ..*self }
     }
 
     const fn take_in(&mut self, member: &Member) {

@@ -16,6 +16,8 @@ pub struct Reach {
     pub is_recursive: bool,
     /// So can those of an opaque type, which the user's code recurses through.
     pub has_opaque_recursion: bool,
+    /// A value can lead to one place twice, by references, raw pointers or adapters.
+    pub can_alias: bool,
     pub has_scratch: bool,
     /// The sum of the different `moved_bytes` that are over [`Type::LARGE_MOVE`].
     pub large_moves: usize,
@@ -60,6 +62,7 @@ impl Search {
         }
         self.is_finished.insert(ty, false);
         self.opaque.extend(ty.is_opaque.then_some(ty));
+        self.found.can_alias |= ty.is_borrowed || ty.is_opaque;
         self.found.align = self.found.align.max(ty.align);
         if ty.moved_bytes > Type::LARGE_MOVE && self.moves.insert(ty.moved_bytes) {
             self.found.large_moves = self.found.large_moves.saturating_add(ty.moved_bytes);

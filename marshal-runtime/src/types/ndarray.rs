@@ -114,7 +114,7 @@ where
 }
 
 macro_rules! arrays {
-    ($($array:ty, $shape:ty $(, $owned:ident)?;)*) => {$(
+    ($($array:ty $(: $borrowed:ident)?, $shape:ty $(, $owned:ident)?;)*) => {$(
         // SAFETY: it claims neither constant.
         unsafe impl<T: Element, const N: usize> Element for $array
         where
@@ -122,7 +122,7 @@ macro_rules! arrays {
         {
             const MARSHAL_TYPE: &'static Type = &{
                 assert!(N > 0, "an array needs at least one axis; use its element instead");
-                describe::<Self, T, N>()
+                describe::<Self, T, N>()$(.$borrowed())?
             };
 
             type MarshalShape = $shape;
@@ -155,8 +155,8 @@ macro_rules! arrays {
 
 arrays! {
     Array<T, Dim<[usize; N]>>, Owned<T::MarshalShape>, Array;
-    ArrayView<'_, T, Dim<[usize; N]>>, Borrowed;
-    ArrayViewMut<'_, T, Dim<[usize; N]>>, Borrowed;
+    ArrayView<'_, T, Dim<[usize; N]>>: borrowed, Borrowed;
+    ArrayViewMut<'_, T, Dim<[usize; N]>>: borrowed, Borrowed;
 }
 
 impl<T: Element, const N: usize> At<Array<T, Dim<[usize; N]>>> {

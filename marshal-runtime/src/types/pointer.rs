@@ -57,7 +57,7 @@ unsafe impl<T: Element> Element for Box<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for &T {
-    const MARSHAL_TYPE: &'static Type = Box::<T>::MARSHAL_TYPE;
+    const MARSHAL_TYPE: &'static Type = &Box::<T>::MARSHAL_TYPE.borrowed();
 
     type MarshalShape = Borrowed;
     type DevicePath = T::DevicePath;

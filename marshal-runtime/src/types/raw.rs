@@ -38,7 +38,7 @@ impl<T: Element> RawPointer for *const T {
 }
 
 pub const fn describe<P: RawPointer>(count: Count) -> Type {
-    Type::pointer(Pointer::Counted(count, P::HOLDER), type_of::<P::Item>)
+    Type::pointer(Pointer::Counted(count, P::HOLDER), type_of::<P::Item>).borrowed()
 }
 
 /// All that can be checked of a host pointer. The result is never null.

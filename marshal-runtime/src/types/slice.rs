@@ -75,10 +75,10 @@ impl<T: Element> Sequence for Box<[T]> {
 }
 
 macro_rules! slice {
-    ($slice:ty, $shape:ty $(, $owned:ident)?) => {
+    ($slice:ty $(: $borrowed:ident)?, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl<T: Element> Element for $slice {
-            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>);
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>)$(.$borrowed())?;
 
             type MarshalShape = $shape;
             type DevicePath = At<[T]>;
@@ -115,7 +115,7 @@ macro_rules! slice {
 
 slice!(Vec<T>, Owned<T::MarshalShape>, Vec);
 slice!(Box<[T]>, Owned<T::MarshalShape>, Box);
-slice!(&[T], Borrowed);
+slice!(&[T]: borrowed, Borrowed);
 slice!([T], Borrowed);
 
 impl<T: Element> At<[T]> {

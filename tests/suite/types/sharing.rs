@@ -142,3 +142,18 @@ fn write_needs_one_value_for_a_shared_target() {
     all.write(&[mesh(4.0), mesh(4.0)]).unwrap();
     assert_eq!(dev.field(|all| all.at(1)).unwrap().read().unwrap(), *mesh(4.0));
 }
+
+#[test]
+fn one_holder_that_is_reached_twice_has_one_copy_whatever_its_count() {
+    #[track_caller]
+    fn check(value: impl DeviceDeep, arc: &Arc<[u8; 1000]>) {
+        let (alone, _holder) = (value.device_size().unwrap(), arc.clone());
+        assert!(alone < 2000 && value.device_size().unwrap() == alone, "{alone}");
+    }
+    let arc = Arc::new([1; 1000]);
+    check([&arc; 2], &arc);
+    check([Some(&arc); 2], &arc);
+    check([std::slice::from_ref(&arc); 2], &arc);
+    check([(); 2].map(|()| std::borrow::Cow::Borrowed(&arc)), &arc);
+    check([ndarray::aview1(std::slice::from_ref(&arc)); 2], &arc);
+}

@@ -99,7 +99,7 @@ pub struct Findings<'v> {
     pub shared: Vec<(usize, Identity)>,
     pub runs: Vec<Run>,
     pub jobs: Vec<Job>,
-    /// The `Arc` targets that were measured as a box's.
+    /// The `Arc` targets that were measured as a box's, if the value could reach one twice.
     pub unshared: Vec<Identity>,
     pub pointers: usize,
     pub empty_elements: usize,

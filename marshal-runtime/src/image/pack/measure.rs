@@ -75,7 +75,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         }
         let (identity, index) = ((items.address(), typeid::of::<I>()), self.found.blocks.len());
         if !self.sharing.is_shared(&identity, holders) {
-            self.found.unshared.push(identity);
+            self.found.unshared.extend(self.sharing.can_alias.then_some(identity));
             return self.point(slot, items);
         }
         self.count(&items);

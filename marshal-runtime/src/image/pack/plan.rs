@@ -12,7 +12,7 @@ use super::{Grain, Items};
 use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
 use crate::image::map::{Map, Outline, Stretch};
-use crate::layout::{Bounds, Extent, Form, WORD};
+use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
 
 /// From this size on, a buffer's spare room is zeroed on the device rather than sent.
 const ZEROED_BYTES: usize = 64 << 10;
@@ -35,17 +35,24 @@ pub struct Plan<'v> {
 
 impl<'v> Plan<'v> {
     /// Plans an image that starts with `root`. Errors are named from `path` on.
-    pub fn new(root: impl Items<'v> + Clone, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
-        Self::from_root(&|| Block::new(root.clone()), path, grain, crew)
+    pub fn new<I: Items<'v> + Clone>(root: I, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
+        Self::from_root(I::TYPE, &|| Block::new(root.clone()), path, grain, crew)
     }
 
-    fn from_root(root: &dyn Fn() -> Block<'v>, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
+    fn from_root(
+        ty: &'static Type,
+        root: &dyn Fn() -> Block<'v>,
+        path: &FieldPath,
+        grain: Grain,
+        crew: &Crew,
+    ) -> Result<Self> {
         let measure = |sharing| Measured::new(root(), &sharing, path, grain, crew);
-        let mut measured = measure(Sharing::by_count())?;
+        let can_alias = Reach::of(ty).can_alias;
+        let mut measured = measure(Sharing::by_count(can_alias))?;
         if sharing::has_missed_a_holder(&mut measured.found, &measured.shared) {
-            measured = measure(Sharing::Always)?;
+            measured = measure(Sharing::always())?;
         }
-        if let Some(sharing) = sharing::correction(&measured.found, &measured.shared) {
+        if let Some(sharing) = sharing::correction(&measured.found, &measured.shared, can_alias) {
             // The earlier findings outlive this call, so no new `Arc` can have the address of one of theirs.
             measured = measure(sharing)?;
         }

@@ -8,24 +8,37 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Findings, Identity};
 
-pub enum Sharing {
-    /// Whether these targets are shared. The count decides for any other, which an adapter has made.
-    Known(FxHashMap<Identity, bool>),
-    /// To count every target's holders.
-    Always,
+pub struct Sharing {
+    /// Whether these targets are shared.
+    known: FxHashMap<Identity, bool>,
+    others: Others,
+    /// The value can reach one holder twice, so the targets that are taken for unshared must be listed.
+    pub can_alias: bool,
+}
+
+enum Others {
+    ByCount,
+    Shared,
+    Unshared,
 }
 
 impl Sharing {
-    pub fn by_count() -> Self {
-        Self::Known(FxHashMap::default())
+    pub fn by_count(can_alias: bool) -> Self {
+        Self { known: FxHashMap::default(), others: Others::ByCount, can_alias }
+    }
+
+    /// To count every target's holders.
+    pub fn always() -> Self {
+        Self { others: Others::Shared, ..Self::by_count(true) }
     }
 
     #[inline]
     pub fn is_shared(&self, target: &Identity, holders: impl Fn() -> usize) -> bool {
-        match self {
-            Self::Known(known) => known.get(target).copied().unwrap_or_else(|| holders() > 1),
-            Self::Always => true,
-        }
+        self.known.get(target).copied().unwrap_or_else(|| match self.others {
+            Others::ByCount => holders() > 1,
+            Others::Shared => true,
+            Others::Unshared => false,
+        })
     }
 }
 
@@ -37,7 +50,7 @@ pub fn has_missed_a_holder(found: &mut Findings, blocks: &FxHashMap<Identity, us
 }
 
 /// What to measure with instead, if any of the shared `blocks` has just one holder in the value.
-pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>) -> Option<Sharing> {
+pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>, can_alias: bool) -> Option<Sharing> {
     if blocks.is_empty() {
         return None;
     }
@@ -45,6 +58,8 @@ pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>) -> Opti
     found.runs.iter().flat_map(|run| &run.holes).for_each(|hole| holders[hole.block] += 1);
     blocks.values().any(|&block| holders[block] == 1).then(|| {
         let counted = blocks.iter().map(|(&target, &block)| (target, holders[block] > 1));
-        Sharing::Known(counted.chain(found.unshared.iter().map(|&target| (target, false))).collect())
+        let known = counted.chain(found.unshared.iter().map(|&target| (target, false))).collect();
+        // Only an adapter can come up with a target that was not there before.
+        Sharing { known, others: if can_alias { Others::ByCount } else { Others::Unshared }, can_alias }
     })
 }
