@@ -17,12 +17,12 @@ pub struct Parameter {
     pub passing: Passing,
 }
 
-fn assert(condition: &str, message: &str) -> String {
+pub fn assert(condition: &str, message: &str) -> String {
     format!("static_assert({condition}, \"{message}\");\n")
 }
 
 /// A type as a message shows it.
-fn plain(spelling: &str) -> String {
+pub fn plain(spelling: &str) -> String {
     spelling
         .replace("::marshal", "marshal")
         .replace(" ::", " ")

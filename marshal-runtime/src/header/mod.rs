@@ -7,6 +7,7 @@ mod fingerprint;
 mod macros;
 mod names;
 mod reserved;
+mod subject;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -15,6 +16,7 @@ pub use checks::{Parameter, Passing};
 use collect::Collection;
 use fingerprint::Fingerprint;
 pub use names::is_name;
+pub use subject::Subject;
 
 use crate::error::{Error, Result};
 use crate::layout::{Kind, Name, Type};
@@ -94,21 +96,15 @@ impl Rendered {
     }
 
     /// `source` between the declarations and the checks, since it may declare types of its own. The
-    /// checks also assert that `kernel` takes exactly `parameters`. Only the user's code sees `defines`.
-    pub fn around(
-        &self,
-        source: &str,
-        defines: &[(String, String)],
-        kernel: &str,
-        parameters: &[Parameter],
-    ) -> String {
+    /// checks also assert the type of `subject`. Only the user's code sees `defines`.
+    pub fn around(&self, source: &str, defines: &[(String, String)], subject: &Subject) -> String {
         let ours = |text| {
             let mut words = macros::words(text);
             words.retain(|word| !self.foreign_words.contains(*word));
             words
         };
-        let checks = format!("{}{}", self.checks, checks::signature(kernel, parameters, &self.scope));
-        let (declared, checked) = (ours(&self.declarations), &ours(&checks) - &macros::words(kernel));
+        let checks = format!("{}{}", self.checks, subject.checks(&self.scope));
+        let (declared, checked) = (ours(&self.declarations), &ours(&checks) - &macros::words(subject.name()));
         let in_the_way = || defines.iter().filter(|(name, _)| declared.contains(name.as_str()));
 
         let mut text = format!("{CONTAINERS}\n{COMPARE}");

@@ -17,7 +17,7 @@ struct Half {
     Half() = default;
 
     MARSHAL_FN Half(float value) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(MARSHAL_HOST_DEVICE)
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
         FloatBits number;
@@ -37,7 +37,7 @@ struct Half {
 
     MARSHAL_FN operator float() const {
         FloatBits number;
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && !defined(MARSHAL_HOST_DEVICE)
         asm("cvt.f32.f16 %0, %1;" : "=f"(number.value) : "h"(bits));
 #else
         const unsigned size = bits & 0x7fff;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::backend::Unit;
 use crate::device::setting;
 use crate::error::{Error, Result};
-use crate::header::{Parameter, Rendered, is_name};
+use crate::header::{Parameter, Rendered, Subject, is_name};
 
 /// What the compiler's messages call the user's source.
 const SOURCE_NAME: &str = "kernel.cu";
@@ -47,7 +47,11 @@ impl Settings {
         let (early, late): (Vec<_>, Vec<_>) =
             self.definitions()?.into_iter().partition(|(name, _)| is_early(name));
         Ok(Unit {
-            main: header.around(&format!("#include \"{SOURCE_NAME}\""), &late, kernel, parameters),
+            main: header.around(
+                &format!("#include \"{SOURCE_NAME}\""),
+                &late,
+                &Subject::Kernel { name: kernel, parameters: parameters.to_vec() },
+            ),
             files,
             include_dirs: self.include_dirs.clone(),
             defines: early.iter().map(|(name, value)| format!("{name}={value}")).collect(),
