@@ -24,14 +24,14 @@ pub fn extra_bytes() -> usize {
 /// Runs `work`, which uploads a `ty`, and so drops what its adapters store.
 #[inline]
 pub fn for_upload<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    with_extra(0, Reach::of(ty).has_opaque_recursion, work)
+    with_extra(0, Reach::of(ty).has_user_recursion, work)
 }
 
 /// Runs `work`, which reads a `ty`, and so moves enums and drops what it replaces.
 #[inline]
 pub fn for_read<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     let reach = Reach::of(ty);
-    with_extra(reach.large_moves.saturating_mul(COPIES_OF_A_MOVE), reach.has_opaque_recursion, work)
+    with_extra(reach.large_moves.saturating_mul(COPIES_OF_A_MOVE), reach.has_user_recursion, work)
 }
 
 #[inline]

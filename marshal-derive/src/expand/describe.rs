@@ -102,7 +102,7 @@ fn field_type(variant: &Variant, field: &Field) -> TokenStream {
         }
         Storage::Adapted(_) => {
             let element = element(&field.stored_type());
-            return quote!(const { &#element::MARSHAL_TYPE.opaque() });
+            return quote!(const { &#element::MARSHAL_TYPE.user_managed() });
         }
     };
     let count = count(variant, len);

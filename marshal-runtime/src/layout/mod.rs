@@ -24,13 +24,13 @@ pub struct Type {
     /// Holds no pointer, so its own bytes are all there is to it.
     pub flat: bool,
     /// Has a value that points to nothing, as a `Vec` does and a `Box` does not.
-    pub bare: bool,
+    pub can_be_empty: bool,
     /// The widest column that transposing it gives.
     widest_column: usize,
     /// Its size on the host, if a read has to build it on the stack and move it, as Rust makes it for an enum.
     moved_bytes: usize,
     /// The user's own code clones or drops its values whole, as for an adapted field or a `Cow`.
-    is_opaque: bool,
+    is_user_managed: bool,
     /// On the host it does not own what it points to.
     is_borrowed: bool,
     pub kind: Kind,
@@ -140,10 +140,10 @@ impl Type {
             size,
             align,
             flat,
-            bare: true,
+            can_be_empty: true,
             widest_column: size,
             moved_bytes: 0,
-            is_opaque: false,
+            is_user_managed: false,
             is_borrowed: false,
             kind,
         }
@@ -163,11 +163,11 @@ impl Type {
             Pointer::Slice | Pointer::Text | Pointer::Scratch | Pointer::Map | Pointer::Set => 2,
             Pointer::Table | Pointer::Buffer => 3,
         };
-        let bare = !matches!(
+        let can_be_empty = !matches!(
             pointer,
             Pointer::One { nullable: false, .. } | Pointer::Counted(_, Holder::RawMut | Holder::RawConst)
         );
-        Self { bare, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
+        Self { can_be_empty, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }
 
     pub const fn array(element: &'static Type, len: usize) -> Self {
@@ -180,7 +180,7 @@ impl Type {
     pub const fn option(value: &'static Type) -> Self {
         match value.kind {
             Kind::Pointer(Pointer::One { nullable: false, shared }, target) => Self {
-                bare: true,
+                can_be_empty: true,
                 kind: Kind::Pointer(Pointer::One { nullable: true, shared }, target),
                 ..*value
             },
@@ -213,7 +213,7 @@ impl Type {
         let mut whole = Self::column(tag.size, max(tag.align, least_align), true, Kind::Empty);
         // An `enum class` cannot be aligned, so such an enum is a struct around its tag.
         let mut has_data = least_align > tag.align;
-        let (mut index, mut bare) = (0, false);
+        let (mut index, mut can_be_empty) = (0, false);
         while index < variants.len() {
             let high_bits = variants[index].tag >> (8 * tag.size - 1);
             assert!(
@@ -222,11 +222,14 @@ impl Type {
             );
             whole.take_in(&variants[index].body);
             has_data |= !variants[index].body.ty.members().is_empty();
-            bare |= variants[index].body.ty.bare;
+            can_be_empty |= variants[index].body.ty.can_be_empty;
             index += 1;
         }
         let kind = Kind::Enum { name, tag, variants, has_data };
-        Self { bare, ..Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind) }
+        Self {
+            can_be_empty,
+            ..Self::column(whole.size.next_multiple_of(whole.align), whole.align, whole.flat, kind)
+        }
     }
 
     /// The same type, for a `T` that a read cannot build in place.
@@ -234,8 +237,8 @@ impl Type {
         Self { moved_bytes: size_of::<T>(), ..*self }
     }
 
-    pub const fn opaque(&self) -> Self {
-        Self { is_opaque: true, ..*self }
+    pub const fn user_managed(&self) -> Self {
+        Self { is_user_managed: true, ..*self }
     }
 
     pub const fn borrowed(&self) -> Self {
@@ -246,7 +249,7 @@ impl Type {
         self.size = max(self.size, member.offset + member.ty.size);
         self.align = max(self.align, member.ty.align);
         self.flat &= member.ty.flat;
-        self.bare &= member.ty.bare;
+        self.can_be_empty &= member.ty.can_be_empty;
         self.widest_column = max(self.widest_column, member.ty.widest_column);
     }
 

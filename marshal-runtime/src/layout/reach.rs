@@ -14,8 +14,8 @@ pub struct Reach {
     pub align: usize,
     /// Its values can be any number of pointers deep.
     pub is_recursive: bool,
-    /// So can those of an opaque type, which the user's code recurses through.
-    pub has_opaque_recursion: bool,
+    /// So can those of a type that the user's code clones or drops.
+    pub has_user_recursion: bool,
     /// A value can lead to one place twice, by references, raw pointers or adapters.
     pub can_alias: bool,
     pub has_scratch: bool,
@@ -27,10 +27,10 @@ impl Reach {
     pub fn of(ty: &'static Type) -> Self {
         thread_local!(static KNOWN: RefCell<FxHashMap<*const Type, Reach>> = RefCell::default());
         let search = || {
-            let Search { found, opaque, .. } = Search::of(ty);
-            let has_opaque_recursion =
-                found.is_recursive && opaque.into_iter().any(|ty| Search::of(ty).found.is_recursive);
-            Self { has_opaque_recursion, ..found }
+            let Search { found, user_managed, .. } = Search::of(ty);
+            let has_user_recursion =
+                found.is_recursive && user_managed.into_iter().any(|ty| Search::of(ty).found.is_recursive);
+            Self { has_user_recursion, ..found }
         };
         // The cache is gone by the time that some of the thread's other destructors run.
         KNOWN
@@ -45,7 +45,7 @@ struct Search {
     /// False until all that the type leads to has been visited.
     is_finished: FxHashMap<*const Type, bool>,
     moves: FxHashSet<usize>,
-    opaque: Vec<&'static Type>,
+    user_managed: Vec<&'static Type>,
 }
 
 impl Search {
@@ -61,8 +61,8 @@ impl Search {
             return;
         }
         self.is_finished.insert(ty, false);
-        self.opaque.extend(ty.is_opaque.then_some(ty));
-        self.found.can_alias |= ty.is_borrowed || ty.is_opaque;
+        self.user_managed.extend(ty.is_user_managed.then_some(ty));
+        self.found.can_alias |= ty.is_borrowed || ty.is_user_managed;
         self.found.align = self.found.align.max(ty.align);
         if ty.moved_bytes > Type::LARGE_MOVE && self.moves.insert(ty.moved_bytes) {
             self.found.large_moves = self.found.large_moves.saturating_add(ty.moved_bytes);

@@ -17,7 +17,7 @@ macro_rules! cow {
     ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
         // SAFETY: it claims neither constant.
         unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
-            const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>().opaque();
+            const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>().user_managed();
 
             type MarshalShape = <$like as Element>::MarshalShape;
             type DevicePath = <$like as Element>::DevicePath;
@@ -34,7 +34,7 @@ macro_rules! cow {
             }
 
             fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-                if !Self::MARSHAL_TYPE.bare {
+                if !Self::MARSHAL_TYPE.can_be_empty {
                     blanks.charge(<$target>::MARSHAL_TYPE);
                 }
                 moving::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));

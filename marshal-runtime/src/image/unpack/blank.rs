@@ -50,8 +50,8 @@ impl Blanks {
     #[inline(always)]
     pub fn can_create(&mut self, ty: &'static Type) -> bool {
         match ty.kind {
-            _ if ty.bare => true,
-            Kind::Pointer(Pointer::One { .. }, target) if target().bare => true,
+            _ if ty.can_be_empty => true,
+            Kind::Pointer(Pointer::One { .. }, target) if target().can_be_empty => true,
             _ => self.cost(ty, DEEPEST).is_some(),
         }
     }
@@ -60,7 +60,7 @@ impl Blanks {
     #[inline(always)]
     pub fn variant(&mut self, ty: &'static Type) -> usize {
         let variants = ty.variants();
-        variants.iter().position(|variant| variant.body.ty.bare).unwrap_or_else(|| {
+        variants.iter().position(|variant| variant.body.ty.can_be_empty).unwrap_or_else(|| {
             let costs = (0..variants.len())
                 .filter_map(|index| Some((self.cost(variants[index].body.ty, DEEPEST)?, index)));
             costs.min().expect("callers ask whether it can be created").1
@@ -70,7 +70,7 @@ impl Blanks {
     /// What the smallest value of `ty` owns, in bytes, if one has boxes at most `depth` deep. No
     /// value of the type takes less of an image, so a valid image is never charged too much.
     fn cost(&mut self, ty: &'static Type, depth: u32) -> Option<usize> {
-        if ty.bare {
+        if ty.can_be_empty {
             return Some(0);
         }
         let key = (std::ptr::from_ref(ty).addr(), depth, self.is_in_shared);
@@ -112,7 +112,7 @@ impl Blanks {
     /// Takes back what a value of `ty` that is being dropped has cost at least.
     #[inline(always)]
     pub fn refund(&mut self, ty: &'static Type) {
-        if !ty.bare {
+        if !ty.can_be_empty {
             self.boxed_bytes = self.boxed_bytes.saturating_sub_unsigned(self.cost(ty, DEEPEST).unwrap_or(0));
         }
     }
@@ -192,7 +192,7 @@ impl Blanks {
             return Ok(());
         }
         self.spares.reserve(items, len).map_err(|_| no_memory())?;
-        if !T::MARSHAL_TYPE.bare {
+        if !T::MARSHAL_TYPE.can_be_empty {
             return self.push_each(items, len, image_bytes);
         }
         let spare = &mut items.spare_capacity_mut()[..extra];

@@ -197,7 +197,7 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     #[inline(always)]
     fn after_blanks(&mut self, source: &Source, ty: &Type) -> Walk {
-        if !ty.bare && self.blanks.boxed_bytes >= REPORT_BYTES as isize {
+        if !ty.can_be_empty && self.blanks.boxed_bytes >= REPORT_BYTES as isize {
             self.report(source)
         } else {
             Ok(())
