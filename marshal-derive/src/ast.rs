@@ -5,10 +5,12 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{
-    Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Type, Visibility, parse_quote_spanned,
+    Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Pat, Type, Visibility,
+    parse_quote_spanned,
 };
 
 use crate::attr::{Attrs, Repr, Site, Storage};
+use crate::bare::Bare;
 
 pub struct Item<'a> {
     pub ident: &'a Ident,
@@ -16,6 +18,7 @@ pub struct Item<'a> {
     pub attrs: Attrs,
     pub repr: Repr,
     pub is_enum: bool,
+    /// A union has none.
     pub variants: Vec<Variant<'a>>,
 }
 
@@ -39,11 +42,17 @@ pub struct Field<'a> {
 impl<'a> Item<'a> {
     pub fn parse(input: &'a DeriveInput, errors: &mut Vec<Error>) -> Self {
         let attrs = Attrs::parse(&input.attrs, Site::Type, errors);
-        let variants = match &input.data {
-            Data::Struct(data) => vec![Variant::of(&data.fields, errors)],
+        let mut variants = match &input.data {
+            Data::Struct(data) => vec![Variant::of(&data.fields, Some(&attrs), errors)],
             Data::Enum(data) => data.variants.iter().map(|variant| Variant::parse(variant, errors)).collect(),
             Data::Union(_) => Vec::new(),
         };
+        let mut rules = 0;
+        for field in variants.iter_mut().flat_map(|variant| &mut variant.fields) {
+            if let Storage::Bare(bare) = &mut field.attrs.storage {
+                (bare.first_rule, rules) = (rules, rules + bare.levels.len());
+            }
+        }
         let (repr, is_enum) = (Repr::parse(&input.attrs), matches!(input.data, Data::Enum(_)));
         Self { ident: &input.ident, generics: &input.generics, attrs, repr, is_enum, variants }
     }
@@ -59,16 +68,20 @@ impl<'a> Variant<'a> {
             ident: Some(&variant.ident),
             rename: Attrs::parse(&variant.attrs, Site::Variant, errors).rename,
             discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
-            ..Self::of(&variant.fields, errors)
+            ..Self::of(&variant.fields, None, errors)
         }
     }
 
-    fn of(fields: &'a syn::Fields, errors: &mut Vec<Error>) -> Self {
-        let parsed = fields.iter().zip(fields.members()).map(|(field, member)| Field {
-            member,
-            visibility: &field.vis,
-            ty: &field.ty,
-            attrs: Attrs::parse(&field.attrs, Site::Field, errors),
+    /// `of_type` are a struct's own attributes, some of which are about its fields.
+    fn of(fields: &'a syn::Fields, of_type: Option<&Attrs>, errors: &mut Vec<Error>) -> Self {
+        let parsed = fields.iter().zip(fields.members()).map(|(field, member)| {
+            let given = of_type.iter().flat_map(|attrs| &attrs.fields).filter(|(name, _)| *name == member);
+            let mut attrs =
+                Attrs::parse(field.attrs.iter().chain(given.map(|(_, attr)| attr)), Site::Field, errors);
+            if let Some(span) = of_type.and_then(|attrs| attrs.opaque) {
+                attrs.make_opaque(span);
+            }
+            Field { member, visibility: &field.vis, ty: &field.ty, attrs }
         });
         let (skipped, fields) = parsed.partition(|field| matches!(field.attrs.storage, Storage::Skipped));
         Self { ident: None, rename: None, discriminant: None, fields, skipped }
@@ -112,6 +125,8 @@ impl Field<'_> {
             Storage::Adapted(adapter) => {
                 parse_quote_spanned!(adapter.span()=> <#adapter as __m::Adapter<#ty>>::Stored<'static>)
             }
+            Storage::Opaque => parse_quote_spanned!(ty.span()=> <#ty as __m::opaque::Opaque>::Stored),
+            Storage::Bytes => parse_quote_spanned!(ty.span()=> __m::opaque::Bytes<#ty>),
             _ => ty.clone(),
         }
     }
@@ -120,15 +135,20 @@ impl Field<'_> {
         matches!(self.attrs.storage, Storage::Adapted(_))
     }
 
-    pub fn len(&self) -> Option<&Expr> {
+    /// Whether it is stored as another type of the same layout.
+    pub fn has_stand_in(&self) -> bool {
+        matches!(self.attrs.storage, Storage::Opaque | Storage::Bytes)
+    }
+
+    pub fn bare(&self) -> Option<&Bare> {
         match &self.attrs.storage {
-            Storage::Counted(len) | Storage::Raw(len) => Some(len),
+            Storage::Bare(bare) => Some(bare),
             _ => None,
         }
     }
 }
 
-/// The single words that `expr` uses as values.
+/// The single words that `expr` uses as values, but for the parameters of its closures.
 pub fn names_in(expr: &Expr) -> Vec<Ident> {
     struct Names(Vec<Ident>);
 
@@ -137,9 +157,22 @@ pub fn names_in(expr: &Expr) -> Vec<Ident> {
             self.0.extend(expr.path.get_ident().cloned());
             visit::visit_expr_path(self, expr);
         }
+
+        fn visit_expr_closure(&mut self, closure: &syn::ExprClosure) {
+            let is_parameter = |name: &Ident| closure.inputs.iter().any(|input| binds(input, name));
+            self.0.extend(names_in(&closure.body).into_iter().filter(|name| !is_parameter(name)));
+        }
     }
 
     let mut names = Names(Vec::new());
     names.visit_expr(expr);
     names.0
+}
+
+fn binds(pattern: &Pat, name: &Ident) -> bool {
+    match pattern {
+        Pat::Ident(pattern) => pattern.ident == *name,
+        Pat::Type(typed) => binds(&typed.pat, name),
+        _ => false,
+    }
 }

@@ -1,15 +1,19 @@
 //! Parses `#[device(..)]` and `#[repr(..)]`.
 
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Error, Expr, Ident, LitInt, LitStr, Path, Result, Token, Type, WherePredicate};
+use syn::{
+    Attribute, Error, Expr, Ident, LitInt, LitStr, Member, Path, Result, Token, Type, WherePredicate,
+    parse_quote,
+};
 
-use crate::grouping::Ungroup;
+use crate::bare::{self, Bare, Keys};
+use crate::grouping::{Ungroup, expression};
 
-const STORAGES: &str = "`skip`, `soa`, `len`, `unsafe(len = ...)`, `capacity` and `with`";
+const ONE_STORAGE: &str = "a field takes only one of `skip`, `soa`, `capacity`, `with`, `unsafe(opaque)` and a length; remove the others";
 
 /// How a field is stored.
 #[derive(Default)]
@@ -18,10 +22,15 @@ pub enum Storage {
     Plain,
     Skipped,
     Soa,
-    Counted(Expr),
-    Raw(Expr),
+    Bare(Bare),
     Buffer(Expr),
     Adapted(Type),
+    /// `opaque` alone: as usual if the type has a device layout, and else as a host address.
+    Opaque,
+    /// `unsafe(opaque)`.
+    Bytes,
+    /// Its attribute has an error, so nothing more is said about it.
+    Refused,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,12 +48,22 @@ pub struct Attrs {
     pub runtime: Option<Path>,
     pub bound: Option<Punctuated<WherePredicate, Token![,]>>,
     pub storage: Storage,
+    /// Where `opaque` or `unsafe(opaque)` is.
+    pub opaque: Option<Span>,
+    /// What a type's `field(name, ...)` says about its fields.
+    pub fields: Vec<(Member, Attribute)>,
+    pointer: Keys,
+    is_promised: bool,
 }
 
 impl Attrs {
-    pub fn parse(attrs: &[Attribute], site: Site, errors: &mut Vec<Error>) -> Self {
-        let mut parsed = Self::default();
-        for attr in attrs.iter().filter(|attr| attr.path().is_ident("device")) {
+    pub fn parse<'a>(
+        attrs: impl IntoIterator<Item = &'a Attribute>,
+        site: Site,
+        errors: &mut Vec<Error>,
+    ) -> Self {
+        let (mut parsed, earlier_errors) = (Self::default(), errors.len());
+        for attr in attrs.into_iter().filter(|attr| attr.path().is_ident("device")) {
             let list = attr.parse_nested_meta(|meta| {
                 if let Err(error) = parsed.add(&meta, site) {
                     errors.push(error);
@@ -57,12 +76,52 @@ impl Attrs {
             });
             errors.extend(list.err());
         }
+        let is_complete = errors.len() == earlier_errors;
+        if let Some(span) = parsed.pointer.span {
+            let bare = std::mem::take(&mut parsed.pointer).finish(parsed.is_promised);
+            let stored = bare.and_then(|bare| parsed.store(Storage::Bare(bare), span));
+            // A key that was refused would be reported as missing too.
+            errors.extend(stored.as_ref().err().filter(|_| is_complete).cloned());
+            if stored.is_err() {
+                parsed.storage = Storage::Refused;
+            }
+        }
+        if let Some(span) = parsed.opaque {
+            parsed.make_opaque(span);
+        }
         parsed
+    }
+
+    pub fn make_opaque(&mut self, span: Span) {
+        self.opaque.get_or_insert(span);
+        if let Storage::Plain = self.storage {
+            self.storage = Storage::Opaque;
+        }
+    }
+
+    fn store(&mut self, storage: Storage, span: Span) -> Result<()> {
+        match std::mem::replace(&mut self.storage, storage) {
+            Storage::Plain => Ok(()),
+            _ => Err(Error::new(span, ONE_STORAGE)),
+        }
+    }
+
+    /// One entry of `unsafe(...)`.
+    fn add_promise(&mut self, meta: &ParseNestedMeta, site: Site) -> Result<()> {
+        if meta.path.is_ident("opaque") {
+            self.opaque = Some(meta.path.span());
+            return self.store(Storage::Bytes, meta.path.span());
+        }
+        if site == Site::Type {
+            return Err(meta.error("expected `unsafe(opaque)`"));
+        }
+        self.is_promised = true;
+        self.pointer.add(meta)
     }
 
     fn add(&mut self, meta: &ParseNestedMeta, site: Site) -> Result<()> {
         let key = meta.path.get_ident().map(Ident::to_string).unwrap_or_default();
-        let refuse = |message: String| Err(Error::new_spanned(&meta.path, message));
+        let refuse = |message: &str| Err(Error::new_spanned(&meta.path, message));
         let storage = match (site, key.as_str()) {
             (_, "rename") => {
                 return once(meta, &mut self.rename, text(meta, is_identifier, "a C++ identifier in ASCII")?);
@@ -81,41 +140,40 @@ impl Attrs {
             (Site::Type, "bound") => {
                 return once(meta, &mut self.bound, literal(meta)?.parse_with(Punctuated::parse_terminated)?);
             }
+            (Site::Type, "field") => return field(meta).map(|field| self.fields.push(field)),
+            (Site::Type | Site::Field, "opaque") => return once(meta, &mut self.opaque, meta.path.span()),
+            (Site::Type | Site::Field, "unsafe") => {
+                return meta.parse_nested_meta(|inner| self.add_promise(&inner, site));
+            }
+            (Site::Field, key) if bare::KEYS.contains(&key) => return self.pointer.add(meta),
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
-            (Site::Field, "len") => Storage::Counted(expression(meta)?),
-            (Site::Field, "unsafe") => Storage::Raw(unsafe_len(meta)?),
             (Site::Field, "capacity") => Storage::Buffer(expression(meta)?),
             (Site::Field, "with") => Storage::Adapted(adapter(meta)?),
             (Site::Type, _) => {
-                return refuse("a type takes `rename`, `cpp`, `include`, `bound` and `crate`".to_owned());
+                return refuse(
+                    "a type takes `rename`, `cpp`, `include`, `opaque`, `field`, `bound` and `crate`",
+                );
             }
-            (Site::Variant, _) => return refuse("a variant takes only `rename`".to_owned()),
-            (Site::Field, _) => return refuse(format!("a field takes `rename`, {STORAGES}")),
+            (Site::Variant, _) => return refuse("a variant takes only `rename`"),
+            (Site::Field, _) => {
+                return refuse(
+                    "a field takes `rename`, `skip`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, `rows`, \
+                     `nullable`, `scratch` and `unsafe(...)`",
+                );
+            }
         };
-        match std::mem::replace(&mut self.storage, storage) {
-            Storage::Plain => Ok(()),
-            _ => refuse(format!("a field takes only one of {STORAGES}; remove the others")),
-        }
+        self.store(storage, meta.path.span())
     }
 }
 
-fn expression(meta: &ParseNestedMeta) -> Result<Expr> {
-    let mut expr = meta.value()?.parse()?;
-    Ungroup.visit_expr_mut(&mut expr);
-    Ok(expr)
-}
-
-fn unsafe_len(meta: &ParseNestedMeta) -> Result<Expr> {
-    let mut len = None;
-    meta.parse_nested_meta(|inner| {
-        if !inner.path.is_ident("len") || len.is_some() {
-            return Err(inner.error("expected `unsafe(len = ...)`"));
-        }
-        len = Some(expression(&inner)?);
-        Ok(())
-    })?;
-    len.ok_or_else(|| meta.error("expected `unsafe(len = ...)`"))
+/// `field(name, ...)`, as the attribute that it stands for.
+fn field(meta: &ParseNestedMeta) -> Result<(Member, Attribute)> {
+    let inner;
+    syn::parenthesized!(inner in meta.input);
+    let (member, _, keys): (Member, Token![,], TokenStream) =
+        (inner.parse()?, inner.parse()?, inner.parse()?);
+    Ok((member, parse_quote!(#[device(#keys)])))
 }
 
 fn adapter(meta: &ParseNestedMeta) -> Result<Type> {
@@ -155,7 +213,7 @@ fn is_identifier(text: &str) -> bool {
 
 fn is_type_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, ".contains(c))
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *".contains(c))
 }
 
 fn is_path(text: &str) -> bool {
@@ -167,6 +225,7 @@ pub struct Repr {
     pub align: Option<usize>,
     pub integer: Option<Ident>,
     pub packed: Option<Span>,
+    pub is_transparent: bool,
 }
 
 impl Repr {
@@ -185,6 +244,7 @@ impl Repr {
                 match ident.to_string().as_str() {
                     "align" => repr.align = repr.align.max(argument),
                     "packed" => repr.packed = Some(ident.span()),
+                    "transparent" => repr.is_transparent = true,
                     name if name.starts_with(['i', 'u']) => repr.integer = Some(ident.clone()),
                     _ => {}
                 }

@@ -7,13 +7,15 @@ use syn::{Data, DeriveInput, Error, Expr, LitStr, Type};
 
 use crate::ast::{Field, Item, Variant, names_in};
 use crate::attr::Storage;
+use crate::bare::{Bare, Length};
 
 pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
     match &input.data {
-        Data::Union(data) => {
+        Data::Union(data) if !matches!(item.attrs.storage, Storage::Bytes) => {
             errors.push(Error::new_spanned(
                 data.union_token,
-                "a union does not say which field it holds; use an enum",
+                "a union does not say which field it holds; use an enum, or for one that C++ declares, \
+                 `#[device(cpp = \"...\", unsafe(opaque))]`",
             ));
         }
         Data::Enum(data) if data.variants.is_empty() => {
@@ -39,13 +41,19 @@ pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
         }
         _ => {}
     }
+    check_opaque(input, item, errors);
+    check_named_fields(input, item, errors);
     check_renames(item.variants.iter().filter_map(|variant| variant.rename.as_ref()), errors);
     for variant in &item.variants {
         check_renames(variant.fields.iter().filter_map(|field| field.attrs.rename.as_ref()), errors);
         for field in &variant.fields {
             check_type(field, errors);
-            if let Some(len) = field.len() {
-                check_len(len, variant, errors);
+            for level in field.bare().iter().flat_map(|bare| &bare.levels) {
+                match &level.length {
+                    Length::Count(len) => check_len(len, false, variant, errors),
+                    Length::PerRow(len) => check_len(len, true, variant, errors),
+                    Length::Until(_) | Length::CStr(_) => {}
+                }
             }
             if let Storage::Buffer(capacity) = &field.attrs.storage {
                 let selves = names_in(capacity).into_iter().filter(|name| name == "self");
@@ -63,31 +71,75 @@ fn check_renames<'a>(renames: impl Iterator<Item = &'a LitStr>, errors: &mut Vec
     errors.extend(repeated.map(|rename| Error::new_spanned(rename, "this name is given twice")));
 }
 
-fn check_len(len: &Expr, variant: &Variant, errors: &mut Vec<Error>) {
+fn check_opaque(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
+    let skipped =
+        item.variants.iter().flat_map(|variant| &variant.skipped).filter(|_| item.attrs.opaque.is_none());
+    let mut refuse = |span, problem: &str| errors.push(Error::new(span, problem));
+    for span in skipped.filter_map(|field| field.attrs.opaque) {
+        refuse(span, "an opaque field has a place on the device and a skipped one has none; remove `skip`");
+    }
+    let Some(span) = item.attrs.opaque.or_else(|| item.fields().find_map(|field| field.attrs.opaque)) else {
+        return;
+    };
+    if item.is_enum {
+        refuse(span, "`opaque` applies to a struct and its fields, not to an enum");
+    } else if item.attrs.cpp.is_none() {
+        refuse(span, "`opaque` is for a type that C++ declares; give the type `cpp = \"...\"`");
+    } else if matches!((&item.attrs.storage, &input.data), (Storage::Bytes, Data::Struct(_))) {
+        refuse(span, "only a union takes `unsafe(opaque)` as a whole; put it on the struct's fields");
+    }
+}
+
+/// Each `field(name, ...)` must be about a field.
+fn check_named_fields(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
+    for (name, _) in &item.attrs.fields {
+        match &input.data {
+            Data::Struct(data) if data.fields.members().any(|member| member == *name) => {}
+            Data::Struct(_) => errors.push(Error::new_spanned(name, "the struct has no such field")),
+            _ => errors.push(Error::new_spanned(name, "`field(...)` applies to a struct")),
+        }
+    }
+}
+
+fn check_len(len: &Expr, is_per_row: bool, variant: &Variant, errors: &mut Vec<Error>) {
     for name in names_in(len) {
-        let problem = if name == "self" {
-            "name the field directly, as in `len = size`"
-        } else if variant.skipped.iter().any(|field| field.is(&name)) {
-            "the device needs this field to know the length, so it cannot be skipped"
-        } else if variant
-            .fields
-            .iter()
-            .any(|field| field.is(&name) && !matches!(field.attrs.storage, Storage::Plain))
-        {
-            "a length can depend only on fields without pointers"
-        } else {
-            continue;
+        let field = variant.fields.iter().chain(&variant.skipped).find(|field| field.is(&name));
+        let problem = match field.map(|field| &field.attrs.storage) {
+            _ if name == "self" => "name the field directly, as in `len = size`",
+            None | Some(Storage::Plain | Storage::Opaque | Storage::Refused) => continue,
+            Some(Storage::Skipped) => {
+                "the device needs this field to know the length, so it cannot be skipped"
+            }
+            Some(Storage::Bytes) => "a length cannot depend on an `unsafe(opaque)` field",
+            Some(Storage::Bare(bare)) if is_per_row && bare.plain_count().is_some() => continue,
+            Some(_) if is_per_row => {
+                "the lengths of rows can be looked up only in an array with a plain `len`"
+            }
+            Some(_) => "a length can depend only on fields without pointers",
         };
         errors.push(Error::new_spanned(name, problem));
     }
 }
 
 fn check_type(field: &Field, errors: &mut Vec<Error>) {
-    let mut unsupported = Unsupported(errors);
-    match (&field.attrs.storage, field.ty) {
-        (Storage::Raw(_), Type::Ptr(pointer)) => unsupported.visit_type(&pointer.elem),
-        (Storage::Raw(_) | Storage::Adapted(_), _) => {}
-        (_, ty) => unsupported.visit_type(ty),
+    match &field.attrs.storage {
+        Storage::Bare(bare) if bare.is_raw() => check_raw(field.ty, bare, 0, errors),
+        Storage::Adapted(_) | Storage::Opaque | Storage::Bytes | Storage::Refused => {}
+        _ => Unsupported(errors).visit_type(field.ty),
+    }
+}
+
+/// `ty` is `depth` pointers into a raw field. Behind an alias, only the compiler can tell what is wrong.
+fn check_raw(ty: &Type, bare: &Bare, depth: usize, errors: &mut Vec<Error>) {
+    match ty {
+        Type::Array(array) => check_raw(&array.elem, bare, depth, errors),
+        Type::Ptr(pointer) if depth < bare.levels.len() => check_raw(&pointer.elem, bare, depth + 1, errors),
+        Type::Ptr(_) => errors.push(Error::new_spanned(
+            ty,
+            "each element is a pointer too; say how long its array is, as in `unsafe(len = n, rows(len = m))`",
+        )),
+        _ if depth == bare.levels.len() => Unsupported(errors).visit_type(ty),
+        _ => {}
     }
 }
 
@@ -117,13 +169,15 @@ impl Visit<'_> for Unsupported<'_> {
         let problem = match ty {
             Type::Ptr(_) => {
                 "a raw pointer does not say how much it points to; make it a field of its own with \
-                 `#[device(unsafe(len = ...))]`, or leave it on the host with `#[device(skip)]`"
+                 `#[device(unsafe(len = ...))]`, keep it unfollowed in a `cpp` struct with `#[device(opaque)]`, \
+                 or leave it on the host with `#[device(skip)]`"
             }
             Type::TraitObject(_) => {
                 "a kernel cannot call a trait object; use an enum with a variant for each implementation"
             }
             Type::FnPtr(_) => {
-                "a kernel cannot call a host function; use an enum with a variant for each function"
+                "a kernel cannot call a host function; use an enum with a variant for each function, or \
+                 `#[device(opaque)]` in a `cpp` struct"
             }
             Type::Path(path) => {
                 let last = path.path.segments.last().expect("a path has a segment");

@@ -6,11 +6,13 @@ use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericArgument, Generics, Ident, PathArguments, Type, TypeParamBound, WherePredicate, parse_quote,
+    GenericArgument, GenericParam, Generics, Ident, PathArguments, Type, TypeParamBound, WherePredicate,
+    parse_quote,
 };
 
-use crate::ast::Item;
+use crate::ast::{Field, Item};
 use crate::attr::Storage;
+use crate::cpp_name;
 
 /// The last word of a type's path, and its type arguments.
 fn name_and_arguments(ty: &Type) -> Option<(String, Vec<&Type>)> {
@@ -39,7 +41,16 @@ struct Needs<'a> {
 impl<'a> Needs<'a> {
     fn of(item: &Item, parameter: &'a Ident) -> Self {
         let mut needs = Self { parameter, stored: Vec::new(), other: Vec::new() };
-        item.fields().filter(|field| !field.is_adapted()).for_each(|field| needs.visit_type(field.ty));
+        let is_stored = |field: &&Field| match field.attrs.storage {
+            Storage::Adapted(_) | Storage::Bytes => false,
+            Storage::Opaque => !matches!(field.ty, Type::Ptr(_)),
+            _ => true,
+        };
+        item.fields().filter(is_stored).for_each(|field| needs.visit_type(field.ty));
+        let mut in_cpp = item.attrs.cpp.iter().flat_map(|cpp| cpp_name::split(&cpp.value(), item.generics).1);
+        if in_cpp.any(|named| matches!(named, GenericParam::Type(named) if named.ident == *parameter)) {
+            needs.visit_type(&parse_quote!(#parameter));
+        }
         needs
     }
 
@@ -80,6 +91,7 @@ impl Visit<'_> for Needs<'_> {
             }
             ("BTreeMap" | "HashMap", 2..) => self.visit_collection(&arguments, 2, name == "HashMap"),
             ("BTreeSet" | "HashSet", 1..) => self.visit_collection(&arguments, 1, name == "HashSet"),
+            _ if matches!(ty, Type::FnPtr(_)) => {}
             _ => visit::visit_type(self, ty),
         }
     }
@@ -132,6 +144,9 @@ pub fn bounded(item: &Item) -> Generics {
     if !generics.params.is_empty() {
         let predicates = &mut generics.make_where_clause().predicates;
         predicates.push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync));
+        if let Storage::Bytes = item.attrs.storage {
+            predicates.push(parse_quote!(Self: ::core::marker::Copy));
+        }
         match &item.attrs.bound {
             Some(given) => predicates.extend(given.iter().cloned()),
             None => predicates.extend(inferred(item)),
@@ -140,6 +155,7 @@ pub fn bounded(item: &Item) -> Generics {
             let ty = field.ty;
             match &field.attrs.storage {
                 Storage::Skipped => predicates.push(parse_quote!(#ty: ::core::default::Default)),
+                Storage::Bytes => predicates.push(parse_quote!(#ty: ::core::marker::Copy)),
                 Storage::Adapted(adapter)
                     if item.generics.type_params().any(|parameter| {
                         mentions(ty, &parameter.ident) || mentions(adapter, &parameter.ident)

@@ -4,8 +4,16 @@
 //! output: `n - $x` with `1 + 1` would become `n - 1 + 1`.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use syn::meta::ParseNestedMeta;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Type, parse_quote};
+
+/// The value of an attribute's `key = EXPR`.
+pub fn expression(meta: &ParseNestedMeta) -> syn::Result<Expr> {
+    let mut expr = meta.value()?.parse()?;
+    Ungroup.visit_expr_mut(&mut expr);
+    Ok(expr)
+}
 
 /// Replaces each invisible group with parentheses, or with its content where that is one operand.
 pub struct Ungroup;

@@ -1,11 +1,13 @@
 //! `#[derive(DeviceDeep)]`. Depend on `marshal-runtime`, which re-exports it.
 //!
-//! The input is parsed (`ast`, `attr`), checked (`check`) and expanded (`expand`). All errors are
+//! The input is parsed (`ast`, `attr`, `bare`), checked (`check`) and expanded (`expand`). All errors are
 //! gathered in the first two steps, so expansion cannot fail.
 
 mod ast;
 mod attr;
+mod bare;
 mod check;
+mod cpp_name;
 mod expand;
 mod generics;
 mod grouping;

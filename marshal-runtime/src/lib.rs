@@ -111,12 +111,12 @@ pub mod __private {
     pub use crate::access::adapter::{self, Adapter};
     pub use crate::error::Walk;
     pub use crate::image::route::{At, Path, Records, Route, Table, Turn, turn};
-    pub use crate::image::shape::{Owned, Raw};
+    pub use crate::image::shape::Owned;
     pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
-    pub use crate::image::{Element, Sink, Slot, Source, type_of};
-    pub use crate::layout::{Argument, Count, Foreign, Member, Name, Type, Variant};
+    pub use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source, type_of};
+    pub use crate::layout::{Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Type, Variant};
     pub use crate::types::slice::Sequence;
-    pub use crate::types::{buffer, counted, enums, raw, soa};
+    pub use crate::types::{bare, buffer, enums, opaque, soa};
 }
 
 /// What a test needs to stand in for a device. It can change in any release.

@@ -7,6 +7,7 @@ mod released;
 mod support;
 
 mod building;
+mod c_structs;
 mod costs;
 mod examples;
 mod existing_structs;

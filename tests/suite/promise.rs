@@ -13,7 +13,12 @@ fn declarations_layouts_and_fingerprints_are_the_released_ones() {
             (header.find("namespace released").unwrap(), header.find("\nstatic_assert(").unwrap());
         let declarations = header[types..checks].split("// Compares a type").next().unwrap();
         let lines = declarations.lines().chain(header[checks..].lines());
-        Vec::from_iter(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned))
+        let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+        // Today's comparison of two types also says why they differ, so only its message is the same.
+        let message = |line: &str| line.split('"').nth(1).unwrap().to_owned();
+        Vec::from_iter(
+            lines.map(|line| if line.contains("::compare::") { message(line) } else { line.to_owned() }),
+        )
     };
     let released = generated(FILES[0].1);
     assert!(released.iter().filter(|line| line.starts_with("MARSHAL_FINGERPRINT(")).count() > 10);

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{binding, element, path, pattern};
+use super::{element, path, pattern, stored_value};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 
@@ -17,8 +17,11 @@ pub fn methods(item: &Item) -> TokenStream {
     let arms = item.variants.iter().map(|variant| {
         let owners =
             variant.fields.iter().enumerate().filter(|(_, field)| !field.is_adapted() && !is_raw(field));
-        let (values, elements): (Vec<_>, Vec<_>) =
-            owners.map(|(index, field)| (binding(index), element(field.ty))).unzip();
+        let (values, elements): (Vec<_>, Vec<_>) = owners
+            .map(|(index, field)| {
+                (stored_value(field, index, quote!(stored_mut)), element(&field.stored_type()))
+            })
+            .unzip();
         let pattern = pattern(variant);
         quote!(#pattern => { #(#elements::marshal_shed(#values, __pile);)* })
     });
@@ -55,7 +58,7 @@ pub fn variant_methods(item: &Item) -> TokenStream {
 }
 
 fn is_raw(field: &Field) -> bool {
-    matches!(field.attrs.storage, Storage::Raw(_))
+    field.bare().is_some_and(|bare| bare.is_raw())
 }
 
 /// The value of a field whose type has no `blank`.
@@ -75,9 +78,10 @@ fn in_place(variant: &Variant) -> TokenStream {
         return quote!(::core::unreachable!());
     }
     let statements = variant.fields.iter().chain(&variant.skipped).map(|field| {
-        let (member, element) = (&field.member, element(field.ty));
-        // Sound because the field lies in the place, and each is borrowed only once.
-        let part = quote!(unsafe { __m::blank::part(&raw mut (*__whole).#member) });
+        let (member, element) = (&field.member, element(&field.stored_type()));
+        let cast = field.has_stand_in().then(|| quote!(.cast()));
+        // Sound because the field lies in the place, and each is borrowed only once. A stand-in has its layout.
+        let part = quote!(unsafe { __m::blank::part((&raw mut (*__whole).#member)#cast) });
         match given(field) {
             Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),
             None => quote!(#element::marshal_blank(#part, __blanks);),

@@ -1,27 +1,26 @@
 //! The type's description, from which the runtime computes its layout and its C++.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
+use syn::GenericParam;
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{Expr, GenericParam};
 
-use super::element;
+use super::{bare, element};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
-use crate::generics;
+use crate::{cpp_name, generics};
 
 pub fn item(item: &Item) -> TokenStream {
     let (name, align) = (name(item), item.repr.align.unwrap_or(1));
     if !item.is_enum {
-        let members = members(&item.variants[0]);
+        let members = members(item, &item.variants[0]);
         return quote!(__m::Type::record(#name, #members, #align));
     }
     let tag = item.repr.integer.clone().unwrap_or_else(|| format_ident!("i32"));
     let tag = quote!(<::core::primitive::#tag as __m::Element>::MARSHAL_TYPE);
     let variants = item.variants.iter().zip(discriminants(item)).map(|(variant, discriminant)| {
         let name = variant.ident.map(|ident| ident.unraw().to_string());
-        let (rename, members) = (option(variant.rename.as_ref()), members(variant));
+        let (rename, members) = (option(variant.rename.as_ref()), members(item, variant));
         let body = quote!(const { &__m::Type::record(__m::Name::NONE, #members, 1) });
         quote!(__m::Variant { tag: #discriminant, body: __m::Member::new(#name, #rename, #body) })
     });
@@ -49,24 +48,42 @@ fn option(value: Option<impl quote::ToTokens>) -> TokenStream {
     }
 }
 
-fn name(item: &Item) -> TokenStream {
+fn type_argument(ty: impl quote::ToTokens) -> TokenStream {
+    quote!(__m::Argument::Type(__m::type_of::<#ty>))
+}
+
+fn const_argument(parameter: &syn::ConstParam) -> TokenStream {
+    let ident = &parameter.ident;
+    quote!(__m::Argument::Const(#ident as ::core::primitive::i128))
+}
+
+/// A block is a body of its own to check, which an empty list can do without.
+fn argument_list(arguments: Vec<TokenStream>) -> TokenStream {
+    if arguments.is_empty() { quote!(&[]) } else { quote!(const { &[#(#arguments),*] }) }
+}
+
+fn foreign(item: &Item, cpp: &str) -> TokenStream {
+    let (cpp, parameters) = cpp_name::split(cpp, item.generics);
+    let arguments = parameters.into_iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(parameter) => Some(type_argument(&parameter.ident)),
+        GenericParam::Const(parameter) => Some(const_argument(parameter)),
+        GenericParam::Lifetime(_) => None,
+    });
+    let (arguments, include) = (argument_list(arguments.collect()), option(item.attrs.include.as_ref()));
+    quote!(__m::Foreign { cpp: #cpp, arguments: #arguments, include: #include })
+}
+
+pub fn name(item: &Item) -> TokenStream {
     let (ident, rename) = (item.ident.unraw().to_string(), option(item.attrs.rename.as_ref()));
-    let include = option(item.attrs.include.as_ref());
-    let foreign =
-        option(item.attrs.cpp.as_ref().map(|cpp| quote!(__m::Foreign { cpp: #cpp, include: #include })));
+    let foreign = option(item.attrs.cpp.as_ref().map(|cpp| foreign(item, &cpp.value())));
     let arguments = item.generics.params.iter().flat_map(|parameter| match parameter {
         GenericParam::Type(parameter) => {
-            let uses = generics::name_arguments(item, &parameter.ident);
-            uses.iter().map(|ty| quote!(__m::Argument::Type(__m::type_of::<#ty>))).collect()
+            generics::name_arguments(item, &parameter.ident).iter().map(type_argument).collect()
         }
-        GenericParam::Const(syn::ConstParam { ident, .. }) => {
-            vec![quote!(__m::Argument::Const(#ident as ::core::primitive::i128))]
-        }
+        GenericParam::Const(parameter) => vec![const_argument(parameter)],
         GenericParam::Lifetime(_) => Vec::new(),
     });
-    // A block is a body of its own to check, which a type without parameters can do without.
-    let arguments =
-        if item.generics.params.is_empty() { quote!(&[]) } else { quote!(const { &[#(#arguments),*] }) };
+    let (arguments, is_transparent) = (argument_list(arguments.collect()), item.repr.is_transparent);
     quote! {
         __m::Name {
             ident: #ident,
@@ -74,54 +91,33 @@ fn name(item: &Item) -> TokenStream {
             arguments: #arguments,
             foreign: #foreign,
             builtin: false,
+            is_transparent: #is_transparent,
             origin: ::core::concat!(::core::module_path!(), "::", #ident, ":", ::core::line!(), ":", ::core::column!()),
             rust: ::core::any::type_name::<Self>,
         }
     }
 }
 
-fn members(variant: &Variant) -> TokenStream {
+fn members(item: &Item, variant: &Variant) -> TokenStream {
     let members = variant.fields.iter().map(|field| {
-        let (name, rename, ty) =
-            (field.name(), option(field.attrs.rename.as_ref()), field_type(variant, field));
-        quote!(__m::Member::new(#name, #rename, #ty))
+        let (name, rename, ty) = (field.name(), option(field.attrs.rename.as_ref()), field_type(item, field));
+        let opaque = field.attrs.opaque.map(|_| quote!(.opaque()));
+        quote!(__m::Member::new(#name, #rename, #ty)#opaque)
     });
     quote!(const { &__m::Member::place([#(#members),*]) })
 }
 
-fn field_type(variant: &Variant, field: &Field) -> TokenStream {
-    let ty = field.ty;
-    let (module, len) = match &field.attrs.storage {
-        Storage::Counted(len) => (quote!(counted), len),
-        Storage::Raw(len) => (quote!(raw), len),
-        Storage::Soa => return quote!(__m::soa::describe::<#ty>()),
-        Storage::Buffer(_) => return quote!(__m::buffer::describe::<#ty>()),
-        Storage::Plain | Storage::Skipped => {
-            let element = element(ty);
-            return quote!(#element::MARSHAL_TYPE);
+fn field_type(item: &Item, field: &Field) -> TokenStream {
+    let (ty, element) = (field.ty, element(&field.stored_type()));
+    match &field.attrs.storage {
+        Storage::Bare(bare) => {
+            let pointer = bare::pointer(item, field, bare);
+            quote!(#pointer::TYPE)
         }
-        Storage::Adapted(_) => {
-            let element = element(&field.stored_type());
-            return quote!(const { &#element::MARSHAL_TYPE.user_managed() });
-        }
-    };
-    let count = count(variant, len);
-    quote!(const { &__m::#module::describe::<#ty>(#count) })
-}
-
-/// `len` as a function of the device's bytes.
-fn count(variant: &Variant, len: &Expr) -> TokenStream {
-    let (indices, names): (Vec<_>, Vec<_>) = variant.named_in(len).into_iter().unzip();
-    let types = indices.iter().map(|&index| variant.fields[index].ty);
-    let elements = quote_spanned!(len.span()=> __m::counted::Length::elements(#len));
-    quote! {
-        __m::Count {
-            reads: &[#(#indices),*],
-            eval: |__record, __members| {
-                #(let #names = __m::counted::peek::<#types>(__record, &__members[#indices])?;)*
-                #elements
-            },
-        }
+        Storage::Soa => quote!(__m::soa::describe::<#ty>()),
+        Storage::Buffer(_) => quote!(__m::buffer::describe::<#ty>()),
+        Storage::Adapted(_) => quote!(const { &#element::MARSHAL_TYPE.user_managed() }),
+        _ => quote!(#element::MARSHAL_TYPE),
     }
 }
 
@@ -129,10 +125,14 @@ fn count(variant: &Variant, len: &Expr) -> TokenStream {
 /// enum and for a struct with a field that is not plainly stored.
 pub fn promises(item: &Item) -> Option<TokenStream> {
     let variant = item.variants.first().filter(|variant| !item.is_enum && variant.skipped.is_empty())?;
-    if variant.fields.iter().any(|field| !matches!(field.attrs.storage, Storage::Plain)) {
+    if variant
+        .fields
+        .iter()
+        .any(|field| !matches!(field.attrs.storage, Storage::Plain) && !field.has_stand_in())
+    {
         return None;
     }
-    let elements: Vec<_> = variant.fields.iter().map(|field| element(field.ty)).collect();
+    let elements: Vec<_> = variant.fields.iter().map(|field| element(&field.stored_type())).collect();
     let members = variant.fields.iter().map(|field| &field.member);
     Some(quote! {
         const MARSHAL_PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::MARSHAL_TYPE.is_laid_out_as(

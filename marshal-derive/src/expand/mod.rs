@@ -1,10 +1,12 @@
 //! The generated code: one call into the runtime per field, inside a `const _` so that it adds no
 //! name to the user's module. There, `__m` is the runtime's hidden module.
 
+mod bare;
 mod capacity;
 mod create;
 mod describe;
 mod paths;
+mod union;
 mod walk;
 
 use proc_macro2::TokenStream;
@@ -17,6 +19,9 @@ use crate::attr::Storage;
 use crate::generics;
 
 pub fn derive(item: &Item) -> TokenStream {
+    if item.variants.is_empty() {
+        return scoped(item, union::element(item));
+    }
     let generics = generics::bounded(item);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let own = generics::own_type(item);
@@ -26,6 +31,7 @@ pub fn derive(item: &Item) -> TokenStream {
     let promises = describe::promises(item);
     let (accessors, path_types) = paths::accessors(item, &generics);
     let (walks, creation) = (walk::methods(item), create::methods(item));
+    let rules = bare::rules(item, &generics);
     let variants = item.is_enum.then(|| {
         let methods = create::variant_methods(item);
         quote! {
@@ -41,6 +47,7 @@ pub fn derive(item: &Item) -> TokenStream {
             pub struct __Shape #parameters (#(#shapes,)* ::core::marker::PhantomData<fn() -> #own>) #bounds;
 
             #accessors
+            #rules
 
             #[automatically_derived]
             unsafe impl #parameters __m::Element for #own #bounds {
@@ -118,22 +125,27 @@ fn element(ty: &impl quote::ToTokens) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as __m::Element>)
 }
 
-/// What an array or raw pointer field leads to.
+/// Field `index` of a match arm, as what is stored for it. `cast` is `stored` or `stored_mut`.
+fn stored_value(field: &Field, index: usize, cast: TokenStream) -> TokenStream {
+    let value = binding(index);
+    // Sound by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
+    if field.has_stand_in() { quote!(unsafe { __m::opaque::#cast(#value) }) } else { quote!(#value) }
+}
+
+/// The elements of a `soa` or `capacity` field.
 fn target(item: &Item, field: &Field) -> TokenStream {
     let ty = generics::without_self(item, field.ty);
-    match field.attrs.storage {
-        Storage::Raw(_) => {
-            quote_spanned!(ty.span()=> <#ty as __m::raw::RawPointer>::Item)
-        }
-        _ => quote_spanned!(ty.span()=> <#ty as __m::Sequence>::Item),
-    }
+    quote_spanned!(ty.span()=> <#ty as __m::Sequence>::Item)
 }
 
 fn shape(item: &Item, field: &Field) -> TokenStream {
     let target = element(&target(item, field));
-    match field.attrs.storage {
-        Storage::Raw(_) => quote!(__m::Raw<#target::MarshalShape>),
-        Storage::Soa | Storage::Counted(_) | Storage::Buffer(_) => quote!(__m::Owned<#target::MarshalShape>),
+    match &field.attrs.storage {
+        Storage::Bare(bare) => {
+            let pointer = bare::pointer(item, field, bare);
+            quote!(#pointer::Shape)
+        }
+        Storage::Soa | Storage::Buffer(_) => quote!(__m::Owned<#target::MarshalShape>),
         _ => {
             let ty = generics::without_self(item, &field.stored_type());
             quote_spanned!(ty.span()=> <#ty as __m::Element>::MarshalShape)

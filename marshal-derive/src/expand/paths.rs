@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Generics, parse_quote};
 
-use super::{element, target};
+use super::{bare, element, target};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 use crate::generics;
@@ -71,10 +71,14 @@ fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<Tok
 /// The path to a field of one value.
 fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     let (target, own) = (target(item, field), element(&generics::without_self(item, &field.stored_type())));
-    Some(match field.attrs.storage {
-        Storage::Counted(_) | Storage::Raw(_) | Storage::Buffer(_) => quote!(__m::At<[#target]>),
+    Some(match &field.attrs.storage {
+        Storage::Bare(bare) => {
+            let pointer = bare::pointer(item, field, bare);
+            quote!(#pointer::Path)
+        }
+        Storage::Buffer(_) => quote!(__m::At<[#target]>),
         Storage::Soa => quote!(<#target as __m::Element>::MarshalColumns),
-        Storage::Plain | Storage::Skipped | Storage::Adapted(_) => {
+        _ => {
             quote_spanned!(own.span()=> #own::DevicePath)
         }
     })
@@ -82,7 +86,7 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
 
 /// A field whose storage depends on its attribute has no Rust type that could stand for its column.
 fn has_a_column(field: &Field) -> bool {
-    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_))
+    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_) | Storage::Opaque)
 }
 
 /// The path to a field of one record, or to its column in a table.

@@ -2,9 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Expr;
 
-use super::{binding, capacity, element, pattern};
+use super::{bare, capacity, element, pattern, stored_value};
 use crate::ast::{Item, Variant};
 use crate::attr::Storage;
 
@@ -37,6 +36,7 @@ pub fn methods(item: &Item) -> TokenStream {
 
 /// The match arm for one variant, in which its fields are `__f0`, `__f1` and so on.
 struct Arm<'a> {
+    item: &'a Item<'a>,
     variant: &'a Variant<'a>,
     /// For an enum, the member that holds the variant's fields.
     body: Option<TokenStream>,
@@ -54,11 +54,11 @@ fn attempt(call: TokenStream) -> TokenStream {
 }
 
 impl<'a> Arm<'a> {
-    fn new(item: &Item, index: usize, variant: &'a Variant<'a>) -> Self {
+    fn new(item: &'a Item<'a>, index: usize, variant: &'a Variant<'a>) -> Self {
         let own = quote!(<Self as __m::Element>::MARSHAL_TYPE);
         let body = item.is_enum.then(|| quote!(#own.variants()[#index].body));
         let record = body.as_ref().map_or(own, |body| quote!(#body.ty));
-        Self { variant, body, record }
+        Self { item, variant, body, record }
     }
 
     /// `cursor` is the slot or source, which an enum's arm first moves to the variant's body.
@@ -74,18 +74,10 @@ impl<'a> Arm<'a> {
         }
     }
 
-    /// `len` as a function of the host's fields.
-    fn host_len(&self, len: &Expr) -> TokenStream {
-        let (bindings, names): (Vec<_>, Vec<_>) =
-            self.variant.named_in(len).into_iter().map(|(index, name)| (binding(index), name)).unzip();
-        // At the start of a statement, `if a { 1 } else { 2 } - 1` would end at its last brace.
-        quote!({ #(let #names = *#bindings;)* ::core::convert::identity(#len) })
-    }
-
     fn pack(&self) -> TokenStream {
         let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
-            let (value, member, element) = (binding(index), member(index), element(field.ty));
-            let count = field.len().map(|len| self.host_len(len)).into_iter();
+            let (value, member) = (stored_value(field, index, quote!(stored)), member(index));
+            let element = element(&field.stored_type());
             let rest = quote!(&__slot.#member, __sink);
             let ty = field.ty;
             match &field.attrs.storage {
@@ -95,12 +87,14 @@ impl<'a> Arm<'a> {
                     quote!(__m::buffer::pack(#value, #capacity, #rest)?;)
                 }
                 Storage::Adapted(adapter) => quote!(__m::adapter::pack::<#adapter, #ty, _>(#value, #rest)?;),
-                Storage::Counted(_) => quote!(__m::counted::pack(#value, #(#count)*, #rest)?;),
-                // The count is worked out first, so that the user's expression is not in the `unsafe` block.
-                Storage::Raw(_) => {
-                    quote!(let __count = #(#count)*; unsafe { __m::raw::pack(#value, __count, #rest) }?;)
+                // The counts are worked out first, so that the user's expressions are not in the `unsafe` block.
+                // Only a field with `unsafe(...)` has a scheme that follows raw pointers.
+                Storage::Bare(bare) => {
+                    let (pointer, host) =
+                        (bare::pointer(self.item, field, bare), bare::host_counts(self.variant, bare));
+                    quote!({ let __host = #host; unsafe { #pointer::pack(#value, __host, #rest) }?; })
                 }
-                Storage::Plain | Storage::Skipped => {
+                _ => {
                     attempt(quote!(#element::marshal_pack_member(#value, __members, #index, __slot, __sink)))
                 }
             }
@@ -109,30 +103,25 @@ impl<'a> Arm<'a> {
     }
 
     fn unpack(&self) -> TokenStream {
-        let raw_lens = self.variant.fields.iter().filter_map(|field| match &field.attrs.storage {
-            Storage::Raw(len) => Some(len),
-            _ => None,
-        });
-        // What says how much host memory a raw pointer has must never come from the device.
-        let kept: Vec<usize> =
-            raw_lens.flat_map(|len| self.variant.named_in(len)).map(|(index, _)| index).collect();
-
+        let kept = bare::kept(self.variant);
         let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
         let statements = fields.map(|(index, field)| {
-            let (value, member, element, record) = (binding(index), member(index), element(field.ty), &self.record);
-            let device_len = quote!(let __len = __m::counted::device_len(__source, const { #record }, #index, __reader)?;);
+            let (value, member) = (stored_value(field, index, quote!(stored_mut)), member(index));
+            let element = element(&field.stored_type());
             let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);
             match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
                 Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
                 Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, #ty>(#value, #rest)?;),
-                Storage::Counted(_) => quote!(#device_len __m::counted::unpack(#value, __len, #rest)?;),
-                Storage::Raw(len) => {
-                    let count = self.host_len(len);
-                    quote!(#device_len let __count = #count; unsafe { __m::raw::unpack(#value, __count, __len, #rest) }?;)
+                Storage::Bare(bare) => {
+                    let pointer = bare::pointer(self.item, field, bare);
+                    let host =
+                        if bare.is_raw() { bare::host_counts(self.variant, bare) } else { quote!(__m::bare::HostCounts::NONE) };
+                    let device = quote!(__m::Counts::Record(__source.bytes, __members));
+                    quote!({ let __host = #host; unsafe { #pointer::unpack(#value, __host, #device, #rest) }?; })
                 }
-                Storage::Plain | Storage::Skipped => attempt(quote!(#element::marshal_unpack_member(#value, __members, #index, __source, __reader))),
+                _ => attempt(quote!(#element::marshal_unpack_member(#value, __members, #index, __source, __reader))),
             }
         });
         self.arm(quote!(__source), statements)

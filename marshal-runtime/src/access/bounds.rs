@@ -1,5 +1,7 @@
 //! Which types can be roots, and which can come back.
 
+use std::ffi::{CStr, CString};
+
 use super::deep::DeviceDeep;
 use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
@@ -28,12 +30,12 @@ pub trait ReadBack: ReadInto<MarshalShape: Unpin> {}
 #[diagnostic::do_not_recommend]
 impl<T: Element<MarshalShape: Sync + Unpin>> ReadBack for T {}
 
-/// A type that can be uploaded by itself: any sized [`DeviceDeep`] type, a slice of one, or `str`.
+/// A type that can be uploaded by itself: any sized [`DeviceDeep`] type, a slice of one, `str` or `CStr`.
 ///
 /// Generic code needs this bound only for a `T: ?Sized`.
 // It is no supertrait of `DeviceDeep`, so that generic code still knows that a sized `T` is stored as a `T`.
 pub trait Root: DeviceDeep {
-    /// The type that its handle has: `Vec<T>` for `[T]`, `String` for `str`, and else its own.
+    /// The type that its handle has: `Vec<T>` for `[T]`, `String` for `str`, `CString` for `CStr`, and else its own.
     type Stored;
 }
 
@@ -52,4 +54,8 @@ impl<T: Element> Root for [T] {
 
 impl Root for str {
     type Stored = String;
+}
+
+impl Root for CStr {
+    type Stored = CString;
 }

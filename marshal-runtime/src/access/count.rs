@@ -1,10 +1,13 @@
-//! Keeps a `write` to a field that a `len` expression names from changing that length.
+//! Keeps a `write` from changing a length: by way of a field that a `len` expression names, or of a terminator.
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::image::{staged, unstaged};
-use crate::layout::{Count, Kind, Member, Pointer, Region, Span};
+use crate::error::{Result, Trail};
+use crate::image::{Counts, Link, Memory, RowLengths, Search, Source, staged, unstaged};
+use crate::layout::{Bounds, LengthRule, Member, Region, Span, Type};
+
+/// Bytes that are about to be written: where they go, and the records that they are.
+pub type Written<'a> = (&'a Region, &'a [u8]);
 
 /// Member `index` of `records`: of one struct, or of some rows of a table.
 #[derive(Clone, Copy)]
@@ -26,13 +29,12 @@ impl CountField {
         }
     }
 
-    /// The members whose lengths depend on it.
-    fn arrays(self) -> impl Iterator<Item = (&'static Member, Count)> {
-        self.records.ty.members().iter().filter_map(move |member| match member.ty.kind {
-            Kind::Pointer(Pointer::Counted(count, _), _) if count.reads.contains(&self.index) => {
-                Some((member, count))
-            }
-            _ => None,
+    /// The members whose lengths depend on it, each with the indices of all that they are read from.
+    fn arrays(self) -> impl Iterator<Item = (&'static Member, Vec<usize>)> {
+        let members = self.records.ty.members();
+        members.iter().enumerate().filter_map(move |(index, member)| {
+            let sources = member.ty.length_sources(members);
+            sources.contains(&self.index).then(|| (member, [sources, vec![index]].concat()))
         })
     }
 
@@ -41,28 +43,36 @@ impl CountField {
         self.records.part(offset, ty)
     }
 
-    /// How a length would change if `part` of the field had these `records`. `fetch` gives the device's.
+    /// How a length would change with `written`, a part of the field or of the array that it points
+    /// to. `fetch` gives the device's records.
     pub fn changed_length(
         &self,
-        part: &Region,
-        records: Vec<u8>,
+        written: Written,
+        bounds: &Bounds,
         fetch: impl Fn(&Region) -> Result<Vec<u8>>,
     ) -> Result<Option<String>> {
-        let (field, members) = (self.member(self.index), self.records.ty.members());
-        let written = overlaid((&field, fetch(&field)?), (part, records));
-        let mut record = vec![0; self.records.ty.size];
-        for (array, count) in self.arrays() {
-            let held: Vec<_> =
-                count.reads.iter().map(|&read| fetch(&self.member(read))).collect::<Result<_>>()?;
+        let members = self.records.ty.members();
+        let overlay = |region: &Region, held: Vec<u8>| overlaid(region, held, written);
+        let bytes = |range: &Range<usize>| Region::array(Type::BYTE, range.start, range.len());
+        for (array, sources) in self.arrays() {
+            let regions: Vec<_> = sources.iter().map(|&source| self.member(source)).collect();
+            let held: Vec<_> = regions.iter().map(&fetch).collect::<Result<_>>()?;
+            let new: Vec<_> =
+                regions.iter().zip(&held).map(|(region, held)| overlay(region, held.clone())).collect();
+            let mut before = Memory::fetched(bounds, |range| fetch(&bytes(&range)));
+            let mut after =
+                Memory::fetched(bounds, |range| Ok(overlay(&bytes(&range), fetch(&bytes(&range))?)));
+            let mut record = vec![0; self.records.ty.size];
             for row in 0..self.records.len {
-                let set = |record: &mut [u8], index: usize, column: &[u8]| {
-                    let Member { offset, ty, .. } = members[index];
-                    record[offset..][..ty.size].copy_from_slice(&column[row * ty.size..][..ty.size]);
+                let mut lengths = |columns: &[Vec<u8>], memory: &mut Memory| {
+                    for (Member { offset, ty, .. }, column) in
+                        sources.iter().map(|&source| members[source]).zip(columns)
+                    {
+                        record[offset..][..ty.size].copy_from_slice(&column[row * ty.size..][..ty.size]);
+                    }
+                    lengths_of(array, &record, members, memory)
                 };
-                count.reads.iter().zip(&held).for_each(|(&read, column)| set(&mut record, read, column));
-                let before = count.of(&record, members);
-                set(&mut record, self.index, &written);
-                if count.of(&record, members) != before {
+                if lengths(&held, &mut before)? != lengths(&new, &mut after)? {
                     return Ok(Some(format!("that would change the length of `{}`", array.name)));
                 }
             }
@@ -71,15 +81,60 @@ impl CountField {
     }
 }
 
-/// The records of `whole`, after those of its `part` have been replaced.
-fn overlaid((whole, held): (&Region, Vec<u8>), (part, new): (&Region, Vec<u8>)) -> Vec<u8> {
+/// The lengths of the pointers in one member of `record` and of their rows, but for invalid ones.
+fn lengths_of(
+    member: &Member,
+    record: &[u8],
+    members: &'static [Member],
+    memory: &mut Memory,
+) -> Result<Vec<(usize, RowLengths)>> {
+    let (mut lengths, whole) = (Vec::new(), Source::new(record));
+    let found = &mut |_, _: &Trail, link: Link| {
+        lengths.push((link.len, link.rows));
+        Ok(())
+    };
+    Search { memory, path: None, found }.visit(
+        member.ty,
+        0,
+        &whole.member(*member),
+        Counts::Record(record, members),
+    )?;
+    Ok(lengths)
+}
+
+/// An array that ends with a terminator.
+#[derive(Clone, Copy)]
+pub struct Terminated {
+    pub array: Region,
+    pub rule: LengthRule,
+}
+
+impl Terminated {
+    /// As [`CountField::changed_length`], for a part of the array.
+    pub fn changed_length(
+        &self,
+        written: Written,
+        fetch: impl Fn(&Region) -> Result<Vec<u8>>,
+    ) -> Result<Option<String>> {
+        let found = self.rule.find_terminator(&overlaid(&self.array, fetch(&self.array)?, written));
+        Ok((found != Ok(Some(self.array.len - 1)))
+            .then(|| "that would move the array's terminator".to_owned()))
+    }
+}
+
+/// The records that `whole` has `held`, after those of its bytes that are `written` have been replaced.
+fn overlaid(whole: &Region, held: Vec<u8>, (part, new): Written) -> Vec<u8> {
     let lines = |region: &Region| region.spans(0).into_iter().flat_map(Span::lines);
-    let (mut bytes, new, mut places) = (staged(whole, held), staged(part, new), Vec::from_iter(lines(whole)));
+    let (mut bytes, new, mut places) =
+        (staged(whole, held), staged(part, new.to_vec()), Vec::from_iter(lines(whole)));
     places.sort_unstable_by_key(|place| place.image);
     for line in lines(part) {
-        let place = places[places.partition_point(|place| place.image <= line.image) - 1];
-        bytes[place.host + line.image - place.image..][..line.width]
-            .copy_from_slice(&new[line.host..][..line.width]);
+        let later = &places[places.partition_point(|place| place.image_end() <= line.image)..];
+        for place in later.iter().take_while(|place| place.image < line.image_end()) {
+            let (start, end) = (place.image.max(line.image), place.image_end().min(line.image_end()));
+            bytes[place.host + start - place.image..][..end - start]
+                .copy_from_slice(&new[line.host + start - line.image..][..end - start]);
+        }
     }
     unstaged(whole, &bytes)
 }

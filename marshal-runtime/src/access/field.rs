@@ -1,5 +1,6 @@
 //! A part of a value on a device.
 
+use std::ffi::{CStr, CString};
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -9,12 +10,12 @@ use super::bounds::{ReadBack, ReadInto};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::place::Place;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::route::{Path, Route};
 
 /// A part of a value on a device, from [`OnDevice::field`](crate::OnDevice::field).
 ///
-/// `V` is `[T]` for every kind of array, `str` for every kind of string, and otherwise the field's
+/// `V` is `[T]` for every kind of array, `str` or `CStr` for every kind of string, and otherwise the field's
 /// type. Only its own bytes and those it points to cross the bus.
 pub struct Field<'a, V: ?Sized> {
     pub(crate) place: Place<'a>,
@@ -147,6 +148,37 @@ impl FieldMut<'_, str> {
     }
 }
 
+impl Field<'_, CStr> {
+    /// A new copy of the text.
+    pub fn read(&self) -> Result<CString> {
+        let bytes = self.place.read_vec::<u8>()?;
+        let text = CStr::from_bytes_until_nul(&bytes).map(CStr::to_owned);
+        text.map_err(|_| Error::data(&self.place.path, "it has lost its NUL since the field was looked up"))
+    }
+
+    /// Overwrites `text`.
+    pub fn read_into(&self, text: &mut CString) -> Result<()> {
+        self.read().map(|new| *text = new)
+    }
+
+    /// The bytes with their NUL, for cudarc to read.
+    pub fn as_cuda(&self) -> Result<CudaRef<'_, u8>> {
+        CudaRef::new(&self.place)
+    }
+}
+
+impl FieldMut<'_, CStr> {
+    /// Overwrites the text with another of as many bytes.
+    pub fn write(&mut self, text: &CStr) -> Result<()> {
+        self.place.write(text.to_bytes_with_nul())
+    }
+
+    /// The bytes with their NUL, for cudarc to write.
+    pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, u8>> {
+        self.as_cuda().map(CudaMut::new)
+    }
+}
+
 macro_rules! lengths {
     ($([$($generics:tt)*] $value:ty, |$field:pat_param| $len:expr, $doc:literal;)*) => {$(
         impl<$($generics)*> Field<'_, $value> {
@@ -167,6 +199,7 @@ macro_rules! lengths {
 lengths! {
     [T] [T], |field| field.place.region.len, "The number of elements when the field was looked up.";
     [] str, |field| field.place.region.len, "The number of bytes when the field was looked up.";
+    [] CStr, |field| field.place.region.len - 1, "The number of bytes before the NUL when the field was looked up.";
     [T, const N: usize] [T; N], |_| N, "The number of elements.";
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::count::CountField;
+use super::count::{CountField, Terminated};
 use super::order::Visit;
 use super::store::Store;
 use crate::device::Device;
@@ -23,6 +23,8 @@ pub struct Place<'a> {
     pub(super) through: Vec<Range<usize>>,
     /// Set if it is, or is part of, a field that a `len` expression names.
     pub(super) count: Option<CountField>,
+    /// Set if it is, or is part of, an array that `until` ends.
+    pub(super) terminated: Option<Terminated>,
 }
 
 impl<'a> Place<'a> {
@@ -36,6 +38,7 @@ impl<'a> Place<'a> {
             path: FieldPath::default(),
             through: Vec::new(),
             count: None,
+            terminated: None,
         })
     }
 
@@ -147,18 +150,32 @@ impl<'a> Place<'a> {
         if items.len() != self.region.len {
             return Err(transfer::other_length(&self.path, items.len(), self.region.len));
         }
-        let _span = span!("write", field = self.path.to_string());
-        if let Some(count) = self.count.filter(|_| self.region.bytes() > 0) {
-            let mut records = vec![0; self.region.bytes()];
-            pack_flat(items, &mut records)?;
-            let changed = count.changed_length(&self.region, records, |region| self.fetch(region))?;
-            changed.map_or(Ok(()), |difference| Err(transfer::mismatch(&self.path, &difference)))?;
+        if T::MARSHAL_TYPE.flat && !self.region.ty.flat {
+            return Err(self.refuse("`write` changes no pointer; go on to the elements with `at` or `some`"));
         }
+        let _span = span!("write", field = self.path.to_string());
+        self.keep_lengths(items)?;
         let (memory, bounds) = (self.store.for_transfer()?, &self.store.map()?.bounds);
         let field = (self.region, self.form, &self.path);
         stack::for_upload(T::MARSHAL_TYPE, || {
             transfer::overwrite(&self.device().ring, memory, bounds, field, items)
         })
+    }
+
+    /// Fails if writing `items` would change the length of an array that they are not the whole of.
+    fn keep_lengths<T: Element>(&self, items: &[T]) -> Result<()> {
+        if self.region.bytes() == 0 || (self.count.is_none() && self.terminated.is_none()) {
+            return Ok(());
+        }
+        let mut records = vec![0; self.region.bytes()];
+        pack_flat(items, &mut records)?;
+        let (written, fetch) = ((&self.region, &records[..]), |region: &Region| self.fetch(region));
+        let changed = match (self.count, self.terminated) {
+            (Some(count), _) => count.changed_length(written, &self.store.map()?.bounds, fetch)?,
+            (_, Some(array)) => array.changed_length(written, fetch)?,
+            _ => None,
+        };
+        changed.map_or(Ok(()), |difference| Err(transfer::mismatch(&self.path, &difference)))
     }
 
     /// Fails if the two share bytes, or one holds a pointer or tag that leads to the other.

@@ -75,7 +75,7 @@ fn describe(ty: &Type) -> String {
         Kind::Array(element, len) => format!("[{}; {len}]", describe(element)),
         Kind::Optional(value) => format!("?{}", describe(value)),
         Kind::Pointer(_, target) => format!("*{}", describe(target())),
-        Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => String::new(),
+        Kind::Empty | Kind::Scalar { .. } | Kind::Opaque | Kind::Address(_) => String::new(),
     }
 }
 

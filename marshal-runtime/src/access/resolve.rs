@@ -3,43 +3,68 @@
 
 use std::ops::{Bound, Range};
 
-use super::count::CountField;
+use super::count::{CountField, Terminated};
 use super::place::Place;
 use crate::error::{Error, Result, Step, Trail};
 use crate::image::route::Turn;
-use crate::image::{Link, Source, variant_in};
-use crate::layout::{Form, Kind, Member, Pointer, Region, Type};
+use crate::image::{Counts, Link, RowLengths, Source, variant_in};
+use crate::layout::{Bare, Form, Kind, LengthRule, Member, Pointer, Region, Type};
+use crate::transfer::on_demand;
+
+/// As [`Counts`], for the bare pointers at the place that a route has come to.
+enum HeldCounts {
+    /// Only the members that their lengths depend on have been fetched.
+    Record(Vec<u8>, &'static [Member]),
+    /// The place starts with the row of this index.
+    Row(RowLengths, usize),
+}
 
 impl Place<'_> {
     pub(super) fn follow(mut self, route: &[Turn]) -> Result<Self> {
-        self.enter()?;
+        let counts = &mut HeldCounts::Row(RowLengths::NONE, 0);
+        self.enter(counts)?;
         for &turn in route {
-            self.turn(turn)?;
-            self.enter()?;
+            self.turn(turn, counts)?;
+            self.enter(counts)?;
         }
         Ok(self)
     }
 
-    /// Goes through pointers that cannot be absent.
-    fn enter(&mut self) -> Result<()> {
-        while self.form == Form::One
-            && let Kind::Pointer(pointer, _) = self.region.ty.kind
-            && !matches!(pointer, Pointer::One { nullable: true, .. })
-        {
-            self.dereference((&[], &[]))?;
+    /// Goes through pointers that cannot be absent, and into opaque bytes.
+    fn enter(&mut self, counts: &mut HeldCounts) -> Result<()> {
+        while self.form == Form::One {
+            match self.region.ty.kind {
+                Kind::Pointer(pointer, _) if !pointer.is_nullable() => self.dereference(counts)?,
+                Kind::Opaque => {
+                    self.region = Region::array(Type::BYTE, self.region.start(), self.region.bytes());
+                    self.form = Form::Array;
+                }
+                _ => break,
+            }
         }
         Ok(())
     }
 
-    fn dereference(&mut self, record: (&[u8], &[Member])) -> Result<()> {
+    fn dereference(&mut self, counts: &mut HeldCounts) -> Result<()> {
         let Kind::Pointer(pointer, target) = self.region.ty.kind else {
             unreachable!("callers are at a pointer")
         };
-        let bytes = self.depend_on(self.region)?;
-        let link = Link::read(pointer, target(), &Source::new(&bytes), record);
-        let link = link.map_err(|reason| Error::data(&self.path, reason))?;
-        (self.region, self.form) =
-            (link.locate(&self.store.map()?.bounds, &self.path, &Trail::START)?, link.form);
+        let (bytes, bounds) = (self.depend_on(self.region)?, &self.store.map()?.bounds);
+        let held = match counts {
+            HeldCounts::Record(record, members) => Counts::Record(record, members),
+            HeldCounts::Row(lengths, row) => Counts::Row(lengths, *row),
+        };
+        let memory = &mut on_demand(&self.store.memory, bounds);
+        let link = Link::read(pointer, target(), &Source::new(&bytes), held, memory);
+        let link = link.map_err(|unreadable| unreadable.at(&self.path))?;
+        if link.is_absent {
+            return Err(self.refuse("it is `None`"));
+        }
+        (self.region, self.form) = (link.locate(bounds, &self.path, &Trail::START)?, link.form);
+        if let Pointer::Bare(Bare { length: rule @ LengthRule::Until(_), .. }) = pointer {
+            self.terminated = Some(Terminated { array: self.region, rule });
+        }
+        *counts = HeldCounts::Row(link.rows, 0);
         Ok(())
     }
 
@@ -48,10 +73,10 @@ impl Place<'_> {
         self.fetch(&region)
     }
 
-    fn turn(&mut self, turn: Turn) -> Result<()> {
+    fn turn(&mut self, turn: Turn, counts: &mut HeldCounts) -> Result<()> {
         let (region, is_one) = (self.region, self.form == Form::One);
         match (turn, region.ty.kind) {
-            (Turn::Member(index), Kind::Struct(_, members)) => self.member(members, index)?,
+            (Turn::Member(index), Kind::Struct(_, members)) => self.member(members, index, counts)?,
             (Turn::Variant(index), Kind::Enum { tag, variants, .. }) => {
                 let held = variant_in(variants, &self.depend_on(region.part(0, tag))?);
                 let held = held.map_err(|reason| Error::data(&self.path, reason))?;
@@ -69,16 +94,14 @@ impl Place<'_> {
                     flag => return Err(Error::data(&self.path, format!("its `has_value` is {flag}"))),
                 };
             }
-            (Turn::Some, Kind::Pointer(..)) => {
-                self.dereference((&[], &[]))?;
-                if self.region.len == 0 {
-                    return Err(self.refuse("it is `None`"));
-                }
-            }
+            (Turn::Some, Kind::Pointer(..)) => self.dereference(counts)?,
             (Turn::Index(index), _) if !is_one => {
                 self.index(index, region.len)?;
                 self.narrow(index..index + 1);
                 self.form = Form::One;
+                if let HeldCounts::Row(_, row) = counts {
+                    *row += index;
+                }
             }
             (Turn::Index(index) | Turn::Column(index), Kind::Array(element, len)) => {
                 self.index(index, len)?;
@@ -104,16 +127,18 @@ impl Place<'_> {
         self.region = self.region.part(member.offset, member.ty);
     }
 
-    fn member(&mut self, members: &[Member], index: usize) -> Result<()> {
+    fn member(&mut self, members: &'static [Member], index: usize, counts: &mut HeldCounts) -> Result<()> {
         let parent = self.region;
         self.step_to(members[index]);
         self.count = self.count.or(CountField::new(parent, index));
-        if let Kind::Pointer(Pointer::Counted(count, _), _) = self.region.ty.kind {
+        if self.region.ty.bare_pointer().is_some() {
             let mut record = vec![0; parent.ty.size];
-            for Member { offset, ty, .. } in count.reads.iter().map(|&read| members[read]) {
+            for Member { offset, ty, .. } in
+                self.region.ty.length_sources(members).iter().map(|&read| members[read])
+            {
                 record[offset..][..ty.size].copy_from_slice(&self.fetch(&parent.part(offset, ty))?);
             }
-            self.dereference((&record, members))?;
+            *counts = HeldCounts::Record(record, members);
         }
         Ok(())
     }

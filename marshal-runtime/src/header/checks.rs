@@ -1,8 +1,10 @@
 //! The `static_assert`s that hold C++ to Rust's layout and to a kernel's signature.
 
 use super::declare::literal;
-use super::names::{self, name_of, spell};
-use crate::layout::{Kind, Type};
+use super::fingerprint::hash;
+use super::macros::once;
+use super::names::{self, pointer_to, spell, spell_unwrapped};
+use crate::layout::{Kind, Member, Type};
 
 #[derive(Clone, Copy)]
 pub enum Passing {
@@ -31,23 +33,61 @@ pub fn plain(spelling: &str) -> String {
         .to_owned()
 }
 
+/// Compares the C++ type of `what` with a `ty` that is passed as `passing` says. `verdict` is the
+/// start of a template in mismatch.cuh, up to the Rust type.
+pub fn compare(verdict: &str, what: &str, Parameter { ty, passing }: Parameter, scope: &str) -> String {
+    let [ours, unwrapped] = [spell(ty, scope), spell_unwrapped(ty, scope)].map(|spelling| match passing {
+        Passing::Value => spelling,
+        Passing::Const => pointer_to(&spelling, true),
+        Passing::Mut => pointer_to(&spelling, false),
+    });
+    let subject = if unwrapped.ends_with('*') { "what C++ points to" } else { "the C++ type" };
+    let types = if unwrapped == ours { ours.clone() } else { format!("{ours}, {unwrapped}") };
+    format!(
+        "MARSHAL_COMPARE((::marshal::compare::{verdict}, {types}>), \"{what} is {} in Rust\", \"{subject}\")\n",
+        plain(&ours)
+    )
+}
+
+/// Compares `theirs`, the type of a member of the user's declaration of `whole`, with `member`.
+fn compare_member(theirs: &str, what: &str, member: &Member, whole: &Type, scope: &str) -> String {
+    let align = 1usize << (member.offset | whole.align).trailing_zeros();
+    let verdict = format!("OfMember<{theirs}, {}, {align}", spell(whole, scope));
+    compare(&verdict, what, Parameter { ty: member.ty, passing: Passing::Value }, scope)
+}
+
+/// The user's type for a transparent struct is a struct around its field, or a typedef of the field's type.
+fn compare_wrapper(ty: &Type, name: &str, field: &Member, scope: &str) -> String {
+    let (template, member) =
+        (format!("marshal_wrapped_{:X}", hash(name)), format!("((marshal_type*)0)->{name}"));
+    let fills_it = format!("decltype(void((char (*)[sizeof({member}) == sizeof(marshal_type) ? 1 : -1])0))");
+    let definition = once(&format!(
+        "template <class marshal_type, class = void> struct {template} {{ using marshal_field = marshal_type; }};\n\
+         template <class marshal_type> struct {template}<marshal_type, {fills_it}> {{ using marshal_field = decltype({member}); }};\n"
+    ));
+    let cpp = spell(ty, scope);
+    definition + &compare_member(&format!("{template}<{cpp}>::marshal_field"), &plain(&cpp), field, ty, scope)
+}
+
 pub fn layout(ty: &Type, scope: &str) -> String {
     // C++ gives even an empty struct a byte. No field has such a type, so that never shows.
     if ty.size == 0 {
         return String::new();
     }
-    let is_foreign = name_of(ty).is_some_and(|name| name.foreign.is_some());
+    let is_foreign = names::is_foreign(ty);
     let cpp = spell(ty, scope);
     let shown = plain(&cpp);
     let mut checks = "\n".to_owned();
-    for (member, offset, expected) in names::fields(ty) {
-        let message = format!("{shown}::{member} is at offset {offset} in Rust");
-        checks += &assert(&format!("MARSHAL_OFFSET({member}, {cpp}) == {offset}"), &message);
+    for (name, member) in names::fields(ty).into_iter().filter(|(_, member)| !member.is_opaque) {
+        if is_foreign && names::wrapped(ty).is_some() {
+            checks += &compare_wrapper(ty, &name, &member, scope);
+            continue;
+        }
+        let (what, offset) = (format!("{shown}::{name}"), member.offset);
+        let message = format!("{what} is at offset {offset} in Rust");
+        checks += &assert(&format!("MARSHAL_OFFSET({name}, {cpp}) == {offset}"), &message);
         if is_foreign {
-            let expected = spell(expected, scope);
-            let alike =
-                format!("::marshal::compare::alike<decltype((({cpp}*)0)->{member}), {expected}, true>");
-            checks += &assert(&alike, &format!("{shown}::{member} is {} in Rust", plain(&expected)));
+            checks += &compare_member(&format!("decltype((({cpp}*)0)->{name})"), &what, &member, ty, scope);
         }
     }
     if is_foreign && let Kind::Enum { has_data, .. } = ty.kind {
@@ -72,16 +112,9 @@ pub fn signature(kernel: &str, parameters: &[Parameter], scope: &str) -> String 
         &format!("::marshal::compare::parameter_count<{function}> == {count}"),
         &format!("Rust passes {count} parameter(s) to {kernel}"),
     );
-    for (index, Parameter { ty, passing }) in parameters.iter().enumerate() {
-        let expected = match passing {
-            Passing::Value => spell(ty, scope),
-            Passing::Const => names::pointer_to(ty, true, scope),
-            Passing::Mut => names::pointer_to(ty, false, scope),
-        };
-        checks += &assert(
-            &format!("::marshal::compare::Takes<{function}, {index}, {expected}>::value"),
-            &format!("parameter {} of {kernel} is {} in Rust", index + 1, plain(&expected)),
-        );
+    for (index, &parameter) in parameters.iter().enumerate() {
+        let what = format!("parameter {} of {kernel}", index + 1);
+        checks += &compare(&format!("OfParameter<{function}, {index}"), &what, parameter, scope);
     }
     checks
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::declare;
 use super::names::{name_of, spell};
 use crate::error::{Error, Result};
-use crate::layout::{Kind, Name, Pointer, Type};
+use crate::layout::{Argument, Kind, Name, Pointer, Type};
 
 #[derive(Default)]
 pub struct Collection {
@@ -29,7 +29,7 @@ impl Collection {
 
     fn visit(&mut self, ty: &'static Type) -> Result<()> {
         match ty.kind {
-            Kind::Empty | Kind::Scalar { .. } => {}
+            Kind::Empty | Kind::Scalar { .. } | Kind::Opaque => {}
             Kind::Array(inner, _) | Kind::Optional(inner) => self.visit(inner)?,
             Kind::Address(target) => self.pointed_to.push_back(target()),
             Kind::Pointer(pointer, target) => {
@@ -43,6 +43,11 @@ impl Collection {
                     let in_variants = ty.variants().iter().flat_map(|variant| variant.body.ty.members());
                     ty.members().iter().chain(in_variants).try_for_each(|member| self.visit(member.ty))?;
                     self.add(ty, &name)?;
+                    for argument in name.foreign.iter().flat_map(|foreign| foreign.arguments) {
+                        if let Argument::Type(argument) = argument {
+                            self.pointed_to.push_back(argument());
+                        }
+                    }
                 }
             }
         }

@@ -45,15 +45,28 @@ template <class Theirs, class Ours, bool Member> struct Alike;
 template <class Theirs, class Ours, bool Member>
 constexpr bool alike = Alike<typename Bare<Theirs>::type, typename Bare<Ours>::type, Member>::value;
 
+// Instances of one template whose arguments are alike, as Span<size_t> and Span<unsigned long long> are.
+template <class... All> struct List;
+template <class Theirs, class Ours> struct Arguments : Same<Theirs, Ours> {};
+template <class Theirs, class... TheirRest, class Ours, class... OurRest>
+struct Arguments<List<Theirs, TheirRest...>, List<Ours, OurRest...>>
+    : Answer<alike<Theirs*, Ours*, false> && Arguments<List<TheirRest...>, List<OurRest...>>::value> {};
+
+template <class Theirs, class Ours> struct Instances : Answer<false> {};
+template <template <class...> class Template, class... Theirs, class... Ours>
+struct Instances<Template<Theirs...>, Template<Ours...>> : Arguments<List<Theirs...>, List<Ours...>> {};
+
 template <class Theirs, class Ours, bool Member>
 struct Alike : Answer<Same<Theirs, Ours>::value ||
+                      (Instances<Theirs, Ours>::value && Layout<Theirs>::size == Layout<Ours>::size) ||
                       (integer<Theirs> != 0 && integer<Theirs> == integer<Ours>) ||
-                      (Member && sizeof(Theirs) == sizeof(Ours) &&
+                      (Member && Layout<Theirs>::size == Layout<Ours>::size &&
                        (is_record<Theirs> || (__is_enum(Theirs) && is_whole<Ours>) ||
                         (is_whole<Theirs> && __is_enum(Ours))))> {};
 
 template <class Theirs, class Ours, bool Member>
-struct Alike<Theirs*, Ours*, Member> : Answer<alike<Theirs, Ours, Member> && alignof(Theirs) <= alignof(Ours)> {};
+struct Alike<Theirs*, Ours*, Member>
+    : Answer<alike<Theirs, Ours, Member> && Layout<Theirs>::align <= Layout<Ours>::align> {};
 
 template <class Ours> struct Alike<void*, Ours*, true> : Answer<true> {};
 template <class Ours> struct Alike<const void*, Ours*, true> : Answer<true> {};
@@ -62,11 +75,11 @@ template <class Ours> struct Alike<const void*, Ours*, true> : Answer<true> {};
 template <class Theirs, bool Member>
 struct Alike<Theirs, Half, Member>
     : Answer<Same<Theirs, Half>::value || Same<Theirs, ::__half>::value ||
-             (Member && is_record<Theirs> && sizeof(Theirs) == 2)> {};
+             (Member && is_record<Theirs> && Layout<Theirs>::size == 2)> {};
 template <class Theirs, bool Member>
 struct Alike<Theirs, BFloat16, Member>
     : Answer<Same<Theirs, BFloat16>::value || Same<Theirs, ::__nv_bfloat16>::value ||
-             (Member && is_record<Theirs> && sizeof(Theirs) == 2)> {};
+             (Member && is_record<Theirs> && Layout<Theirs>::size == 2)> {};
 
 // A vector type such as float4 stands for an array of its components.
 template <class Theirs, class Element, bool Member, class = void>
@@ -78,21 +91,22 @@ struct Components<Theirs, Element, Member, decltype(void(sizeof(Theirs::x)))>
 template <class Theirs, class Element, Size N_, bool Member>
 struct Alike<Theirs, Array<Element, N_>, Member>
     : Answer<Same<Theirs, Array<Element, N_>>::value ||
-             (sizeof(Theirs) == N_ * sizeof(Element) && Components<Theirs, Element, Member>::value)> {};
+             (Layout<Theirs>::size == N_ * sizeof(Element) && Components<Theirs, Element, Member>::value)> {};
 
 template <class Theirs, Size M_, class Element, Size N_, bool Member>
 struct Alike<Theirs[M_], Array<Element, N_>, Member> : Answer<M_ == N_ && alike<Theirs, Element, Member>> {};
 
-// A parameter may add a `const` to what it points to, but not drop one.
-template <class Theirs, class Ours> struct Parameter : Answer<alike<Theirs, Ours, false>> {};
-template <class Theirs, class Ours>
-struct Parameter<Theirs*, const Ours*> : Answer<Same<Theirs, const Theirs>::value && alike<Theirs*, Ours*, false>> {};
+// A complex number is also cuComplex, fftw_complex, or a class such as thrust::complex.
+template <class Theirs, class Part, class = void> struct Parts : Components<Theirs, Part, false> {};
+template <class Theirs, class Part>
+struct Parts<Theirs, Part, decltype(void(sizeof(typename Theirs::value_type)))>
+    : Answer<alike<typename Theirs::value_type, Part, false>> {};
+template <class Theirs, class Part> struct Parts<Theirs[2], Part, void> : Answer<alike<Theirs, Part, false>> {};
 
-template <class Kernel, int Index, class Ours> struct Takes : Answer<true> {};
-template <class First, class... Rest, class Ours>
-struct Takes<void (*)(First, Rest...), 0, Ours> : Parameter<typename Bare<First>::type, Ours> {};
-template <class First, class... Rest, int Index, class Ours>
-struct Takes<void (*)(First, Rest...), Index, Ours> : Takes<void (*)(Rest...), Index - 1, Ours> {};
+template <class Theirs, class Part, bool Member>
+struct Alike<Theirs, Complex<Part>, Member>
+    : Answer<Same<Theirs, Complex<Part>>::value ||
+             (Layout<Theirs>::size == 2 * sizeof(Part) && ((Member && is_record<Theirs>) || Parts<Theirs, Part>::value))> {};
 
 template <class Kernel> constexpr int parameter_count = -1;
 template <class... All> constexpr int parameter_count<void (*)(All...)> = sizeof...(All);

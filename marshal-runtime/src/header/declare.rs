@@ -1,5 +1,6 @@
 //! The C++ declarations of structs and enums.
 
+use super::fingerprint;
 use super::names::{self, identifier, spell};
 use crate::layout::{Kind, Type};
 
@@ -90,11 +91,14 @@ pub fn columns(ty: &Type, scope: &str) -> String {
     if !names.iter().any(|name| name == "size") {
         body += "MARSHAL_FN ::marshal::Size size() const { return marshal_table.len; }\n";
     }
+    let mut record = spell(ty, scope);
+    if let Some((_, field)) = names::wrapped(ty).filter(|_| names::is_foreign(ty)) {
+        let (is_one_column, id, field) =
+            (field.ty.is_one_column(), fingerprint::hash(&spell(ty, "")), spell(field.ty, scope));
+        record = format!("::marshal::compare::ColumnsOf<{record}, {field}, {is_one_column}, {id}ull>::type");
+    }
     braced(
-        &format!(
-            "template <::marshal::Size marshal_at>\nstruct marshal::Soa<{}, marshal_at>",
-            spell(ty, scope)
-        ),
+        &format!("template <::marshal::Size marshal_at>\nstruct marshal::Soa<{record}, marshal_at>"),
         &body,
     )
 }

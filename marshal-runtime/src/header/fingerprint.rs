@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 
 use super::names::{self, spell};
-use crate::layout::{Kind, Type};
+use crate::layout::{Kind, Member, Type};
 
 /// A hash of all that C++ sees of one struct or enum, whatever namespace it is in. Modules outlive
 /// releases, so what goes into it never changes.
@@ -13,8 +13,8 @@ pub struct Fingerprint(u64);
 impl Fingerprint {
     pub fn of(ty: &Type) -> Self {
         let mut facts = format!("{} {} {}", spell(ty, ""), ty.size, ty.align);
-        for (name, offset, member) in names::fields(ty) {
-            facts += &format!(";{name} {offset} {}", spell(member, ""));
+        for (name, Member { offset, ty, .. }) in names::fields(ty) {
+            facts += &format!(";{name} {offset} {}", spell(ty, ""));
         }
         if let Kind::Enum { tag, variants, .. } = ty.kind {
             for (name, variant) in names::variant_names(ty).iter().zip(variants) {

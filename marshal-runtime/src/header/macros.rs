@@ -2,11 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::reserved;
+use super::{fingerprint, reserved};
+
+/// The words that `MARSHAL_COMPARE` expands to, but for those with marshal's prefix.
+const COMPARE_WORDS: &str = "template class struct int static_assert InCpp InRust";
+
+/// `text`, unless another header has brought the very same. A different type of the same name is
+/// still a redefinition.
+pub fn once(text: &str) -> String {
+    let guard = format!("MARSHAL_{:016X}", fingerprint::hash(text));
+    format!("\n#ifndef {guard}\n#define {guard}\n{text}#endif\n")
+}
 
 /// The names in `text` that a macro could have, up to each line's first string.
 pub fn words(text: &str) -> BTreeSet<&str> {
     let code = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split('"').next());
+    let code = code.chain(text.contains("MARSHAL_COMPARE(").then_some(COMPARE_WORDS));
     let words = code.flat_map(|code| code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
     let is_name =
         |word: &&str| word.starts_with(|c: char| c.is_ascii_alphabetic()) && !word.starts_with("MARSHAL_");

@@ -15,6 +15,7 @@ use std::fmt;
 pub use checks::{Parameter, Passing};
 use collect::Collection;
 use fingerprint::Fingerprint;
+use macros::once;
 pub use names::is_name;
 pub use subject::Subject;
 
@@ -23,7 +24,13 @@ use crate::layout::{Kind, Name, Type};
 
 const CONTAINERS: &str =
     concat!(include_str!("marshal.cuh"), "\n", include_str!("lookup.cuh"), "\n", include_str!("numeric.cuh"));
-const COMPARE: &str = include_str!("compare.cuh");
+const COMPARE: &str = concat!(
+    include_str!("foreign.cuh"),
+    "\n",
+    include_str!("compare.cuh"),
+    "\n",
+    include_str!("mismatch.cuh")
+);
 
 /// The C++ for some types.
 pub struct Rendered {
@@ -36,13 +43,6 @@ pub struct Rendered {
     /// Of every type that is the user's, each after those that it holds.
     fingerprints: Vec<(Name, Fingerprint)>,
     scope: String,
-}
-
-/// `text`, unless another header has brought the very same. A different type of the same name is
-/// still a redefinition.
-fn once(text: &str) -> String {
-    let guard = format!("MARSHAL_{:016X}", fingerprint::hash(text));
-    format!("\n#ifndef {guard}\n#define {guard}\n{text}#endif\n")
 }
 
 impl Rendered {
@@ -79,10 +79,9 @@ impl Rendered {
         declarations.extend(structs.iter().map(definition));
 
         let mut foreign_words = HashSet::new();
-        for (ty, _) in users().filter(|(_, name)| name.foreign.is_some()) {
-            let members =
-                names::fields(ty).into_iter().map(|(name, ..)| name).chain(names::variant_names(ty));
-            for name in members.chain([names::spell(ty, "")]) {
+        for (ty, foreign) in users().filter_map(|(ty, name)| Some((ty, name.foreign?))) {
+            let members = names::fields(ty).into_iter().map(|(name, _)| name).chain(names::variant_names(ty));
+            for name in members.chain([foreign.cpp.to_owned()]) {
                 foreign_words.extend(macros::words(&name).into_iter().map(str::to_owned));
             }
         }

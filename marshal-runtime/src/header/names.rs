@@ -1,7 +1,7 @@
 //! How types and members are spelled in C++.
 
 use super::reserved;
-use crate::layout::{Argument, Holder, Kind, Member, Name, Pointer, Type};
+use crate::layout::{Argument, Foreign, Holder, Kind, LengthRule, Member, Name, Pointer, Type};
 
 /// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
 pub fn is_name(text: &str, others: &str) -> bool {
@@ -16,6 +16,29 @@ pub fn name_of(ty: &Type) -> Option<&Name> {
     }
 }
 
+pub fn is_foreign(ty: &Type) -> bool {
+    name_of(ty).is_some_and(|name| name.foreign.is_some())
+}
+
+/// The one field of a transparent struct that takes room, with its name.
+pub fn wrapped(ty: &Type) -> Option<(String, &'static Member)> {
+    members(ty).next().filter(|_| name_of(ty).is_some_and(|name| name.is_transparent))
+}
+
+/// The user's name for a type, with each generic parameter replaced by what `of_type` gives or by its value.
+fn instance(foreign: Foreign, of_type: impl Fn(&'static Type) -> String) -> String {
+    let arguments = foreign.arguments.iter().map(|argument| match argument {
+        Argument::Type(ty) => of_type(ty()),
+        Argument::Const(value) => value.to_string(),
+    });
+    foreign
+        .cpp
+        .split("{}")
+        .zip(arguments.chain([String::new()]))
+        .map(|(text, argument)| format!("{text}{argument}"))
+        .collect()
+}
+
 /// A type as one word: the name of a struct or enum, or a part of a generic instance's name.
 pub fn identifier(ty: &Type) -> String {
     identifier_within(ty, &[])
@@ -23,20 +46,22 @@ pub fn identifier(ty: &Type) -> String {
 
 /// `outer` are the types whose arguments are being named.
 fn identifier_within(ty: &Type, outer: &[&str]) -> String {
-    let identifier = |ty| identifier_within(ty, outer);
+    let identifier = |ty: &Type| identifier_within(ty, outer);
     match ty.kind {
         Kind::Empty => "Empty".to_owned(),
         // These have one C++ type, so instances that differ only in them are one type too.
         Kind::Scalar { rust, .. } => rust.replace("size", "64"),
         Kind::Array(element, len) => format!("Array_{}_{len}", identifier(element)),
         Kind::Optional(value) => format!("Option_{}", identifier(value)),
+        Kind::Opaque => format!("Opaque_{}_{}", ty.size, ty.align),
         Kind::Pointer(Pointer::Text, _) => "Str".to_owned(),
+        Kind::Pointer(Pointer::Bare(bare), _) if matches!(bare.length, LengthRule::Nul) => "CStr".to_owned(),
         Kind::Pointer(Pointer::Slice | Pointer::Scratch, target) => format!("Slice_{}", identifier(target())),
         Kind::Pointer(Pointer::Map, target) => identifier(target()).replacen("Entry", "Map", 1),
         Kind::Pointer(Pointer::Set, target) => format!("Set_{}", identifier(target())),
         Kind::Pointer(_, target) | Kind::Address(target) => format!("Ptr_{}", identifier(target())),
         Kind::Struct(name, _) | Kind::Enum { name, .. } => match name.foreign {
-            Some(foreign) => foreign.cpp.replace(|c: char| !c.is_alphanumeric(), "_"),
+            Some(foreign) => instance(foreign, identifier).replace(|c: char| !c.is_alphanumeric(), "_"),
             None => declared(&name, outer),
         },
     }
@@ -73,39 +98,57 @@ pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
 
 /// Always qualified, since a member may be named like its type. `scope` is like `::sim`, or empty.
 pub fn spell(ty: &Type, scope: &str) -> String {
+    spell_around(ty, scope, &|part| spell(part, scope))
+}
+
+/// As [`spell`], with each transparent struct replaced by its field.
+pub fn spell_unwrapped(ty: &Type, scope: &str) -> String {
+    /// `outer` are the wrappers that have been replaced on the way here, which a list leads back to.
+    fn within(ty: &Type, scope: &str, outer: &[&str]) -> String {
+        match wrapped(ty).zip(name_of(ty).map(|name| (name.rust)())) {
+            Some(((_, field), rust)) if !field.is_opaque && !outer.contains(&rust) => {
+                within(field.ty, scope, &[outer, &[rust]].concat())
+            }
+            _ => spell_around(ty, scope, &|part| within(part, scope, outer)),
+        }
+    }
+    within(ty, scope, &[])
+}
+
+/// `part` spells the types that `ty` is made of.
+fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> String {
     match ty.kind {
-        Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments, scope),
+        Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments, part),
         Kind::Struct(name, _) | Kind::Enum { name, .. } if !name.builtin => name.foreign.map_or_else(
             || format!("{scope}::{}", declared(&name, &[])),
-            |foreign| format!("::{}", foreign.cpp),
+            |foreign| format!("::{}", instance(foreign, part)),
         ),
         _ if ty.size == 0 => "::marshal::Empty".to_owned(),
         Kind::Empty | Kind::Struct(..) | Kind::Enum { .. } => unreachable!("it has no size"),
-        Kind::Address(target) => pointer_to(target(), false, scope),
+        Kind::Opaque => format!("::marshal::Opaque<{}, {}>", ty.size, ty.align),
+        Kind::Address(target) => pointer_to(&part(target()), false),
         Kind::Scalar { cpp, .. } => cpp.to_owned(),
-        Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", spell(element, scope)),
+        Kind::Array(element, len) => format!("::marshal::Array<{}, {len}>", part(element)),
         Kind::Optional(value) if value.size == 0 => "::marshal::Option<void>".to_owned(),
-        Kind::Optional(value) => format!("::marshal::Option<{}>", spell(value, scope)),
+        Kind::Optional(value) => format!("::marshal::Option<{}>", part(value)),
         Kind::Pointer(pointer, target) => match pointer {
-            Pointer::One { .. } => pointer_to(target(), false, scope),
-            Pointer::Counted(_, holder) => pointer_to(target(), holder == Holder::RawConst, scope),
-            Pointer::Buffer => format!("::marshal::Buffer<{}>", spell(target(), scope)),
-            Pointer::Map => {
-                template("Map", name_of(target()).expect("an entry is a struct").arguments, scope)
-            }
-            Pointer::Set => format!("::marshal::Set<{}>", spell(target(), scope)),
-            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", spell(target(), scope)),
+            Pointer::One { .. } => pointer_to(&part(target()), false),
+            Pointer::Bare(bare) => pointer_to(&part(target()), bare.holder == Holder::RawConst),
+            Pointer::Buffer => format!("::marshal::Buffer<{}>", part(target())),
+            Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments, part),
+            Pointer::Set => format!("::marshal::Set<{}>", part(target())),
+            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", part(target())),
             Pointer::Text => "::marshal::Str".to_owned(),
-            Pointer::Table => format!("::marshal::Soa<{}>", spell(target(), scope)),
+            Pointer::Table => format!("::marshal::Soa<{}>", part(target())),
         },
     }
 }
 
 /// An instance of a hand-written template. What takes no room in an entry is `void`, as in an option.
-fn template(ident: &str, arguments: &[Argument], scope: &str) -> String {
+fn template(ident: &str, arguments: &[Argument], part: &dyn Fn(&Type) -> String) -> String {
     let argument = |argument: &Argument| match argument {
         Argument::Type(ty) if ty().size == 0 && ident != "NdArray" => "void".to_owned(),
-        Argument::Type(ty) => spell(ty(), scope),
+        Argument::Type(ty) => part(ty()),
         Argument::Const(value) => value.to_string(),
     };
     match arguments.iter().map(argument).collect::<Vec<_>>().join(", ").as_str() {
@@ -114,11 +157,11 @@ fn template(ident: &str, arguments: &[Argument], scope: &str) -> String {
     }
 }
 
-pub fn pointer_to(target: &Type, constant: bool, scope: &str) -> String {
-    match spell(target, scope) {
-        target if !constant => format!("{target}*"),
-        target if target.ends_with('*') => format!("{target} const*"),
-        target => format!("const {target}*"),
+pub fn pointer_to(target: &str, constant: bool) -> String {
+    match target {
+        _ if !constant => format!("{target}*"),
+        _ if target.ends_with('*') => format!("{target} const*"),
+        _ => format!("const {target}*"),
     }
 }
 
@@ -160,15 +203,16 @@ pub fn variant_names(ty: &Type) -> Vec<String> {
     }
 }
 
-/// Every member of a struct or enum: how to name it, its offset and its type.
-pub fn fields(ty: &Type) -> Vec<(String, usize, &'static Type)> {
+/// Every member of a struct or enum, at its offset in the whole, and how to name it.
+pub fn fields(ty: &Type) -> Vec<(String, Member)> {
     let Kind::Enum { tag, has_data: true, variants, .. } = ty.kind else {
-        return members(ty).map(|(name, member)| (name, member.offset, member.ty)).collect();
+        return members(ty).map(|(name, member)| (name, *member)).collect();
     };
-    let mut all = vec![("tag".to_owned(), 0, tag)];
+    let mut all = vec![("tag".to_owned(), Member::new("tag", None, tag))];
     for (variant, body) in variant_names(ty).iter().zip(variants.iter().map(|variant| variant.body)) {
-        let members = fields(body.ty).into_iter();
-        all.extend(members.map(|(name, offset, ty)| (format!("{variant}.{name}"), body.offset + offset, ty)));
+        all.extend(fields(body.ty).into_iter().map(|(name, member)| {
+            (format!("{variant}.{name}"), Member { offset: body.offset + member.offset, ..member })
+        }));
     }
     all
 }

@@ -1,39 +1,61 @@
 //! Finds pointers in device bytes from a type's description alone, with no host value to fill.
 
-use super::element::Source;
+use super::memory::Unreadable;
+use super::{Counts, Memory, RowLengths, Source};
 use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
-use crate::layout::{Bounds, Form, Kind, Member, Pointer, Region, Type, Variant};
+use crate::layout::{Bounds, Form, Kind, Pointer, Region, Type, Variant};
 
 /// A pointer as some bytes hold it, not yet checked.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Link {
     pub target: &'static Type,
     pub form: Form,
     pub address: usize,
     pub len: usize,
+    /// It is null, and that stands for `None`.
+    pub is_absent: bool,
+    /// The lengths of its elements, if those are the rows of a `T**`.
+    pub rows: RowLengths,
     /// The length of a table's columns, or a buffer's capacity.
     room: Option<usize>,
 }
 
 impl Link {
-    /// Reads a pointer. A counted one looks for its length in `record`, the struct that holds it.
+    /// Reads a pointer. A bare one finds its length in `counts` or in `memory`.
     pub fn read(
         pointer: Pointer,
         target: &'static Type,
         source: &Source,
-        record: (&[u8], &[Member]),
-    ) -> Result<Self, String> {
-        let address = source.word(0);
+        counts: Counts,
+        memory: &mut Memory,
+    ) -> Result<Self, Unreadable> {
+        let (address, mut rows) = (source.word(0), RowLengths::NONE);
+        let is_absent = pointer.is_nullable() && address == 0;
         let (form, len, room) = match pointer {
-            Pointer::One { nullable, .. } => (Form::One, usize::from(!nullable || address != 0), None),
+            Pointer::One { .. } => (Form::One, usize::from(!is_absent), None),
             Pointer::Slice | Pointer::Map | Pointer::Set => (Form::Array, source.word(1), None),
             Pointer::Scratch => (Form::Scratch, source.word(1), None),
             Pointer::Buffer => (Form::Buffer, source.word(1), Some(source.word(2))),
             Pointer::Text => (Form::Text, source.word(1), None),
             Pointer::Table => (Form::Table, source.word(1), Some(source.word(2))),
-            Pointer::Counted(count, _) => (Form::Array, count.of(record.0, record.1)?, None),
+            Pointer::Bare(bare) => {
+                let len = match bare.length {
+                    _ if is_absent => 0,
+                    rule if rule.is_terminated() => memory.terminated_len(target, address, rule)?,
+                    rule => counts.len(rule)?,
+                };
+                if len > 0 && target.bare_pointer().is_some() {
+                    // The table must be there before each of its rows is given a length.
+                    memory.bounds.locate(target, address, len, None)?;
+                    let arrays = counts.arrays(target, memory.bounds)?;
+                    let arrays =
+                        arrays.iter().map(|array| memory.copy(array)).collect::<Result<Vec<_>, _>>()?;
+                    rows = counts.rows(target, len, &arrays)?;
+                }
+                (if bare.is_scratch { Form::Scratch } else { Form::Array }, len, None)
+            }
         };
-        Ok(Self { target, form, address, len, room })
+        Ok(Self { target, form, address, len, is_absent, rows, room })
     }
 
     /// How many elements its target takes the room of.
@@ -53,71 +75,67 @@ impl Link {
         let region = bounds.locate(self.target, self.address, self.len, stride);
         region.map_err(|reason| Error::data(&path.along(trail), reason))
     }
+}
 
-    /// Gives `found` every pointer in `records`, an array of `ty`, in order: its offset, its path
-    /// from the array on, and what it holds. Errors are named from `path` on. With no path, what
-    /// has an invalid tag or count is passed over.
-    pub fn each(
-        ty: &Type,
-        form: Form,
-        records: &[u8],
-        path: Option<&FieldPath>,
-        found: &mut dyn FnMut(usize, &Trail, Link) -> Walk,
-    ) -> Walk {
+/// Gives `found` every pointer in some bytes, in order: its offset, its path and what it holds.
+pub struct Search<'a, 'm> {
+    pub memory: &'a mut Memory<'m>,
+    /// Errors are named from here on. With no path, what has an invalid tag or length is passed over.
+    pub path: Option<&'a FieldPath>,
+    pub found: &'a mut dyn FnMut(usize, &Trail, Link) -> Walk,
+}
+
+impl Search<'_, '_> {
+    /// Searches `records`, an array of `ty` that a link with `form` and `rows` has led to.
+    pub fn array(&mut self, ty: &Type, form: Form, rows: &RowLengths, records: &[u8]) -> Walk {
         if ty.flat {
             return Ok(());
         }
-        let (all, mut search) = (Source::new(records), Search { path, found });
+        let all = Source::new(records);
         (0..records.len()).step_by(ty.size).enumerate().try_for_each(|(row, offset)| {
             let step = (form != Form::One).then_some(Step::Index(row));
-            search.visit(ty, offset, &all.part(offset, ty, step), (&[], &[]))
+            self.visit(ty, offset, &all.part(offset, ty, step), Counts::Row(rows, row))
         })
     }
-}
 
-struct Search<'a> {
-    path: Option<&'a FieldPath>,
-    found: &'a mut dyn FnMut(usize, &Trail, Link) -> Walk,
-}
-
-impl Search<'_> {
-    fn visit(&mut self, ty: &Type, at: usize, source: &Source, record: (&[u8], &[Member])) -> Walk {
+    /// Searches one value, whose pointers' offsets count from `at`.
+    pub fn visit(&mut self, ty: &Type, at: usize, source: &Source, counts: Counts) -> Walk {
+        let path = self.path;
         let refuse =
-            |reason| self.path.map_or(Ok(()), |path| Err(Error::data(&path.along(&source.trail), reason)));
+            |reason| path.map_or(Ok(()), |path| Err(Error::data(&path.along(&source.trail), reason)));
         match ty.kind {
             _ if ty.flat => {}
-            Kind::Pointer(pointer, target) => match Link::read(pointer, target(), source, record) {
-                Ok(link) => (self.found)(at, &source.trail, link)?,
-                Err(reason) => refuse(reason)?,
-            },
+            Kind::Pointer(pointer, target) => {
+                match Link::read(pointer, target(), source, counts, self.memory) {
+                    Ok(link) => (self.found)(at, &source.trail, link)?,
+                    Err(Unreadable::Invalid(reason)) => refuse(reason)?,
+                    Err(Unreadable::Failed(error)) => return Err(error.into()),
+                }
+            }
             Kind::Array(element, len) => {
                 for index in 0..len {
                     let offset = index * element.size;
                     let source = source.part(offset, element, Some(Step::Index(index)));
-                    self.visit(element, at + offset, &source, record)?;
+                    self.visit(element, at + offset, &source, counts)?;
                 }
             }
             Kind::Optional(value) if source.bytes[0] != 0 => {
-                self.visit(value, at + value.align, &source.inner(value.align, value), record)?;
+                self.visit(value, at + value.align, &source.inner(value.align, value), counts)?;
             }
             Kind::Struct(_, members) => {
+                let counts = Counts::Record(source.bytes, members);
                 for member in members {
-                    self.visit(
-                        member.ty,
-                        at + member.offset,
-                        &source.member(*member),
-                        (source.bytes, members),
-                    )?;
+                    self.visit(member.ty, at + member.offset, &source.member(*member), counts)?;
                 }
             }
             Kind::Enum { tag, variants, .. } => match variant_in(variants, &source.bytes[..tag.size]) {
                 Ok(variant) => {
                     let body = variants[variant].body;
-                    self.visit(body.ty, at + body.offset, &source.member(body), record)?;
+                    self.visit(body.ty, at + body.offset, &source.member(body), counts)?;
                 }
                 Err(reason) => refuse(reason)?,
             },
-            Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => {}
+            Kind::Optional(_) | Kind::Empty | Kind::Scalar { .. } | Kind::Opaque | Kind::Address(_) => {}
         }
         Ok(())
     }

@@ -3,9 +3,11 @@
 //! docs/architecture.md explains how the parts fit together.
 
 pub mod cache;
+mod counts;
 mod element;
 mod link;
 mod map;
+mod memory;
 pub mod pack;
 pub mod pages;
 mod prefetch;
@@ -16,8 +18,10 @@ mod survey;
 mod transpose;
 pub mod unpack;
 
+pub use counts::{Counts, RowLengths, in_rows};
 pub use element::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut, type_of};
-pub use link::{Link, variant_in};
+pub use link::{Link, Search, variant_in};
 pub use map::{Map, Outline};
+pub use memory::Memory;
 pub use survey::{Found, Survey};
 pub use transpose::{copy_into, records_in, staged, unstaged};

@@ -92,6 +92,12 @@ impl Bounds {
         Ok(Region::new(ty, at, len, stride))
     }
 
+    /// As many elements as there is room for from `address` on, which must be one or more. `ty` has a size.
+    #[inline]
+    pub fn rest(&self, ty: &'static Type, address: usize) -> Result<Region, String> {
+        self.locate(ty, address, (self.find(address).1 / ty.size).max(1), None)
+    }
+
     #[cold]
     fn explain(&self, ty: &Type, address: usize, len: usize, rows: usize) -> String {
         if address == 0 {

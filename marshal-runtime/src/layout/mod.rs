@@ -1,5 +1,6 @@
 //! Sizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
 
+mod bare;
 mod bounds;
 mod columns;
 mod extent;
@@ -7,6 +8,7 @@ mod name;
 mod reach;
 mod region;
 
+pub use bare::{Bare, Count, Holder, LengthRule, RowCount};
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, WORD};
@@ -43,6 +45,8 @@ pub enum Kind {
         rust: &'static str,
         cpp: &'static str,
     },
+    /// Bytes whose meaning only C++ and the user know.
+    Opaque,
     /// A pointer that is never followed.
     Address(Target),
     Array(&'static Type, usize),
@@ -79,33 +83,7 @@ pub enum Pointer {
     Map,
     /// A slice of keys in their order.
     Set,
-    Counted(Count, Holder),
-}
-
-/// What the host has for a counted pointer.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Holder {
-    Owned,
-    RawMut,
-    RawConst,
-}
-
-/// A length that is an expression over the members beside a pointer.
-#[derive(Clone, Copy)]
-pub struct Count {
-    /// Indices of the members that `eval` looks at.
-    pub reads: &'static [usize],
-    /// Takes the enclosing struct's bytes and members.
-    pub eval: fn(&[u8], &[Member]) -> Result<usize, String>,
-}
-
-impl Count {
-    /// The expression is the user's, and a kernel may have left it a zero to divide by.
-    #[inline(always)]
-    pub fn of(&self, record: &[u8], members: &[Member]) -> Result<usize, String> {
-        std::panic::catch_unwind(|| (self.eval)(record, members))
-            .unwrap_or_else(|_| Err("its `len` expression panicked on the device's values".to_owned()))
-    }
+    Bare(Bare),
 }
 
 #[derive(Clone, Copy)]
@@ -114,6 +92,8 @@ pub struct Member {
     pub rename: Option<&'static str>,
     pub offset: usize,
     pub ty: &'static Type,
+    /// The user's C++ declaration has no member of this name that a check could look at.
+    pub is_opaque: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -127,9 +107,22 @@ const fn max(a: usize, b: usize) -> usize {
     if a > b { a } else { b }
 }
 
+impl Pointer {
+    /// Whether null stands for `None`.
+    pub const fn is_nullable(self) -> bool {
+        matches!(self, Self::One { nullable: true, .. } | Self::Bare(Bare { nullable: true, .. }))
+    }
+
+    pub const fn is_scratch(self) -> bool {
+        matches!(self, Self::Scratch | Self::Bare(Bare { is_scratch: true, .. }))
+    }
+}
+
 impl Type {
     pub const EMPTY: &'static Type = &Type::column(0, 1, true, Kind::Empty);
     pub const BYTE: &'static Type = &Type::scalar(1, "u8", "unsigned char");
+    /// An element of a C string.
+    pub const C_CHAR: &'static Type = &Type::scalar(1, "c_char", "char");
 
     /// A value of more bytes is not moved on a stack of ordinary size.
     pub const LARGE_MOVE: usize = 16 << 10;
@@ -153,19 +146,30 @@ impl Type {
         Self::column(size, size, true, Kind::Scalar { rust, cpp })
     }
 
+    /// Unlike any other type, it keeps its alignment if it has no size.
+    pub const fn opaque(size: usize, align: usize) -> Self {
+        Self::column(size, align, true, Kind::Opaque)
+    }
+
+    /// The same type, for a value that only the host can make.
+    pub const fn host_made(&self) -> Self {
+        Self { can_be_empty: false, ..*self }
+    }
+
     pub const fn address(target: Target) -> Self {
         Self::column(WORD, WORD, true, Kind::Address(target))
     }
 
     pub const fn pointer(pointer: Pointer, target: Target) -> Self {
         let words = match pointer {
-            Pointer::One { .. } | Pointer::Counted(..) => 1,
+            Pointer::One { .. } | Pointer::Bare(_) => 1,
             Pointer::Slice | Pointer::Text | Pointer::Scratch | Pointer::Map | Pointer::Set => 2,
             Pointer::Table | Pointer::Buffer => 3,
         };
         let can_be_empty = !matches!(
             pointer,
-            Pointer::One { nullable: false, .. } | Pointer::Counted(_, Holder::RawMut | Holder::RawConst)
+            Pointer::One { nullable: false, .. }
+                | Pointer::Bare(Bare { holder: Holder::RawMut | Holder::RawConst, .. })
         );
         Self { can_be_empty, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }
@@ -184,6 +188,9 @@ impl Type {
                 kind: Kind::Pointer(Pointer::One { nullable: true, shared }, target),
                 ..*value
             },
+            Kind::Pointer(Pointer::Bare(bare @ Bare { nullable: false, .. }), target) => {
+                Self { kind: Kind::Pointer(Pointer::Bare(Bare { nullable: true, ..bare }), target), ..*value }
+            }
             _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
         }
     }
@@ -290,7 +297,11 @@ impl Type {
 
 impl Member {
     pub const fn new(name: &'static str, rename: Option<&'static str>, ty: &'static Type) -> Self {
-        Self { name, rename, offset: 0, ty }
+        Self { name, rename, offset: 0, ty, is_opaque: false }
+    }
+
+    pub const fn opaque(self) -> Self {
+        Self { is_opaque: true, ..self }
     }
 
     /// Lays members out in order, by C's rules.

@@ -11,6 +11,8 @@ pub struct Name {
     pub foreign: Option<Foreign>,
     /// It is a template or struct of the hand-written headers.
     pub builtin: bool,
+    /// It has `#[repr(transparent)]`, so the user's C++ may have the type of its field in its place.
+    pub is_transparent: bool,
     /// Where the type is defined. With `rust`, this identifies types that have no `TypeId`.
     pub origin: &'static str,
     pub rust: fn() -> &'static str,
@@ -25,7 +27,9 @@ pub enum Argument {
 /// The user's own C++ declaration of a type.
 #[derive(Clone, Copy)]
 pub struct Foreign {
+    /// It has a `{}` for each of `arguments`.
     pub cpp: &'static str,
+    pub arguments: &'static [Argument],
     pub include: Option<&'static str>,
 }
 
@@ -37,6 +41,7 @@ impl Name {
         arguments: &[],
         foreign: None,
         builtin: false,
+        is_transparent: false,
         origin: "",
         rust: || "",
     };

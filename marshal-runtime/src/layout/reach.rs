@@ -5,7 +5,7 @@ use std::ptr;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Kind, Pointer, Type};
+use super::{Kind, Type};
 
 /// A constant cannot say this, since it would depend on itself in a recursive type.
 #[derive(Clone, Copy, Default)]
@@ -68,10 +68,10 @@ impl Search {
             self.found.large_moves = self.found.large_moves.saturating_add(ty.moved_bytes);
         }
         match ty.kind {
-            Kind::Empty | Kind::Scalar { .. } | Kind::Address(_) => {}
+            Kind::Empty | Kind::Scalar { .. } | Kind::Opaque | Kind::Address(_) => {}
             Kind::Array(inner, _) | Kind::Optional(inner) => self.visit(inner),
             Kind::Pointer(pointer, target) => {
-                self.found.has_scratch |= matches!(pointer, Pointer::Scratch);
+                self.found.has_scratch |= pointer.is_scratch();
                 self.visit(target());
             }
             Kind::Struct(_, members) => members.iter().for_each(|member| self.visit(member.ty)),

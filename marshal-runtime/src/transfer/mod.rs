@@ -17,6 +17,7 @@ pub use batch::Scope;
 pub use download::{Outcome, Paths, download};
 pub use overwrite::{mismatch, other_length, overwrite};
 pub use pace::Sizes;
+pub use records::on_demand;
 pub use relocate::relocate;
 pub use ring::Ring;
 pub use snapshot::snapshot;

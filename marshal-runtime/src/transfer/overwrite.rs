@@ -3,14 +3,16 @@
 use rustc_hash::FxHashSet;
 
 use super::pace::Pace;
-use super::records::{Patch, fetch_records, send_patches};
+use super::records::{Patch, fetch_records, on_demand, send_patches};
 use super::ring::{Load, Ring};
 use crate::backend::{ALIGN, Allocation};
 use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
 use crate::image::pack::items::One;
 use crate::image::pack::{Grain, Plan, pack_flat};
-use crate::image::{Element, Link, records_in, staged};
+use crate::image::{Counts, Element, Link, Memory, RowLengths, Search, Source, records_in, staged};
 use crate::layout::{Bounds, Form, Reach, Region, Type, WORD};
+
+const ONLY_ONE: &str = "only one of the new value and the device has this pointer";
 
 /// `items` are as many as `region` has. Nothing is written unless all lengths inside them agree too.
 pub fn overwrite<T: Element>(
@@ -32,18 +34,21 @@ pub fn overwrite<T: Element>(
         _ => Plan::new(items, path, Grain::default(), &ring.crew),
     }?;
     let drafted = plan.map(&Bounds::whole(Reach::of(region.ty).align.max(ALIGN), plan.size)).bounds;
-    let mut draft = Draft { seen: FxHashSet::default(), image: plan.to_vec(&drafted)?, bounds: drafted };
+    let image = plan.to_vec(&drafted)?;
+    let (drafted, device) = (Memory::held(&drafted, &image), on_demand(memory, bounds));
+    let mut draft = Draft { image: &image, drafted, device, seen: FxHashSet::default() };
     let mut wave = vec![Pair {
         drafted: Region::array(region.ty, 0, region.len),
         device: region,
         form,
         path: path.clone(),
+        rows: Default::default(),
     }];
     let mut patches = Vec::new();
     while !wave.is_empty() {
         let mut next = Vec::new();
         for (pair, held) in fetch_records(ring, memory, wave, |pair| pair.device)? {
-            draft.compare(pair, &held, bounds, &mut patches, &mut next)?;
+            draft.compare(pair, &held, &mut patches, &mut next)?;
         }
         wave = next;
     }
@@ -82,9 +87,10 @@ fn send_flat<T: Element>(ring: &Ring, memory: &Allocation, region: Region, items
 }
 
 /// The new value as an image of its own, at a made-up address.
-struct Draft {
-    bounds: Bounds,
-    image: Vec<u8>,
+struct Draft<'a> {
+    image: &'a [u8],
+    drafted: Memory<'a>,
+    device: Memory<'a>,
     /// Where targets are in the draft and on the device. All holders of an `Arc` lead to the same two.
     seen: FxHashSet<(usize, usize)>,
 }
@@ -95,25 +101,28 @@ struct Pair {
     device: Region,
     form: Form,
     path: FieldPath,
+    /// The lengths that they have in the draft and on the device, if they are rows.
+    rows: (RowLengths, RowLengths),
 }
 
-impl Draft {
+impl Draft<'_> {
     /// Makes the patch for `pair`: the draft's bytes, with the pointers that the device has `held`.
     fn compare(
         &mut self,
         pair: Pair,
         held: &[u8],
-        bounds: &Bounds,
         patches: &mut Vec<Patch>,
         next: &mut Vec<Pair>,
     ) -> Result<()> {
-        let mut records = records_in(&self.image, &pair.drafted);
+        let mut records = records_in(self.image, &pair.drafted);
         let (ty, mut leaves) = (pair.device.ty, Vec::new());
         for (row, (record, held)) in records.chunks_mut(ty.size).zip(held.chunks(ty.size)).enumerate() {
             let path =
                 pair.path.along(&Trail::START.then((pair.form != Form::One).then_some(Step::Index(row))));
-            let (mut new, mut old) =
-                (links(ty, record, &path)?.into_iter(), links(ty, held, &path)?.into_iter());
+            let mut new =
+                links(ty, record, Counts::Row(&pair.rows.0, row), &mut self.drafted, &path)?.into_iter();
+            let mut old =
+                links(ty, held, Counts::Row(&pair.rows.1, row), &mut self.device, &path)?.into_iter();
             loop {
                 let ((offset, path, new), old) = match (new.next(), old.next()) {
                     (None, None) => break,
@@ -121,17 +130,17 @@ impl Draft {
                     (new, old) => {
                         let (_, path, _) =
                             new.into_iter().chain(old).min_by_key(|link| link.0).expect("one is there");
-                        return Err(mismatch(
-                            &path,
-                            "only one of the new value and the device has this pointer",
-                        ));
+                        return Err(mismatch(&path, ONLY_ONE));
                     }
                 };
                 if new.len != old.len {
                     return Err(other_length(&path, new.len, old.len));
                 }
-                let device = old.locate(bounds, &path, &Trail::START)?;
-                let drafted = new.locate(&self.bounds, &path, &Trail::START)?;
+                if new.is_absent != old.is_absent {
+                    return Err(mismatch(&path, ONLY_ONE));
+                }
+                let device = old.locate(self.device.bounds, &path, &Trail::START)?;
+                let drafted = new.locate(self.drafted.bounds, &path, &Trail::START)?;
                 let slot = offset
                     ..offset + WORD * if matches!(old.form, Form::Table | Form::Buffer) { 3 } else { 1 };
                 record[slot.clone()].copy_from_slice(&held[slot]);
@@ -140,9 +149,11 @@ impl Draft {
                     _ if old.form == Form::Scratch
                         || !self.seen.insert((drafted.start(), device.start())) => {}
                     _ if device.ty.flat => {
-                        leaves.push(Patch::new(device, old.form, records_in(&self.image, &drafted)))
+                        leaves.push(Patch::new(device, old.form, records_in(self.image, &drafted)))
                     }
-                    _ => next.push(Pair { drafted, device, form: old.form, path }),
+                    _ => {
+                        next.push(Pair { drafted, device, form: old.form, path, rows: (new.rows, old.rows) })
+                    }
                 }
             }
         }
@@ -153,12 +164,19 @@ impl Draft {
 }
 
 /// The pointers in one record, with their offsets and paths.
-fn links(ty: &Type, record: &[u8], path: &FieldPath) -> Walk<Vec<(usize, FieldPath, Link)>> {
+fn links(
+    ty: &Type,
+    record: &[u8],
+    counts: Counts,
+    memory: &mut Memory,
+    path: &FieldPath,
+) -> Walk<Vec<(usize, FieldPath, Link)>> {
     let mut links = Vec::new();
-    Link::each(ty, Form::One, record, Some(path), &mut |offset, trail, link| {
+    let found = &mut |offset, trail: &Trail, link| {
         links.push((offset, path.along(trail), link));
         Ok(())
-    })?;
+    };
+    Search { memory, path: Some(path), found }.visit(ty, 0, &Source::new(record), counts)?;
     Ok(links)
 }
 

@@ -7,8 +7,8 @@ use super::pace::Pace;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::{staged, unstaged};
-use crate::layout::{Form, Region, Span, WORD};
+use crate::image::{Memory, staged, unstaged};
+use crate::layout::{Bounds, Form, Region, Span, WORD};
 
 /// New records for an array.
 pub struct Patch {
@@ -52,6 +52,14 @@ fn group<T>(
         Load { spans, job: (first.start(), members) }
     };
     groups.into_iter().map(load).collect()
+}
+
+/// The image in `memory`, fetched as it is asked for.
+pub fn on_demand<'a>(memory: &'a Allocation, bounds: &'a Bounds) -> Memory<'a> {
+    Memory::fetched(bounds, |range| {
+        let mut bytes = vec![0; range.len()];
+        memory.read(&[Span::line(range, 0)], &mut bytes).map(|()| bytes)
+    })
 }
 
 /// The records in the `region` of each of `items`, in the order of the image.

@@ -1,6 +1,6 @@
 //! `#[device(capacity = ...)]`: a pointer, a length that kernels add to, and the room there is.
 
-use super::counted::Length;
+use super::bare::Length;
 use super::slice::Sequence;
 use crate::error::{Error, Walk};
 use crate::image::pack::items::Contiguous;

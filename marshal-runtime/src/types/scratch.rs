@@ -12,7 +12,8 @@ use crate::image::unpack::{Blanks, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
-/// An array that exists only on the device. Kernels see a `marshal::Slice<T>`.
+/// An array that exists only on the device. Kernels see a `marshal::Slice<T>`, or a bare `T*`
+/// if the field has `#[device(len = ...)]`.
 ///
 /// The host holds just its length, and no upload or read-back moves its elements. An `update` that
 /// changes no length in the value keeps them, wherever kernels have swapped them to; one that moves the
@@ -40,7 +41,20 @@ impl<T> Scratch<T> {
     }
 }
 
-impl<'v, T: Element> Items<'v> for &'v Scratch<T> {
+impl<T: Element> Scratch<T> {
+    /// Asks `sink` for the array, and puts its address in `slot`.
+    #[inline]
+    pub(super) fn point<'v>(self, slot: &Slot, sink: &mut impl Sink<'v>) -> Walk
+    where
+        T: 'v,
+    {
+        const { assert!(T::MARSHAL_TYPE.flat, "the elements of a scratch array cannot hold pointers") };
+        super::buffer::check_room(T::MARSHAL_TYPE, self.len).map_err(|reason| sink.refuse(slot, reason))?;
+        sink.point(slot, self)
+    }
+}
+
+impl<'v, T: Element + 'v> Items<'v> for Scratch<T> {
     const TYPE: &'static Type = T::MARSHAL_TYPE;
     const FORM: Form = Form::Scratch;
 
@@ -67,10 +81,8 @@ unsafe impl<T: Element> Element for Scratch<T> {
 
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
-        const { assert!(T::MARSHAL_TYPE.flat, "the elements of a `Scratch` cannot hold pointers") };
-        super::buffer::check_room(T::MARSHAL_TYPE, this.len).map_err(|reason| sink.refuse(slot, reason))?;
         sink.put_word(slot.offset + WORD, this.len);
-        sink.point(slot, this)
+        this.clone().point(slot, sink)
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {

@@ -121,6 +121,14 @@ impl<'v> Reader<'v, '_> {
         }
     }
 
+    /// Reads `source` into a pointer-free `value` that need not outlive the reader.
+    #[inline(always)]
+    pub(super) fn unpack_now<T: Element + 'v>(&mut self, value: &mut T, source: &Source) -> Walk {
+        assert!(T::MARSHAL_TYPE.flat);
+        // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
+        T::marshal_unpack(unsafe { NonNull::from_mut(value).as_mut() }, source, self)
+    }
+
     /// Reads `source` into `parts`, and calls `finish` with them once they are complete, or with
     /// `false` if the read fails.
     #[inline]
@@ -131,8 +139,7 @@ impl<'v> Reader<'v, '_> {
         finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
     ) -> Walk {
         if P::MARSHAL_TYPE.flat {
-            // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
-            let outcome = P::marshal_unpack(unsafe { NonNull::from_mut(&mut parts).as_mut() }, source, self);
+            let outcome = self.unpack_now(&mut parts, source);
             let finished = finish(parts, outcome.is_ok());
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }

@@ -5,6 +5,7 @@
 
 mod audit;
 pub mod blank;
+mod continuation;
 mod deferred;
 mod last_holder;
 mod order;
@@ -17,9 +18,10 @@ mod text;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
+pub use continuation::Continuation;
 pub use last_holder::release;
 pub use pending::{Left, Pending, Read};
 pub use pile::{Pile, dismantle};
-pub use reader::{Reader, Window, resize, unpack_flat};
+pub use reader::{Reader, Window, find_flat, resize, unpack_flat};
 pub use stray::{Stray, StrayRule};
 pub use text::Text;

@@ -72,7 +72,11 @@ impl<'v> Read<'v> {
     }
 
     pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Pending<'v> {
-        Box::new(Self { region, path, index: None, level: 0, scope: 0, target: Box::new(text) })
+        Self::new(region, Box::new(text), path)
+    }
+
+    pub(super) fn new(region: Region, target: Box<dyn Target<'v> + 'v>, path: FieldPath) -> Pending<'v> {
+        Box::new(Self { region, path, index: None, level: 0, scope: 0, target })
     }
 
     /// Splits the first `rows` off, unless that is all of it or it cannot be split.

@@ -43,14 +43,14 @@ pub struct Reader<'v, 'w> {
     pub(super) audit: &'w Audit<'v, 'w>,
     pub(crate) blanks: Blanks,
     /// The audit's, one load nearer.
-    bounds: &'w Bounds,
+    pub(super) bounds: &'w Bounds,
     /// The bytes in which pointers are followed.
     windows: [Window<'w>; 2],
     /// The path and level of the read being completed.
     path: FieldPath,
     level: usize,
     /// Where the elements being read are: in the image, in the recursion, and among deferred work.
-    position: usize,
+    pub(super) position: usize,
     depth: usize,
     pub(super) scope: Scope,
     unreported: Spent,
@@ -158,6 +158,12 @@ impl<'v, 'w> Reader<'v, 'w> {
         region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
+    /// Counts bytes that were looked at to find a length against the limit on aliasing.
+    pub(super) fn charge(&mut self, source: &Source, bytes: usize) -> Walk {
+        self.unreported.followed_bytes += bytes;
+        if self.unreported.followed_bytes >= REPORT_BYTES { self.report(source) } else { Ok(()) }
+    }
+
     #[cold]
     fn report(&mut self, source: &Source) -> Walk {
         self.unreported.blank_bytes = std::mem::take(&mut self.blanks.boxed_bytes);
@@ -207,6 +213,30 @@ impl<'v, 'w> Reader<'v, 'w> {
     #[inline(always)]
     pub(super) fn fetched(&self, region: &Region) -> Option<&'w [u8]> {
         self.windows[0].get(region.hull()).or_else(|| self.windows[1].get(region.hull()))
+    }
+
+    /// As many of the first elements of `region` as have been fetched.
+    #[inline]
+    pub(super) fn fetched_front(&self, region: &Region) -> &'w [u8] {
+        let rest = |window: &Window<'w>| window.bytes.get(region.start().checked_sub(window.at)?..);
+        let bytes = self.windows.iter().filter_map(rest).max_by_key(|bytes| bytes.len()).unwrap_or_default();
+        &bytes[..region.bytes().min(bytes.len() - bytes.len() % region.ty.size)]
+    }
+
+    /// Whether elements of `ty` in these fetched `bytes` are read now, and not put off.
+    #[inline(always)]
+    pub(super) fn can_enter(&self, ty: &Type, bytes: &[u8]) -> bool {
+        bytes.len() <= FOLLOWED_BYTES && (ty.flat || self.depth < DEPTH)
+    }
+
+    /// Runs `read` on the target at `start`.
+    pub(super) fn inside(&mut self, start: usize, read: impl FnOnce(&mut Self) -> Walk) -> Walk {
+        let outer = std::mem::replace(&mut self.position, start);
+        self.depth += 1;
+        read(self)?;
+        self.depth -= 1;
+        self.position = outer;
+        Ok(())
     }
 
     /// Fills `items`, which are as many as `region` has, now or in a later wave.
@@ -299,7 +329,7 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     /// Unpacks an array's `bytes`. Paths count from `index`.
     #[inline(always)]
-    pub(super) fn records<T: Element>(
+    pub(crate) fn records<T: Element>(
         &mut self,
         pointer: &Trail,
         bytes: &[u8],
@@ -366,4 +396,21 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
     };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
     Ok(value)
+}
+
+/// The index of the first of the pointer-free elements in `bytes` that `is_wanted`.
+pub fn find_flat<T: Element>(bytes: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<Option<usize>, String> {
+    let (bounds, crew) = (Bounds::default(), Crew::new(1));
+    let audit = Audit::new(&bounds, &crew, Default::default());
+    let mut reader = Reader::new(&audit, Default::default());
+    let mut value = reader.blanks.value::<T>();
+    for (index, bytes) in bytes.chunks_exact(T::MARSHAL_TYPE.size).enumerate() {
+        reader
+            .unpack_now(&mut value, &Source::new(bytes))
+            .map_err(|_| "an element before its terminator holds an invalid value")?;
+        if is_wanted(&value) {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
 }

@@ -6,11 +6,11 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::Allocation;
-use crate::error::{FieldPath, Result};
+use crate::error::{FieldPath, Result, Trail};
 use crate::image::unpack::allowance;
-use crate::image::{Link, Map, records_in};
+use crate::image::{Link, Map, Memory, RowLengths, Search, records_in};
 use crate::layout::{Bounds, Form, Reach, Region, Type};
-use crate::transfer::records::fetch_records;
+use crate::transfer::records::{fetch_records, on_demand};
 use crate::transfer::{Ring, snapshot};
 
 /// After so many levels, each a round trip, the whole image is fetched once instead.
@@ -28,6 +28,7 @@ pub struct Array {
     pub region: Region,
     pub form: Form,
     pub records: Vec<u8>,
+    rows: RowLengths,
     /// In the order of their offsets.
     pointers: Vec<Pointer>,
 }
@@ -57,8 +58,9 @@ pub struct Field {
 impl Fields {
     pub fn find(ring: &Ring, memory: &Allocation, map: &Map, root: &'static Type) -> Result<Self> {
         let mut fields = Self { arrays: Vec::new(), numbers: FxHashMap::default(), bytes: 0 };
-        fields.add(Region::array(root, 0, 1), Form::One, map.outline.bytes);
+        fields.add(Region::array(root, 0, 1), Form::One, RowLengths::NONE, map.outline.bytes);
         let (mut level, mut image) = (0..1, None);
+        let mut lengths = on_demand(memory, &map.bounds);
         for depth in 0.. {
             if level.is_empty() {
                 break;
@@ -73,14 +75,16 @@ impl Fields {
                 }
                 None => fetch_records(ring, memory, level.clone().collect(), region)?,
             };
-            fetched.into_iter().try_for_each(|(number, records)| fields.visit(number, records, map))?;
+            fetched
+                .into_iter()
+                .try_for_each(|(number, records)| fields.visit(number, records, map, &mut lengths))?;
             level = level.end..fields.arrays.len();
         }
         Ok(fields)
     }
 
     /// The array's number, unless it lies among the scratch arrays or overlaps others too often.
-    fn add(&mut self, region: Region, form: Form, image_bytes: usize) -> Option<usize> {
+    fn add(&mut self, region: Region, form: Form, rows: RowLengths, image_bytes: usize) -> Option<usize> {
         match self.numbers.entry((region.start(), region.len, region.ty)) {
             Entry::Occupied(known) => Some(*known.get()),
             Entry::Vacant(_) if region.hull().end > image_bytes || self.bytes > allowance(image_bytes) => {
@@ -88,27 +92,31 @@ impl Fields {
             }
             Entry::Vacant(new) => {
                 self.bytes += region.bytes();
-                self.arrays.push(Array { region, form, records: Vec::new(), pointers: Vec::new() });
+                self.arrays.push(Array { region, form, records: Vec::new(), rows, pointers: Vec::new() });
                 Some(*new.insert(self.arrays.len() - 1))
             }
         }
     }
 
-    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map) -> Result<()> {
-        let (Array { region, form, .. }, unnamed) = (&self.arrays[number], FieldPath::default());
-        let mut pointers = Vec::new();
-        Link::each(region.ty, *form, &records, None, &mut |offset, trail, link| {
+    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map, memory: &mut Memory) -> Result<()> {
+        let Array { region, form, .. } = self.arrays[number];
+        let (rows, unnamed, mut pointers) =
+            (self.arrays[number].rows.clone(), FieldPath::default(), Vec::new());
+        let found = &mut |offset, trail: &Trail, link: Link| {
             let target = if link.form == Form::Scratch {
                 elements(&link, &map.bounds).map(Target::Scratch)
             } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
                 let region = link.locate(&map.bounds, &unnamed, trail).ok();
-                region.and_then(|region| self.add(region, link.form, map.outline.bytes)).map(Target::Array)
+                region
+                    .and_then(|region| self.add(region, link.form, link.rows, map.outline.bytes))
+                    .map(Target::Array)
             } else {
                 None
             };
             pointers.extend(target.map(|target| Pointer { offset, path: unnamed.along(trail), target }));
             Ok(())
-        })?;
+        };
+        Search { memory, path: None, found }.array(region.ty, form, &rows, &records)?;
         (self.arrays[number].records, self.arrays[number].pointers) = (records, pointers);
         Ok(())
     }

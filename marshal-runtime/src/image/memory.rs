@@ -1,0 +1,127 @@
+//! An image's bytes, for the lengths that a pointer's own record does not hold.
+
+use std::ops::Range;
+
+use super::unpack::allowance;
+use crate::error::{Error, FieldPath, Result};
+use crate::layout::{Bounds, LengthRule, Region, Type};
+
+/// A search for a terminator starts with this many bytes, and takes `GROWTH` times as many after each miss.
+const FIRST_SEARCH_BYTES: usize = 64;
+const GROWTH: usize = 4;
+/// How much is fetched for a small search, so that the strings after it need no copy of their own.
+const AHEAD_BYTES: usize = 1024;
+
+pub const NO_TERMINATOR: &str = "it has no terminator before the end of the value";
+
+/// The part of `rest` to look for a terminator in, when its first `searched` elements had none.
+pub fn next_search(rest: Region, searched: usize) -> Region {
+    let wanted = (searched * GROWTH).max(FIRST_SEARCH_BYTES.div_ceil(rest.ty.size));
+    rest.rows(0..wanted.min(rest.len))
+}
+
+/// Why a pointer's length is not known.
+pub enum Unreadable {
+    /// What the device holds is wrong, for this reason.
+    Invalid(String),
+    Failed(Error),
+}
+
+impl From<String> for Unreadable {
+    fn from(reason: String) -> Self {
+        Self::Invalid(reason)
+    }
+}
+
+impl Unreadable {
+    pub fn at(self, path: &FieldPath) -> Error {
+        match self {
+            Self::Invalid(reason) => Error::data(path, reason),
+            Self::Failed(error) => error,
+        }
+    }
+}
+
+type Fetch<'a> = Box<dyn Fn(Range<usize>) -> Result<Vec<u8>> + 'a>;
+
+enum Bytes<'a> {
+    /// A copy of the image without its scratch arrays.
+    Held(&'a [u8]),
+    /// The last bytes fetched, and their position.
+    Fetched(Fetch<'a>, Vec<u8>, usize),
+}
+
+pub struct Memory<'a> {
+    pub bounds: &'a Bounds,
+    bytes: Bytes<'a>,
+    /// Counts what has been searched or copied, since any number of pointers can lead to one long array.
+    spent: usize,
+}
+
+impl<'a> Memory<'a> {
+    pub fn held(bounds: &'a Bounds, image: &'a [u8]) -> Self {
+        Self { bounds, bytes: Bytes::Held(image), spent: 0 }
+    }
+
+    pub fn fetched(bounds: &'a Bounds, fetch: impl Fn(Range<usize>) -> Result<Vec<u8>> + 'a) -> Self {
+        Self { bounds, bytes: Bytes::Fetched(Box::new(fetch), Vec::new(), 0), spent: 0 }
+    }
+
+    /// The bytes of an array.
+    pub(super) fn copy(&mut self, region: &Region) -> Result<Vec<u8>, Unreadable> {
+        self.spend(region.bytes())?;
+        self.get(region.hull(), region.hull().end).map(<[u8]>::to_vec)
+    }
+
+    /// The length of the array at `address`, with its terminator.
+    pub(super) fn terminated_len(
+        &mut self,
+        ty: &'static Type,
+        address: usize,
+        rule: LengthRule,
+    ) -> Result<usize, Unreadable> {
+        let mut rest = self.bounds.rest(ty, address)?;
+        if let Bytes::Held(image) = self.bytes {
+            rest = rest.rows(0..rest.len.min(image.len().saturating_sub(rest.start()) / ty.size));
+        }
+        let mut searched = 0;
+        while searched < rest.len {
+            let region = next_search(rest, searched);
+            let found =
+                rule.find_terminator(self.get(region.rows(searched..region.len).hull(), rest.hull().end)?)?;
+            self.spend(found.map_or(region.len - searched, |index| index + 1) * ty.size)?;
+            if let Some(index) = found {
+                return Ok(searched + index + 1);
+            }
+            searched = region.len;
+        }
+        Err(NO_TERMINATOR.to_owned().into())
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
+        self.spent = self.spent.saturating_add(bytes);
+        if self.spent > allowance(self.bounds.size) {
+            return Err(
+                "pointers share their targets so often that they cover over four times the value".into()
+            );
+        }
+        Ok(())
+    }
+
+    /// Bytes up to `end` may be fetched with `range`.
+    fn get(&mut self, range: Range<usize>, end: usize) -> Result<&[u8], Unreadable> {
+        match &mut self.bytes {
+            _ if range.is_empty() => Ok(&[]),
+            Bytes::Held(image) => {
+                Ok(image.get(range).ok_or_else(|| "its lengths lie in a scratch array".to_owned())?)
+            }
+            Bytes::Fetched(fetch, bytes, at) => {
+                if range.start < *at || range.end > *at + bytes.len() {
+                    let wider = range.start..range.end.max(end.min(range.start + AHEAD_BYTES));
+                    (*bytes, *at) = (fetch(wider).map_err(Unreadable::Failed)?, range.start);
+                }
+                Ok(&bytes[range.start - *at..range.end - *at])
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Reads whose lengths are not beside their pointers: arrays that end with a terminator, and rows.
+//! Each needs some bytes before it can go on, and waits for the next wave if they are not fetched.
+
+use super::pending::Target;
+use super::{Read, Reader};
+use crate::error::{Trail, Walk};
+use crate::image::memory::{NO_TERMINATOR, next_search};
+use crate::image::{Counts, RowLengths, Source};
+use crate::layout::{LengthRule, Member, Region, Type, WORD};
+
+/// What is done with the bytes of a region.
+pub trait Continuation<'v>: Send + Sized + 'v {
+    /// Gives up the first `rows`, unless it needs all its bytes at once.
+    fn split_front(&mut self, _rows: usize) -> Option<Self> {
+        None
+    }
+
+    /// `pointer` is the path of the pointer that led to `bytes`.
+    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk;
+}
+
+/// A closure that takes a region whole.
+struct Whole<F>(F);
+
+impl<'v, F> Continuation<'v> for Whole<F>
+where
+    F: FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
+{
+    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk {
+        self.0(pointer, bytes, reader)
+    }
+}
+
+struct Waiting<C>(C);
+
+impl<'v, C: Continuation<'v>> Target<'v> for Waiting<C> {
+    fn split_front(&mut self, rows: usize) -> Option<Box<dyn Target<'v> + 'v>> {
+        Some(Box::new(Self(self.0.split_front(rows)?)))
+    }
+
+    fn fill(
+        self: Box<Self>,
+        _: &Region,
+        bytes: &[u8],
+        _: Option<usize>,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk {
+        self.0.resume(&Trail::START, bytes, reader)
+    }
+}
+
+/// The table of a `T**`, while the arrays that its rows' lengths come from are being fetched.
+struct Table {
+    record: Vec<u8>,
+    members: &'static [Member],
+    region: Region,
+    missing: std::vec::IntoIter<Region>,
+    arrays: Vec<Vec<u8>>,
+    /// Where its struct is, by which a cycle is told.
+    position: usize,
+}
+
+impl<'v> Reader<'v, '_> {
+    fn continue_with(&mut self, source: &Source, region: Region, next: impl Continuation<'v>) -> Walk {
+        match self.fetched(&region).or((region.bytes() == 0).then_some(&[])) {
+            Some(bytes) if self.can_enter(region.ty, bytes) => {
+                self.inside(region.start(), |reader| next.resume(&source.trail, bytes, reader))
+            }
+            bytes => {
+                let read = Read::new(region, Box::new(Waiting(next)), self.path_to(source));
+                self.put_off(source, read, bytes.is_some())
+            }
+        }
+    }
+
+    fn with_bytes(
+        &mut self,
+        source: &Source,
+        region: Region,
+        next: impl FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
+    ) -> Walk {
+        self.continue_with(source, region, Whole(next))
+    }
+
+    /// Gives `fill` the pointer in `source` and the bytes of the elements there, with their terminator.
+    #[inline]
+    pub fn follow_terminated(
+        &mut self,
+        source: &Source,
+        ty: &'static Type,
+        rule: LengthRule,
+        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
+    ) -> Walk {
+        let rest = self.bounds.rest(ty, source.word(0)).map_err(|reason| self.refuse(source, reason))?;
+        self.search(source, rest, self.fetched_front(&rest), rule, fill)
+    }
+
+    /// `front` has the first elements of `rest`.
+    fn search(
+        &mut self,
+        source: &Source,
+        rest: Region,
+        front: &[u8],
+        rule: LengthRule,
+        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
+    ) -> Walk {
+        if let Some(last) = rule.find_terminator(front).map_err(|reason| self.refuse(source, reason))? {
+            return fill(source, &front[..(last + 1) * rest.ty.size], self);
+        }
+        if front.len() == rest.bytes() {
+            return Err(self.refuse(source, NO_TERMINATOR));
+        }
+        self.charge(source, front.len())?;
+        let pointer: [u8; WORD] = source.word(0).to_le_bytes();
+        self.with_bytes(
+            source,
+            next_search(rest, front.len() / rest.ty.size),
+            move |&trail, front, reader| {
+                reader.search(&Source { bytes: &pointer, trail }, rest, front, rule, fill)
+            },
+        )
+    }
+
+    /// Reads the table of rows in `region` with what `rows` makes from their lengths.
+    pub fn follow_rows<C: Continuation<'v>>(
+        &mut self,
+        source: &Source,
+        region: Region,
+        counts: Counts,
+        rows: impl FnOnce(RowLengths) -> C + Send + 'v,
+    ) -> Walk {
+        let missing = counts.arrays(region.ty, self.bounds).map_err(|reason| self.refuse(source, reason))?;
+        match counts {
+            Counts::Record(record, members) if !missing.is_empty() => {
+                let (record, missing, position) = (record.to_vec(), missing.into_iter(), self.position);
+                self.gather(
+                    source,
+                    Table { record, members, region, missing, arrays: Vec::new(), position },
+                    rows,
+                )
+            }
+            _ => {
+                let lengths = counts.rows(region.ty, region.len, &[]);
+                self.continue_with(
+                    source,
+                    region,
+                    rows(lengths.map_err(|reason| self.refuse(source, reason))?),
+                )
+            }
+        }
+    }
+
+    fn gather<C: Continuation<'v>>(
+        &mut self,
+        source: &Source,
+        mut table: Table,
+        rows: impl FnOnce(RowLengths) -> C + Send + 'v,
+    ) -> Walk {
+        if let Some(array) = table.missing.next() {
+            self.charge(source, array.bytes())?;
+            return self.with_bytes(source, array, |&trail, bytes, reader| {
+                table.arrays.push(bytes.to_vec());
+                reader.gather(&Source { bytes: &[], trail }, table, rows)
+            });
+        }
+        let Table { record, members, region, arrays, position, .. } = table;
+        let lengths = Counts::Record(&record, members).rows(region.ty, region.len, &arrays);
+        let rows = rows(lengths.map_err(|reason| self.refuse(source, reason))?);
+        self.position = position;
+        self.continue_with(source, region, rows)
+    }
+}

@@ -1,0 +1,145 @@
+//! `len = ...`: the length is an expression over the fields beside the pointer.
+
+use std::marker::PhantomData;
+
+use super::{Array, BarePointer, HostCounts, Length, Rule, describe};
+use crate::error::Walk;
+use crate::image::route::{At, Path};
+use crate::image::unpack::Reader;
+use crate::image::{Counts, Element, Sink, Slot, Source};
+use crate::layout::{Form, Holder, Region, Type};
+use crate::types::DevicePointer;
+
+/// The scheme of an array with the length that `Owner` has as its rule `K`.
+pub struct Counted<const RAW: bool, Owner, const K: usize, Elements>(PhantomData<fn(Owner, Elements)>);
+
+/// How the elements of a counted array are stored, if the host has them as `T`.
+///
+/// # Safety
+///
+/// As [`BarePointer`], whose promises its methods take too.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` cannot be an element of this array",
+    note = "an element needs `#[derive(DeviceDeep)]`; one that is a pointer needs `rows(...)`, as in `unsafe(len = n, rows(len = m))`"
+)]
+#[allow(clippy::missing_safety_doc, reason = "the trait's covers them")]
+pub unsafe trait Elements<T> {
+    type Shape;
+    type Path: Path;
+    /// What a field path gives for one of them.
+    type Stored: Element;
+
+    fn ty() -> &'static Type;
+
+    unsafe fn point<'v>(
+        items: &'v [T],
+        host: HostCounts<impl Length>,
+        slot: &Slot,
+        sink: &mut impl Sink<'v>,
+    ) -> Walk
+    where
+        Self: 'v;
+
+    unsafe fn follow<'v>(
+        target: (Region, &'v mut [T]),
+        host: HostCounts<impl Length>,
+        device: Counts,
+        source: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk
+    where
+        Self: 'v;
+}
+
+/// Elements that are stored as they are anywhere else.
+pub struct Values;
+
+// SAFETY: an `Element` is `Send + Sync`.
+unsafe impl<T: Element> Elements<T> for Values {
+    type Shape = T::MarshalShape;
+    type Path = At<[T]>;
+    type Stored = T;
+
+    #[inline(always)]
+    fn ty() -> &'static Type {
+        T::MARSHAL_TYPE
+    }
+
+    #[inline(always)]
+    unsafe fn point<'v>(
+        items: &'v [T],
+        _: HostCounts<impl Length>,
+        slot: &Slot,
+        sink: &mut impl Sink<'v>,
+    ) -> Walk {
+        sink.point(slot, items)
+    }
+
+    #[inline(always)]
+    unsafe fn follow<'v>(
+        (region, items): (Region, &'v mut [T]),
+        _: HostCounts<impl Length>,
+        _: Counts,
+        source: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk
+    where
+        Self: 'v,
+    {
+        reader.follow(source, region, items, Form::Array)
+    }
+}
+
+// SAFETY: the contracts of `Array` and `Elements` add up to this one.
+unsafe impl<A, const RAW: bool, Owner, const K: usize, E> BarePointer<Counted<RAW, Owner, K, E>> for A
+where
+    A: Array<RAW>,
+    Owner: Rule<K>,
+    E: Elements<A::Item>,
+{
+    const TYPE: &'static Type = &describe(Owner::RULE, A::HOLDER, false, E::ty);
+
+    type Shape = A::Shape<E::Shape>;
+    type Path = E::Path;
+    type Address = DevicePointer<E::Stored>;
+
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn pack<'v>(
+        this: &'v A,
+        host: HostCounts<impl Length>,
+        slot: &Slot,
+        sink: &mut impl Sink<'v>,
+    ) -> Walk
+    where
+        Counted<RAW, Owner, K, E>: 'v,
+    {
+        // SAFETY: the caller vouches for this pointer and for its rows.
+        unsafe {
+            let items = this.counted(host.count).map_err(|reason| sink.refuse(slot, reason))?;
+            E::point(items, host, slot, sink)
+        }
+    }
+
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn unpack<'v>(
+        this: &'v mut A,
+        host: HostCounts<impl Length>,
+        device: Counts,
+        source: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk
+    where
+        Counted<RAW, Owner, K, E>: 'v,
+    {
+        let len = device.len(Owner::RULE).map_err(|reason| reader.refuse(source, reason))?;
+        if A::HOLDER == Holder::RawConst {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for this pointer and for its rows.
+        unsafe {
+            E::follow(this.receive(host.count, E::ty(), len, source, reader)?, host, device, source, reader)
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Fields that are bare pointers on the device: `len`, `until`, `c_str`, `rows` and their like.
+//!
+//! The derive spells a field's attributes as a type, its *scheme*. `len = n, rows(len = m)` on a field
+//! of `S` is `Counted<false, S, 0, Rows<Counted<false, S, 1, Values>>>`, where `S` implements
+//! [`Rule<0>`] and [`Rule<1>`]. [`BarePointer`] joins a scheme to a host type.
+
+mod array;
+mod counted;
+mod length;
+mod path;
+mod rows;
+mod scratch;
+mod terminated;
+mod wrappers;
+
+pub use array::{Array, Pointee};
+pub use counted::{Counted, Values};
+pub use length::{HostCounts, Length, each_row, no_rows, peek, peek_all, same_rows, slice_of};
+pub use rows::Rows;
+pub use scratch::DeviceOnly;
+pub use terminated::{NulTerminated, Terminator, Until, find_terminator};
+pub use wrappers::Nullable;
+
+use crate::error::Walk;
+use crate::image::route::Path;
+use crate::image::unpack::Reader;
+use crate::image::{Counts, Element, Sink, Slot, Source};
+use crate::layout::{Bare, Holder, LengthRule, Pointer, Target, Type};
+
+/// Where the length of a derived type's `K`th bare pointer comes from.
+pub trait Rule<const K: usize> {
+    const RULE: LengthRule;
+}
+
+/// A host type that is stored as `Scheme` says.
+///
+/// # Safety
+///
+/// It is implemented only here, for types that are `Send + Sync` or are raw pointers that lead to such.
+#[diagnostic::on_unimplemented(
+    message = "this attribute does not apply to `{Self}`",
+    note = "`len`, `until` and `rows` apply to a `Vec<T>` or `Box<[T]>`, `len` also to a `Scratch<T>`, and all to an `Option` of one",
+    note = "a raw pointer takes them inside `unsafe(...)`, as in `#[device(unsafe(len = n))]`"
+)]
+pub unsafe trait BarePointer<Scheme> {
+    const TYPE: &'static Type;
+
+    /// As [`Element::MarshalShape`].
+    type Shape;
+    type Path: Path;
+    /// What a field path gives for the pointer itself.
+    type Address: Element;
+
+    /// # Safety
+    ///
+    /// Each raw pointer that is not null leads to as many valid elements as `host` or its terminator
+    /// says, and nothing changes them during `'v`.
+    unsafe fn pack<'v>(
+        this: &'v Self,
+        host: HostCounts<impl Length>,
+        slot: &Slot,
+        sink: &mut impl Sink<'v>,
+    ) -> Walk
+    where
+        Scheme: 'v;
+
+    /// Copies back through `*mut` pointers and leaves `*const` ones alone. An owned array ignores `host`.
+    ///
+    /// # Safety
+    ///
+    /// As [`pack`](Self::pack), and nothing else reads the elements of a `*mut` pointer during `'v`.
+    unsafe fn unpack<'v>(
+        this: &'v mut Self,
+        host: HostCounts<impl Length>,
+        device: Counts,
+        source: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk
+    where
+        Scheme: 'v;
+}
+
+pub(super) const fn describe(length: LengthRule, holder: Holder, is_scratch: bool, target: Target) -> Type {
+    let ty = Type::pointer(Pointer::Bare(Bare { length, holder, nullable: false, is_scratch }), target);
+    if matches!(holder, Holder::Owned) { ty } else { ty.borrowed() }
+}
+
+/// A borrow of bare pointers that a transfer's threads can take, raw ones too.
+struct Lent<P>(P);
+
+// SAFETY: it is made only of references to a `BarePointer`, which by its contract leads only to
+// `Send + Sync` elements. For a raw one, the user's promise covers the threads of a transfer.
+unsafe impl<P> Send for Lent<P> {}
+// SAFETY: as above.
+unsafe impl<P> Sync for Lent<P> {}
+
+impl<P> Lent<P> {
+    /// A closure that named the field would capture it without the wrapper.
+    fn into_inner(self) -> P {
+        self.0
+    }
+}

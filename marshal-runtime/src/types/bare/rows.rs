@@ -1,0 +1,121 @@
+//! `rows(...)`: the elements of a `T**`, which are bare pointers themselves.
+
+use std::marker::PhantomData;
+
+use super::counted::Elements;
+use super::path::RowsPath;
+use super::{BarePointer, HostCounts, Length, Lent};
+use crate::error::{Step, Trail, Walk};
+use crate::image::pack::Items;
+use crate::image::unpack::{Continuation, Reader};
+use crate::image::{Counts, RowLengths, Sink, Slot, Source};
+use crate::layout::{Region, Type};
+
+/// Elements that are each stored as `Scheme` says.
+pub struct Rows<Scheme>(PhantomData<fn(Scheme)>);
+
+// SAFETY: each row is a `BarePointer`.
+unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
+    type Shape = P::Shape;
+    type Path = RowsPath<P::Address, P::Path>;
+    type Stored = P::Address;
+
+    fn ty() -> &'static Type {
+        P::TYPE
+    }
+
+    unsafe fn point<'v>(
+        rows: &'v [P],
+        host: HostCounts<impl Length>,
+        slot: &Slot,
+        sink: &mut impl Sink<'v>,
+    ) -> Walk
+    where
+        Self: 'v,
+    {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let lengths = (host.rows)(rows.len()).map_err(|reason| sink.refuse(slot, reason))?;
+        sink.point(slot, Outgoing::<P, Scheme> { rows: Lent(rows), lengths, scheme: PhantomData })
+    }
+
+    unsafe fn follow<'v>(
+        (region, rows): (Region, &'v mut [P]),
+        host: HostCounts<impl Length>,
+        device: Counts,
+        source: &Source,
+        reader: &mut Reader<'v, '_>,
+    ) -> Walk
+    where
+        Self: 'v,
+    {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let host = (host.rows)(rows.len()).map_err(|reason| reader.refuse(source, reason))?;
+        let rows = Lent(rows);
+        reader.follow_rows(source, region, device, move |device| Incoming::<P, Scheme> {
+            rows,
+            first: 0,
+            host,
+            device,
+            scheme: PhantomData,
+        })
+    }
+}
+
+/// Rows to be packed. Whoever makes one has the promise that [`BarePointer::pack`] needs for each.
+struct Outgoing<'v, P, Scheme> {
+    rows: Lent<&'v [P]>,
+    lengths: RowLengths,
+    scheme: PhantomData<fn(Scheme)>,
+}
+
+impl<'v, P: BarePointer<Scheme>, Scheme: 'v> Items<'v> for Outgoing<'v, P, Scheme> {
+    const TYPE: &'static Type = P::TYPE;
+
+    fn len(&self) -> usize {
+        self.rows.0.len()
+    }
+
+    fn address(&self) -> usize {
+        self.rows.0.as_ptr().addr()
+    }
+
+    #[inline]
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+        let host = HostCounts { count: self.lengths.of(row), rows: &|_| Ok(self.lengths.inner()) };
+        // SAFETY: the caller of `point` has vouched for every row with these lengths.
+        unsafe { P::pack(&self.rows.0[row], host, slot, sink) }
+    }
+}
+
+/// Rows to be read into. Whoever makes one has the promise that [`BarePointer::unpack`] needs for each.
+struct Incoming<'v, P, Scheme> {
+    rows: Lent<&'v mut [P]>,
+    /// The index of the first of them in their table.
+    first: usize,
+    host: RowLengths,
+    device: RowLengths,
+    scheme: PhantomData<fn(Scheme)>,
+}
+
+impl<'v, P: BarePointer<Scheme>, Scheme: 'v> Continuation<'v> for Incoming<'v, P, Scheme> {
+    fn split_front(&mut self, count: usize) -> Option<Self> {
+        let (rows, first) = (Lent(self.rows.0.split_off_mut(..count)?), self.first);
+        self.first += count;
+        Some(Self { rows, first, host: self.host.clone(), device: self.device.clone(), scheme: PhantomData })
+    }
+
+    fn resume(self, table: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk {
+        let rows = self.rows.0.iter_mut().zip(bytes.chunks_exact(P::TYPE.size));
+        for (index, (row, bytes)) in (self.first..).zip(rows) {
+            let source = Source { bytes, trail: table.then(Some(Step::Index(index))) };
+            let host = HostCounts { count: self.host.of(index), rows: &|_| Ok(self.host.inner()) };
+            // SAFETY: the caller of `follow` has vouched for every row with the host's lengths.
+            unsafe { P::unpack(row, host, Counts::Row(&self.device, index), &source, reader) }?;
+        }
+        Ok(())
+    }
+}

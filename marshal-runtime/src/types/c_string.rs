@@ -1,0 +1,60 @@
+//! `CString`, `Box<CStr>` and `&CStr`: a bare `char*`.
+
+use std::ffi::{CStr, CString};
+use std::mem::MaybeUninit;
+
+use super::bare::describe;
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::shape::{Borrowed, Owned};
+use crate::image::unpack::{Blanks, Reader};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::{Holder, LengthRule, Type};
+
+#[inline]
+fn follow<'v, S>(string: &'v mut S, source: &Source, reader: &mut Reader<'v, '_>) -> Walk
+where
+    S: AsRef<CStr> + for<'a> From<&'a CStr> + Send,
+{
+    reader.follow_terminated(source, Type::C_CHAR, LengthRule::Nul, move |source, bytes, reader| {
+        reader.locate(source, Type::C_CHAR, bytes.len(), None)?;
+        if string.as_ref().to_bytes_with_nul() != bytes {
+            *string = CStr::from_bytes_with_nul(bytes).expect("they end with the first NUL").into();
+        }
+        Ok(())
+    })
+}
+
+macro_rules! c_string {
+    ($string:ty, $shape:ty $(, $owned:ident)?) => {
+        // SAFETY: it claims neither constant.
+        unsafe impl Element for $string {
+            const MARSHAL_TYPE: &'static Type = &describe(LengthRule::Nul, Holder::Owned, false, || Type::C_CHAR);
+
+            type MarshalShape = $shape;
+            type DevicePath = At<CStr>;
+            type MarshalColumns = At<[CString]>;
+
+            #[inline]
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                sink.point(slot, this.to_bytes_with_nul())
+            }
+
+            $(
+                #[inline]
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                    follow(this, source, reader)
+                }
+
+                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                    place.write($owned::default());
+                }
+            )?
+        }
+    };
+}
+
+c_string!(CString, Owned<()>, CString);
+c_string!(Box<CStr>, Owned<()>, Box);
+c_string!(&CStr, Borrowed);
+c_string!(CStr, Borrowed);

@@ -1,0 +1,145 @@
+//! `opaque` fields, whose types need not have a device layout: each is stored as a stand-in that has.
+
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+
+use crate::error::Walk;
+use crate::image::route::At;
+use crate::image::shape::Raw;
+use crate::image::unpack::{Blanks, Reader};
+use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
+use crate::layout::Type;
+
+/// A type that `#[device(opaque)]` takes without a promise.
+///
+/// # Safety
+///
+/// `Stored` has the same size and alignment, and a value of either is one of the other for all
+/// that its `Element` impl does.
+#[diagnostic::on_unimplemented(
+    message = "`opaque` takes a `DeviceDeep` type, a raw pointer or a C function pointer, not `{Self}`",
+    note = "to copy the bytes of a union or of bit-fields, write `#[device(unsafe(opaque))]`"
+)]
+pub unsafe trait Opaque {
+    type Stored: Element;
+}
+
+// SAFETY: it is the same type.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Element> Opaque for T {
+    type Stored = T;
+}
+
+macro_rules! addresses {
+    ($([$($generics:tt)*] $address:ty),*) => {$(
+        // SAFETY: it is a thin pointer or null, and a `HostAddress` is only ever read.
+        unsafe impl<$($generics)*> Opaque for $address {
+            type Stored = HostAddress;
+        }
+
+        // SAFETY: as above, for each element.
+        unsafe impl<$($generics)*, const N: usize> Opaque for [$address; N] {
+            type Stored = [HostAddress; N];
+        }
+    )*};
+}
+
+addresses!([T] *mut T, [T] *const T, [T] NonNull<T>, [T] Option<NonNull<T>>);
+
+macro_rules! functions {
+    ($($A:ident)*) => {
+        addresses!(
+            [R $(, $A)*] extern "C" fn($($A),*) -> R,
+            [R $(, $A)*] unsafe extern "C" fn($($A),*) -> R,
+            [R $(, $A)*] Option<extern "C" fn($($A),*) -> R>,
+            [R $(, $A)*] Option<unsafe extern "C" fn($($A),*) -> R>
+        );
+        functions!(@fewer $($A)*);
+    };
+    (@fewer) => {};
+    (@fewer $first:ident $($A:ident)*) => { functions!($($A)*); };
+}
+
+functions!(A B C D E F G H I J K L);
+
+/// A host pointer that goes to the device as a number, and never comes back.
+#[repr(transparent)]
+pub struct HostAddress(*const ());
+
+// SAFETY: nothing follows the pointer.
+unsafe impl Send for HostAddress {}
+// SAFETY: as above.
+unsafe impl Sync for HostAddress {}
+
+// SAFETY: it claims neither constant, and its `blank` panics.
+unsafe impl Element for HostAddress {
+    const MARSHAL_TYPE: &'static Type = &u64::MARSHAL_TYPE.host_made();
+
+    type MarshalShape = Raw<()>;
+    type DevicePath = At<u64>;
+    type MarshalColumns = At<[u64]>;
+
+    #[inline(always)]
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        sink.put_word(slot.offset, this.0.addr());
+        Ok(())
+    }
+}
+
+/// The bytes of a `T` under `unsafe(opaque)`. They are all initialised, but need not be a valid `T`.
+#[repr(transparent)]
+pub struct Bytes<T: Copy>(MaybeUninit<T>);
+
+// SAFETY: no `T` is ever made from the bytes.
+unsafe impl<T: Copy> Send for Bytes<T> {}
+// SAFETY: as above.
+unsafe impl<T: Copy> Sync for Bytes<T> {}
+
+// SAFETY: its bytes are initialised and may be anything, and `blank` zeroes them.
+unsafe impl<T: Copy> Element for Bytes<T> {
+    const MARSHAL_TYPE: &'static Type = &Type::opaque(size_of::<T>(), align_of::<T>());
+    const MARSHAL_PACKS_AS_IS: bool = true;
+    const MARSHAL_ZERO_IS_VALID: bool = true;
+
+    type MarshalShape = ();
+    type DevicePath = At<[u8]>;
+    type MarshalColumns = At<[Self]>;
+
+    #[inline(always)]
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+        sink.put(slot.offset, as_bytes(std::slice::from_ref(this)).expect("it packs as it is"));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, _: &mut Reader<'v, '_>) -> Walk {
+        if let Ok(bytes) = as_bytes_mut(std::slice::from_mut(this)) {
+            bytes.copy_from_slice(source.bytes);
+        }
+        Ok(())
+    }
+
+    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+        place.write(Self(MaybeUninit::zeroed()));
+    }
+}
+
+/// A field as its stand-in.
+///
+/// # Safety
+///
+/// `Stored` is `<T as Opaque>::Stored`, or it is `Bytes<T>` and every byte of `field` is initialised.
+#[inline(always)]
+pub unsafe fn stored<T, Stored>(field: &T) -> &Stored {
+    // SAFETY: either stand-in has the layout of a `T`, and the caller vouches for its validity.
+    unsafe { &*ptr::from_ref(field).cast() }
+}
+
+/// # Safety
+///
+/// As [`stored`], and for `Bytes<T>` any bytes are a valid `T`.
+#[inline(always)]
+pub unsafe fn stored_mut<T, Stored>(field: &mut T) -> &mut Stored {
+    // SAFETY: as in `stored`, and whatever the stand-in writes is a valid `T`.
+    unsafe { &mut *ptr::from_mut(field).cast() }
+}
