@@ -158,8 +158,8 @@ impl Attrs {
             (Site::Variant, _) => return refuse("a variant takes only `rename`"),
             (Site::Field, _) => {
                 return refuse(
-                    "a field takes `rename`, `skip`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, `rows`, \
-                     `nullable`, `scratch` and `unsafe(...)`",
+                    "a field takes `rename`, `skip`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, \
+                     `until_null`, `rows`, `nullable`, `scratch` and `unsafe(...)`",
                 );
             }
         };

@@ -1,4 +1,4 @@
-//! The attributes that make a field a bare pointer: `len`, `until`, `c_str`, `rows`, `nullable` and `scratch`.
+//! The attributes that make a field a bare pointer: `len`, `until`, `rows` and their like.
 
 use proc_macro2::Span;
 use syn::meta::ParseNestedMeta;
@@ -27,6 +27,7 @@ pub enum Length {
     /// A closure from a row's index to its length.
     PerRow(Expr),
     Until(Expr),
+    UntilNull(Span),
     CStr(Span),
 }
 
@@ -40,7 +41,7 @@ impl Bare {
     pub fn counts(&self) -> impl Iterator<Item = &Expr> {
         self.levels.iter().filter_map(|level| match &level.length {
             Length::Count(len) | Length::PerRow(len) => Some(len),
-            Length::Until(_) | Length::CStr(_) => None,
+            Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) => None,
         })
     }
 
@@ -64,7 +65,7 @@ pub struct Keys {
     rows: Option<Box<Keys>>,
 }
 
-pub const KEYS: [&str; 6] = ["len", "until", "c_str", "rows", "nullable", "scratch"];
+pub const KEYS: [&str; 7] = ["len", "until", "until_null", "c_str", "rows", "nullable", "scratch"];
 
 impl Keys {
     pub fn add(&mut self, meta: &ParseNestedMeta) -> Result<()> {
@@ -75,6 +76,7 @@ impl Keys {
                 count => Some(Length::Count(count)),
             },
             Some("until") => Some(Length::Until(expression(meta)?)),
+            Some("until_null") => Some(Length::UntilNull(span)),
             Some("c_str") => Some(Length::CStr(span)),
             Some("nullable") => {
                 self.nullable = Some(span);
@@ -90,22 +92,33 @@ impl Keys {
                 meta.parse_nested_meta(|inner| rows.add(&inner))?;
                 None
             }
-            _ => return Err(meta.error("expected `len`, `until`, `c_str`, `rows`, `nullable` or `scratch`")),
+            _ => {
+                return Err(meta.error(
+                    "expected `len`, `until`, `until_null`, `c_str`, `rows`, `nullable` or `scratch`",
+                ));
+            }
         };
         self.span.get_or_insert(span);
         match length.and_then(|length| self.length.replace(length)) {
             None => Ok(()),
-            Some(_) => Err(Error::new(span, "a pointer takes only one of `len`, `until` and `c_str`")),
+            Some(_) => {
+                Err(Error::new(span, "a pointer takes only one of `len`, `until`, `until_null` and `c_str`"))
+            }
         }
     }
 
     pub fn finish(self, is_promised: bool) -> Result<Bare> {
         let (mut levels, mut next) = (Vec::new(), Some(self));
         while let Some(Keys { span, length, nullable, scratch, rows }) = next {
-            let missing = "say how long the array is, with `len = ...`, `until = ...` or `c_str`";
+            let missing =
+                "say how long the array is, with `len = ...`, `until = ...`, `until_null` or `c_str`";
             let length = length.ok_or_else(|| Error::new(span.unwrap_or_else(Span::call_site), missing))?;
             let level = Level { length, nullable, scratch };
             level.check(levels.len(), rows.as_ref().and_then(|rows| rows.span), is_promised)?;
+            if let (Some(span), Some(Level { length: Length::UntilNull(_), .. })) = (nullable, levels.last())
+            {
+                return Err(Error::new(span, "a null row would end the table; remove `nullable`"));
+            }
             levels.push(level);
             next = rows.map(|rows| *rows);
         }
@@ -130,7 +143,12 @@ impl Level {
                 closure.span(),
                 "a closure gives the length of each row of a `T**`, as in `rows(len = |i| sizes[i])`",
             ),
-            (.., Some(rows)) if !is_counted => (rows, "an array of rows needs a `len`"),
+            (Length::Until(_) | Length::CStr(_), .., Some(rows)) => {
+                (rows, "an array of rows needs a `len`, or `until_null` if a null pointer ends it")
+            }
+            (Length::UntilNull(span), .., None) if is_promised => {
+                (*span, "say how long each pointer's array is, as in `unsafe(until_null, rows(c_str))`")
+            }
             (_, nullable, Some(scratch), rows) if !is_counted || nullable.is_some() || rows.is_some() => {
                 (scratch, "`scratch` takes a `len` and nothing else, since the host pointer is not looked at")
             }

@@ -52,7 +52,7 @@ pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
                 match &level.length {
                     Length::Count(len) => check_len(len, false, variant, errors),
                     Length::PerRow(len) => check_len(len, true, variant, errors),
-                    Length::Until(_) | Length::CStr(_) => {}
+                    Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) => {}
                 }
             }
             if let Storage::Buffer(capacity) = &field.attrs.storage {

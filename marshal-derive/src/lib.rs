@@ -24,7 +24,14 @@ use syn::visit_mut::VisitMut;
 /// | `#[device(skip)]` | Stays on the host: `Default` in `from_device`, untouched by `read_into`. |
 /// | `#[device(soa)]` | A `Vec` of records is stored as one column per scalar. |
 /// | `#[device(len = EXPR)]` | A `Vec` is a bare `T*`. `EXPR` is its length: a constant, or made of other fields. |
-/// | `#[device(unsafe(len = EXPR))]` | A `*mut T` or `*const T` leads to `EXPR` elements on the host. |
+/// | `#[device(until = CLOSURE)]` | A `Vec` is a bare `T*`. Its last element is the first that `CLOSURE` accepts. |
+/// | `#[device(until_null)]` | A `Vec` of pointers is a bare `T**` that ends with a null one. |
+/// | `#[device(len = EXPR, rows(...))]` | A `Vec<Vec<T>>` is a `T**`. `rows` takes these same keys, and `len` as a closure over the row's index. |
+/// | `#[device(unsafe(len = EXPR))]` | A `*mut T` or `*const T` leads to `EXPR` elements on the host. `unsafe` also takes `until`, `until_null`, `rows` and `c_str`. |
+/// | `#[device(nullable)]` | With `unsafe(...)`: a null pointer means that there is no array. |
+/// | `#[device(scratch, len = EXPR)]` | A raw pointer is ignored on the host, and leads to `EXPR` zeroed elements on the device. |
+/// | `#[device(opaque)]` | The C++ member is not checked. A raw pointer or C function pointer goes up as a number. |
+/// | `#[device(unsafe(opaque))]` | As `opaque`, for the bytes of any `Copy` type. |
 /// | `#[device(capacity = EXPR)]` | A `Vec` has room for `EXPR` elements, and kernels can `push` to it. |
 /// | `#[device(with = Type)]` | The field is stored as the `Adapter` `Type` says. |
 ///
@@ -32,6 +39,8 @@ use syn::visit_mut::VisitMut;
 /// |---|---|
 /// | `#[device(cpp = "Name")]` | C++ declares the type itself; the header checks that against Rust's layout. |
 /// | `#[device(include = "file.h")]` | With `cpp`: where that declaration is. |
+/// | `#[device(opaque)]` | With `cpp`: every field is `opaque`. A union takes `unsafe(opaque)`. |
+/// | `#[device(field(name, ...))]` | As `#[device(...)]` on that field, for generated code. |
 /// | `#[device(bound = "T: Trait")]` | These bounds replace those that the derive would put on type parameters. |
 /// | `#[device(crate = "path")]` | Where `marshal_runtime` is, if it is renamed or re-exported. |
 ///
@@ -41,7 +50,8 @@ use syn::visit_mut::VisitMut;
 ///
 /// `unsafe(len = EXPR)` is a promise about every value of the type that is uploaded or read into:
 ///
-/// - Unless it is null, the pointer leads to `EXPR` initialised elements.
+/// - Unless it is null, the pointer leads to `EXPR` initialised elements, or with `until`, `until_null`
+///   or `c_str` to initialised elements up to a terminator. So does each of its `rows`.
 /// - Nothing else changes them during an upload.
 /// - During `read_into`, the elements behind a `*mut` pointer are writable and nothing else uses
 ///   them, not even another pointer in the same value.
@@ -50,6 +60,8 @@ use syn::visit_mut::VisitMut;
 /// Mark one that your own unsafe code relies on, such as a capacity, `#[device(skip)]`.
 ///
 /// Such a type also needs your own `unsafe impl Send` and `Sync`, since threads share the work.
+///
+/// `unsafe(opaque)` promises that every byte of the field is initialised, and that any bytes are a valid value.
 #[proc_macro_derive(DeviceDeep, attributes(device))]
 pub fn derive_device_deep(input: TokenStream) -> TokenStream {
     let mut input = syn::parse_macro_input!(input as syn::DeriveInput);

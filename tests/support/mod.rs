@@ -12,6 +12,7 @@ pub mod zoo;
 
 use std::fmt::Debug;
 
+use fastrand::Rng;
 use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Placement, Program, ReadBack, Result};
 
 pub const ONE_THREAD: LaunchConfig =
@@ -87,6 +88,22 @@ pub fn fails<T>(outcome: Result<T>, parts: &[impl AsRef<str> + Debug]) {
     let Err(error) = outcome else { panic!("it succeeded, but should have failed with {parts:?}") };
     let message = error.to_string();
     assert!(parts.iter().all(|part| message.contains(part.as_ref())), "expected {parts:?} in: {message}");
+}
+
+/// Overwrites one to three words of an image with addresses, lengths or noise.
+pub fn damage_words<T: DeviceDeep>(dev: &mut OnDevice<T>, random: &mut Rng) {
+    let (base, image) = dev.image().unwrap();
+    let word = |random: &mut Rng| 8 * random.usize(..image.len() / 8);
+    for _ in 0..random.u8(1..4) {
+        let bytes = match random.u8(..5) {
+            0 => (base + word(random)).to_le_bytes(),
+            1 => image[word(random)..][..8].try_into().unwrap(),
+            2 => random.usize(..20).to_le_bytes(),
+            3 => (1usize << random.u8(..64)).to_le_bytes(),
+            _ => random.usize(..).to_le_bytes(),
+        };
+        dev.damage(word(random), &bytes).unwrap();
+    }
 }
 
 /// Bytes up and down while `work` runs.

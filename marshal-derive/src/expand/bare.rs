@@ -23,6 +23,7 @@ pub fn pointer(item: &Item, field: &Field, bare: &Bare) -> TokenStream {
                 quote!(__m::bare::Counted<#is_raw, #own, #rule, #elements>)
             }
             Length::Until(_) => quote!(__m::bare::Until<#is_raw, #own, #rule>),
+            Length::UntilNull(_) => quote!(__m::bare::UntilNull<#is_raw, #elements>),
             Length::CStr(_) => quote!(__m::bare::NulTerminated),
         };
         scheme = Some(if level.nullable.is_some() { quote!(__m::bare::Nullable<#plain>) } else { plain });
@@ -49,7 +50,7 @@ pub fn rules(item: &Item, generics: &Generics) -> TokenStream {
             let rule = match &level.length {
                 Length::Count(len) => count(variant, len),
                 Length::PerRow(len) => row_count(item, variant, len),
-                Length::CStr(_) => continue,
+                Length::UntilNull(_) | Length::CStr(_) => continue,
                 Length::Until(until) => {
                     let element = elements(item, field, depth);
                     impls.extend(quote! {
@@ -152,8 +153,10 @@ fn host_row_counts(variant: &Variant, len: &Expr, inner: TokenStream) -> TokenSt
 
 /// A `HostCounts`, in a match arm that has bound the fields.
 pub fn host_counts(variant: &Variant, bare: &Bare) -> TokenStream {
-    let Length::Count(len) = &bare.levels[0].length else { return quote!(__m::bare::HostCounts::NONE) };
-    let count = host_count(variant, len);
+    let count = match &bare.levels[0].length {
+        Length::Count(len) => host_count(variant, len),
+        _ => quote!(0usize),
+    };
     let rows =
         bare.levels[1..].iter().rfold(quote!(__m::RowLengths::NONE), |inner, level| match &level.length {
             Length::Count(len) => {
@@ -161,6 +164,7 @@ pub fn host_counts(variant: &Variant, bare: &Bare) -> TokenStream {
                 quote!(__m::bare::same_rows(#count, #inner)?)
             }
             Length::PerRow(len) => host_row_counts(variant, len, inner),
+            Length::UntilNull(_) => quote!(__m::RowLengths::same(0, #inner)),
             Length::Until(_) | Length::CStr(_) => inner,
         });
     let rows = match bare.levels.len() {

@@ -7,20 +7,13 @@ use super::count::{CountField, Terminated};
 use super::place::Place;
 use crate::error::{Error, Result, Step, Trail};
 use crate::image::route::Turn;
-use crate::image::{Counts, Link, RowLengths, Source, variant_in};
+use crate::image::{HeldCounts, Link, RowLengths, Source, variant_in};
 use crate::layout::{Bare, Form, Kind, LengthRule, Member, Pointer, Region, Type};
 use crate::transfer::on_demand;
 
-/// As [`Counts`], for the bare pointers at the place that a route has come to.
-enum HeldCounts {
-    /// Only the members that their lengths depend on have been fetched.
-    Record(Vec<u8>, &'static [Member]),
-    /// The place starts with the row of this index.
-    Row(RowLengths, usize),
-}
-
 impl Place<'_> {
     pub(super) fn follow(mut self, route: &[Turn]) -> Result<Self> {
+        // For the bare pointers at the place that the route has come to. A row is the first of that place.
         let counts = &mut HeldCounts::Row(RowLengths::NONE, 0);
         self.enter(counts)?;
         for &turn in route {
@@ -50,12 +43,8 @@ impl Place<'_> {
             unreachable!("callers are at a pointer")
         };
         let (bytes, bounds) = (self.depend_on(self.region)?, &self.store.map()?.bounds);
-        let held = match counts {
-            HeldCounts::Record(record, members) => Counts::Record(record, members),
-            HeldCounts::Row(lengths, row) => Counts::Row(lengths, *row),
-        };
         let memory = &mut on_demand(&self.store.memory, bounds);
-        let link = Link::read(pointer, target(), &Source::new(&bytes), held, memory);
+        let link = Link::read(pointer, target(), &Source::new(&bytes), counts.get(), memory);
         let link = link.map_err(|unreadable| unreadable.at(&self.path))?;
         if link.is_absent {
             return Err(self.refuse("it is `None`"));

@@ -19,6 +19,27 @@ pub struct Parameter {
     pub passing: Passing,
 }
 
+/// Compilers warn of `offsetof` on a class with both private and public members, but all give the offset.
+const QUIET_OFFSETS: [&str; 2] = [
+    "
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1427
+#endif
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored \"-Winvalid-offsetof\"
+#endif
+",
+    "#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diagnostic pop
+#endif
+",
+];
+
 pub fn assert(condition: &str, message: &str) -> String {
     format!("static_assert({condition}, \"{message}\");\n")
 }
@@ -43,10 +64,12 @@ pub fn compare(verdict: &str, what: &str, Parameter { ty, passing }: Parameter, 
     });
     let subject = if unwrapped.ends_with('*') { "what C++ points to" } else { "the C++ type" };
     let types = if unwrapped == ours { ours.clone() } else { format!("{ours}, {unwrapped}") };
-    format!(
-        "MARSHAL_COMPARE((::marshal::compare::{verdict}, {types}>), \"{what} is {} in Rust\", \"{subject}\")\n",
+    let arguments = format!(
+        "(::marshal::compare::{verdict}, {types}>), \"{what} is {} in Rust\", \"{subject}\"",
         plain(&ours)
-    )
+    );
+    // A hash numbers it, because NVRTC has no `__COUNTER__`.
+    once(&format!("MARSHAL_COMPARE({}, {arguments})\n", hash(&arguments)))
 }
 
 /// Compares `theirs`, the type of a member of the user's declaration of `whole`, with `member`.
@@ -89,6 +112,9 @@ pub fn layout(ty: &Type, scope: &str) -> String {
         if is_foreign {
             checks += &compare_member(&format!("decltype((({cpp}*)0)->{name})"), &what, &member, ty, scope);
         }
+    }
+    if ty.members().iter().any(|member| member.is_opaque) {
+        checks = QUIET_OFFSETS.join(&checks);
     }
     if is_foreign && let Kind::Enum { has_data, .. } = ty.kind {
         let enumeration = if has_data { format!("decltype({cpp}::tag)") } else { cpp.clone() };

@@ -77,10 +77,8 @@ struct OfParameter<void (*)(First, Rest...), Index, Ours, Unwrapped>
 
 // A message cannot hold a type's name, but every compiler lists the arguments of the template in
 // which an assertion fails. So each comparison gets a template of its own. `verdict` is in parentheses.
-#define MARSHAL_COMPARE(verdict, message, subject) MARSHAL_NUMBERED(__COUNTER__, verdict, message, subject)
-#define MARSHAL_NUMBERED(number, verdict, message, subject) MARSHAL_CHECK(number, verdict, message, subject)
 #define MARSHAL_UNWRAP(...) __VA_ARGS__
-#define MARSHAL_CHECK(number, verdict, message, subject)                                             \
+#define MARSHAL_COMPARE(number, verdict, message, subject)                                           \
     template <class InCpp, class InRust, int marshal_reason>                                         \
     struct marshal_check_##number {                                                                  \
         static_assert(marshal_reason != 1, message ", but C++ has another kind of type");            \

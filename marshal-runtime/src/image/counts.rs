@@ -55,7 +55,29 @@ pub enum Counts<'a> {
     Row(&'a RowLengths, usize),
 }
 
+/// As [`Counts`], for a pointer that is followed after its record's bytes have gone.
+pub enum HeldCounts {
+    Record(Vec<u8>, &'static [Member]),
+    Row(RowLengths, usize),
+}
+
+impl HeldCounts {
+    pub fn get(&self) -> Counts<'_> {
+        match self {
+            Self::Record(record, members) => Counts::Record(record, members),
+            Self::Row(lengths, row) => Counts::Row(lengths, *row),
+        }
+    }
+}
+
 impl Counts<'_> {
+    pub fn hold(self) -> HeldCounts {
+        match self {
+            Self::Record(record, members) => HeldCounts::Record(record.to_vec(), members),
+            Self::Row(lengths, row) => HeldCounts::Row(lengths.clone(), row),
+        }
+    }
+
     /// The length of a pointer that has no terminator.
     #[inline(always)]
     pub fn len(self, rule: LengthRule) -> Result<usize, String> {
@@ -91,6 +113,7 @@ impl Counts<'_> {
         Ok(match (self, bare.length) {
             (_, LengthRule::Until(_) | LengthRule::Nul) => RowLengths::NONE,
             (Self::Row(lengths, _), _) => lengths.inner(),
+            (Self::Record(..), LengthRule::UntilNull) => RowLengths::same(0, inner()?),
             (Self::Record(record, members), LengthRule::Count(count)) => {
                 RowLengths::same(count.of(record, members).map_err(in_rows)?, inner()?)
             }

@@ -3,7 +3,7 @@
 use super::memory::Unreadable;
 use super::{Counts, Memory, RowLengths, Source};
 use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
-use crate::layout::{Bounds, Form, Kind, Pointer, Region, Type, Variant};
+use crate::layout::{Bounds, Form, Kind, LengthRule, Pointer, Region, Type, Variant};
 
 /// A pointer as some bytes hold it, not yet checked.
 #[derive(Clone)]
@@ -41,6 +41,7 @@ impl Link {
             Pointer::Bare(bare) => {
                 let len = match bare.length {
                     _ if is_absent => 0,
+                    LengthRule::UntilNull => memory.terminated_len(target, address, bare.length)? - 1,
                     rule if rule.is_terminated() => memory.terminated_len(target, address, rule)?,
                     rule => counts.len(rule)?,
                 };

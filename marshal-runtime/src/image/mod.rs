@@ -18,7 +18,7 @@ mod survey;
 mod transpose;
 pub mod unpack;
 
-pub use counts::{Counts, RowLengths, in_rows};
+pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
 pub use element::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut, type_of};
 pub use link::{Link, Search, variant_in};
 pub use map::{Map, Outline};

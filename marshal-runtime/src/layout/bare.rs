@@ -2,7 +2,7 @@
 
 use std::panic::{self, UnwindSafe};
 
-use super::{Kind, Member, Pointer, Target, Type};
+use super::{Kind, Member, Pointer, Target, Type, WORD};
 
 #[derive(Clone, Copy)]
 pub struct Bare {
@@ -31,6 +31,8 @@ pub enum LengthRule {
     Until(FindTerminator),
     /// As `Until`, for a C string.
     Nul,
+    /// A table of pointers ends with a null one, which its length does not count.
+    UntilNull,
 }
 
 /// Gives the index of the first terminator in an array's bytes.
@@ -73,7 +75,7 @@ impl Count {
 
 impl LengthRule {
     pub const fn is_terminated(self) -> bool {
-        matches!(self, Self::Until(_) | Self::Nul)
+        matches!(self, Self::Until(_) | Self::Nul | Self::UntilNull)
     }
 
     /// The index of the first terminator among the elements in `bytes`.
@@ -82,6 +84,7 @@ impl LengthRule {
         match self {
             Self::Until(find) => guarded("until", || find(bytes)),
             Self::Nul => Ok(memchr::memchr(0, bytes)),
+            Self::UntilNull => Ok(bytes.chunks_exact(WORD).position(|word| word == [0; WORD])),
             Self::Count(_) | Self::PerRow(_) => unreachable!("a counted array has no terminator"),
         }
     }
@@ -108,7 +111,7 @@ impl Type {
                 sources.extend(reads.iter().chain(arrays));
                 sources.extend(arrays.iter().flat_map(|&array| members[array].ty.length_sources(members)));
             }
-            LengthRule::Until(_) | LengthRule::Nul => {}
+            LengthRule::Until(_) | LengthRule::Nul | LengthRule::UntilNull => {}
         }
         sources.sort_unstable();
         sources.dedup();

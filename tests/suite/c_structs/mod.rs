@@ -10,7 +10,9 @@ macro_rules! shareable {
     )*};
 }
 
+mod damage;
 mod matching;
+mod null_terminated;
 mod opaque;
 mod optional;
 mod problem;

@@ -18,7 +18,7 @@ struct Feature {
 
 #[derive(DeviceDeep, Clone, Debug, PartialEq)]
 #[device(cpp = "Problem", include = "pointers.h")]
-struct Owned {
+pub struct Owned {
     name: CString,
     samples: i32,
     classes: i32,
@@ -27,9 +27,9 @@ struct Owned {
     #[device(len = samples, rows(len = classes))]
     scores: Vec<Vec<f64>>,
     #[device(len = samples)]
-    degrees: Vec<i32>,
+    pub degrees: Vec<i32>,
     #[device(len = samples, rows(len = |i| degrees[i]))]
-    neighbours: Vec<Vec<i32>>,
+    pub neighbours: Vec<Vec<i32>>,
     #[device(len = samples)]
     weights: Option<Vec<f64>>,
     #[device(len = samples)]
@@ -67,7 +67,7 @@ struct Raw {
 
 shareable!(Raw);
 
-fn problem(samples: i32, is_weighted: bool) -> Owned {
+pub fn problem(samples: i32, is_weighted: bool) -> Owned {
     let features = |i| (0..i % 23).chain([-1]).map(|index| Feature { index, value: 0.5 }).collect();
     let len = samples as usize;
     Owned {

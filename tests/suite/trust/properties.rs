@@ -108,18 +108,7 @@ fn a_damaged_image_gives_a_value_or_an_error() {
     for (seed, value) in values(1500, 12) {
         let mut random = Rng::with_seed(seed);
         let mut dev = value.to_device(&devices[random.usize(..3)]).unwrap();
-        let (base, image) = dev.image().unwrap();
-        let word = |random: &mut Rng| 8 * random.usize(..image.len() / 8);
-        for _ in 0..random.u8(1..4) {
-            let bytes = match random.u8(..5) {
-                0 => (base + word(&mut random)).to_le_bytes(),
-                1 => image[word(&mut random)..][..8].try_into().unwrap(),
-                2 => random.usize(..20).to_le_bytes(),
-                3 => (1usize << random.u8(..64)).to_le_bytes(),
-                _ => random.usize(..).to_le_bytes(),
-            };
-            dev.damage(word(&mut random), &bytes).unwrap();
-        }
+        damage_words(&mut dev, &mut random);
 
         let mut reused = value.clone();
         let fresh = Any::from_device(&dev);

@@ -5,8 +5,8 @@ use super::pending::Target;
 use super::{Read, Reader};
 use crate::error::{Trail, Walk};
 use crate::image::memory::{NO_TERMINATOR, next_search};
-use crate::image::{Counts, RowLengths, Source};
-use crate::layout::{LengthRule, Member, Region, Type, WORD};
+use crate::image::{Counts, HeldCounts, RowLengths, Source};
+use crate::layout::{LengthRule, Region, Type, WORD};
 
 /// What is done with the bytes of a region.
 pub trait Continuation<'v>: Send + Sized + 'v {
@@ -51,8 +51,7 @@ impl<'v, C: Continuation<'v>> Target<'v> for Waiting<C> {
 
 /// The table of a `T**`, while the arrays that its rows' lengths come from are being fetched.
 struct Table {
-    record: Vec<u8>,
-    members: &'static [Member],
+    counts: HeldCounts,
     region: Region,
     missing: std::vec::IntoIter<Region>,
     arrays: Vec<Vec<u8>>,
@@ -130,24 +129,17 @@ impl<'v> Reader<'v, '_> {
         rows: impl FnOnce(RowLengths) -> C + Send + 'v,
     ) -> Walk {
         let missing = counts.arrays(region.ty, self.bounds).map_err(|reason| self.refuse(source, reason))?;
-        match counts {
-            Counts::Record(record, members) if !missing.is_empty() => {
-                let (record, missing, position) = (record.to_vec(), missing.into_iter(), self.position);
-                self.gather(
-                    source,
-                    Table { record, members, region, missing, arrays: Vec::new(), position },
-                    rows,
-                )
-            }
-            _ => {
-                let lengths = counts.rows(region.ty, region.len, &[]);
-                self.continue_with(
-                    source,
-                    region,
-                    rows(lengths.map_err(|reason| self.refuse(source, reason))?),
-                )
-            }
+        if !missing.is_empty() {
+            let (counts, missing, position) = (counts.hold(), missing.into_iter(), self.position);
+            return self.gather(
+                source,
+                Table { counts, region, missing, arrays: Vec::new(), position },
+                rows,
+            );
         }
+        let lengths =
+            counts.rows(region.ty, region.len, &[]).map_err(|reason| self.refuse(source, reason))?;
+        self.continue_with(source, region, rows(lengths))
     }
 
     fn gather<C: Continuation<'v>>(
@@ -163,8 +155,8 @@ impl<'v> Reader<'v, '_> {
                 reader.gather(&Source { bytes: &[], trail }, table, rows)
             });
         }
-        let Table { record, members, region, arrays, position, .. } = table;
-        let lengths = Counts::Record(&record, members).rows(region.ty, region.len, &arrays);
+        let Table { counts, region, arrays, position, .. } = table;
+        let lengths = counts.get().rows(region.ty, region.len, &arrays);
         let rows = rows(lengths.map_err(|reason| self.refuse(source, reason))?);
         self.position = position;
         self.continue_with(source, region, rows)

@@ -1,6 +1,6 @@
 //! The host's side of a bare pointer: an owned array, or a raw pointer on its user's word.
 
-use std::slice;
+use std::{ptr, slice};
 
 use super::length::{Length, agree};
 use crate::error::Walk;
@@ -81,6 +81,13 @@ pub unsafe trait Array<const RAW: bool> {
     unsafe fn terminated(&self, is_terminator: impl Fn(&Self::Item) -> bool)
     -> Result<&[Self::Item], String>;
 
+    /// All the elements of an owned array, and those of a raw one before the first that is null.
+    ///
+    /// # Safety
+    ///
+    /// As `terminated`, and the elements of a raw array are thin raw pointers.
+    unsafe fn before_null(&self) -> Result<&[Self::Item], String>;
+
     /// Checks the device's pointer in `source` to `len` elements of `ty`, and finds the host's for
     /// them. An owned array is resized; a raw pointer has `room` for so many.
     ///
@@ -121,6 +128,11 @@ unsafe impl<V: Sequence> Array<false> for V {
         }
     }
 
+    #[inline]
+    unsafe fn before_null(&self) -> Result<&[V::Item], String> {
+        Ok(self.items())
+    }
+
     #[inline(always)]
     unsafe fn receive(
         &mut self,
@@ -138,7 +150,7 @@ unsafe impl<V: Sequence> Array<false> for V {
 #[inline(always)]
 fn check<T>(address: *mut T, count: impl Length) -> Result<(*mut T, usize), String> {
     match count.elements()? {
-        0 => Ok((std::ptr::dangling_mut(), 0)),
+        0 => Ok((ptr::dangling_mut(), 0)),
         len if address.is_null() => {
             Err(format!("the host pointer is null, but its length is {len}; mark it `nullable` if it may be"))
         }
@@ -177,6 +189,13 @@ macro_rules! raw_pointers {
                 }
                 // SAFETY: as above.
                 Ok(unsafe { slice::from_raw_parts(address, last + 1) })
+            }
+
+            #[inline]
+            unsafe fn before_null(&self) -> Result<&[T], String> {
+                // SAFETY: the caller vouches for the elements, and that each has the layout of any thin pointer.
+                let all = unsafe { self.terminated(|row| (*ptr::from_ref(row).cast::<*const ()>()).is_null()) }?;
+                Ok(&all[..all.len() - 1])
             }
 
             #[inline(always)]

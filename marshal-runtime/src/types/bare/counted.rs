@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
+use super::length::HostRows;
 use super::{Array, BarePointer, HostCounts, Length, Rule, describe};
 use crate::error::Walk;
+use crate::image::pack::Items;
 use crate::image::route::{At, Path};
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, Sink, Slot, Source};
@@ -31,18 +33,17 @@ pub unsafe trait Elements<T> {
 
     fn ty() -> &'static Type;
 
-    unsafe fn point<'v>(
+    /// With `NEVER_NULL`, an element that is an empty row gets an address.
+    unsafe fn items<'v, const NEVER_NULL: bool>(
         items: &'v [T],
-        host: HostCounts<impl Length>,
-        slot: &Slot,
-        sink: &mut impl Sink<'v>,
-    ) -> Walk
+        host: HostRows,
+    ) -> Result<impl Items<'v> + use<'v, Self, T, NEVER_NULL>, String>
     where
         Self: 'v;
 
     unsafe fn follow<'v>(
         target: (Region, &'v mut [T]),
-        host: HostCounts<impl Length>,
+        host: HostRows,
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
@@ -66,19 +67,20 @@ unsafe impl<T: Element> Elements<T> for Values {
     }
 
     #[inline(always)]
-    unsafe fn point<'v>(
+    unsafe fn items<'v, const NEVER_NULL: bool>(
         items: &'v [T],
-        _: HostCounts<impl Length>,
-        slot: &Slot,
-        sink: &mut impl Sink<'v>,
-    ) -> Walk {
-        sink.point(slot, items)
+        _: HostRows,
+    ) -> Result<impl Items<'v> + use<'v, T, NEVER_NULL>, String>
+    where
+        Self: 'v,
+    {
+        Ok(items)
     }
 
     #[inline(always)]
     unsafe fn follow<'v>(
         (region, items): (Region, &'v mut [T]),
-        _: HostCounts<impl Length>,
+        _: HostRows,
         _: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
@@ -115,10 +117,8 @@ where
         Counted<RAW, Owner, K, E>: 'v,
     {
         // SAFETY: the caller vouches for this pointer and for its rows.
-        unsafe {
-            let items = this.counted(host.count).map_err(|reason| sink.refuse(slot, reason))?;
-            E::point(items, host, slot, sink)
-        }
+        let items = unsafe { this.counted(host.count).and_then(|items| E::items::<false>(items, host.rows)) };
+        sink.point(slot, items.map_err(|reason| sink.refuse(slot, reason))?)
     }
 
     #[cfg_attr(debug_assertions, inline)]
@@ -139,7 +139,13 @@ where
         }
         // SAFETY: the caller vouches for this pointer and for its rows.
         unsafe {
-            E::follow(this.receive(host.count, E::ty(), len, source, reader)?, host, device, source, reader)
+            E::follow(
+                this.receive(host.count, E::ty(), len, source, reader)?,
+                host.rows,
+                device,
+                source,
+                reader,
+            )
         }
     }
 }

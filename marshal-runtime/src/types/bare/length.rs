@@ -30,9 +30,11 @@ lengths!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 pub struct HostCounts<'a, L> {
     /// Its length, unless it has a terminator.
     pub count: L,
-    /// Its rows' lengths, from their number. That is known to be sound only once the table has been checked.
-    pub rows: &'a dyn Fn(usize) -> Result<RowLengths, String>,
+    pub rows: HostRows<'a>,
 }
+
+/// The lengths of a pointer's rows, from their number, which is known to be sound only once the table has been checked.
+pub type HostRows<'a> = &'a dyn Fn(usize) -> Result<RowLengths, String>;
 
 impl HostCounts<'static, usize> {
     pub const NONE: Self = Self { count: 0, rows: &no_rows };

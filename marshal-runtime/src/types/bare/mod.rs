@@ -7,6 +7,7 @@
 mod array;
 mod counted;
 mod length;
+mod null_terminated;
 mod path;
 mod rows;
 mod scratch;
@@ -16,6 +17,7 @@ mod wrappers;
 pub use array::{Array, Pointee};
 pub use counted::{Counted, Values};
 pub use length::{HostCounts, Length, each_row, no_rows, peek, peek_all, same_rows, slice_of};
+pub use null_terminated::UntilNull;
 pub use rows::Rows;
 pub use scratch::DeviceOnly;
 pub use terminated::{NulTerminated, Terminator, Until, find_terminator};
@@ -39,7 +41,7 @@ pub trait Rule<const K: usize> {
 /// It is implemented only here, for types that are `Send + Sync` or are raw pointers that lead to such.
 #[diagnostic::on_unimplemented(
     message = "this attribute does not apply to `{Self}`",
-    note = "`len`, `until` and `rows` apply to a `Vec<T>` or `Box<[T]>`, `len` also to a `Scratch<T>`, and all to an `Option` of one",
+    note = "`len`, `until`, `until_null` and `rows` apply to a `Vec<T>` or `Box<[T]>`, `len` also to a `Scratch<T>`, and all to an `Option` of one",
     note = "a raw pointer takes them inside `unsafe(...)`, as in `#[device(unsafe(len = n))]`"
 )]
 pub unsafe trait BarePointer<Scheme> {

@@ -3,8 +3,10 @@
 use std::marker::PhantomData;
 
 use super::counted::Elements;
+use super::length::HostRows;
 use super::path::RowsPath;
-use super::{BarePointer, HostCounts, Length, Lent};
+use super::wrappers::pack_present;
+use super::{BarePointer, HostCounts, Lent};
 use crate::error::{Step, Trail, Walk};
 use crate::image::pack::Items;
 use crate::image::unpack::{Continuation, Reader};
@@ -24,25 +26,20 @@ unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
         P::TYPE
     }
 
-    unsafe fn point<'v>(
+    unsafe fn items<'v, const NEVER_NULL: bool>(
         rows: &'v [P],
-        host: HostCounts<impl Length>,
-        slot: &Slot,
-        sink: &mut impl Sink<'v>,
-    ) -> Walk
+        host: HostRows,
+    ) -> Result<impl Items<'v> + use<'v, P, Scheme, NEVER_NULL>, String>
     where
         Self: 'v,
     {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let lengths = (host.rows)(rows.len()).map_err(|reason| sink.refuse(slot, reason))?;
-        sink.point(slot, Outgoing::<P, Scheme> { rows: Lent(rows), lengths, scheme: PhantomData })
+        let lengths = if rows.is_empty() { RowLengths::NONE } else { host(rows.len())? };
+        Ok(Outgoing::<P, Scheme, NEVER_NULL> { rows: Lent(rows), lengths, scheme: PhantomData })
     }
 
     unsafe fn follow<'v>(
         (region, rows): (Region, &'v mut [P]),
-        host: HostCounts<impl Length>,
+        host: HostRows,
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
@@ -53,7 +50,7 @@ unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
         if rows.is_empty() {
             return Ok(());
         }
-        let host = (host.rows)(rows.len()).map_err(|reason| reader.refuse(source, reason))?;
+        let host = host(rows.len()).map_err(|reason| reader.refuse(source, reason))?;
         let rows = Lent(rows);
         reader.follow_rows(source, region, device, move |device| Incoming::<P, Scheme> {
             rows,
@@ -66,13 +63,15 @@ unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
 }
 
 /// Rows to be packed. Whoever makes one has the promise that [`BarePointer::pack`] needs for each.
-struct Outgoing<'v, P, Scheme> {
+struct Outgoing<'v, P, Scheme, const NEVER_NULL: bool> {
     rows: Lent<&'v [P]>,
     lengths: RowLengths,
     scheme: PhantomData<fn(Scheme)>,
 }
 
-impl<'v, P: BarePointer<Scheme>, Scheme: 'v> Items<'v> for Outgoing<'v, P, Scheme> {
+impl<'v, P: BarePointer<Scheme>, Scheme: 'v, const NEVER_NULL: bool> Items<'v>
+    for Outgoing<'v, P, Scheme, NEVER_NULL>
+{
     const TYPE: &'static Type = P::TYPE;
 
     fn len(&self) -> usize {
@@ -86,8 +85,11 @@ impl<'v, P: BarePointer<Scheme>, Scheme: 'v> Items<'v> for Outgoing<'v, P, Schem
     #[inline]
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
         let host = HostCounts { count: self.lengths.of(row), rows: &|_| Ok(self.lengths.inner()) };
-        // SAFETY: the caller of `point` has vouched for every row with these lengths.
-        unsafe { P::pack(&self.rows.0[row], host, slot, sink) }
+        let row = &self.rows.0[row];
+        // SAFETY: the caller of `items` has vouched for every row with these lengths.
+        unsafe {
+            if NEVER_NULL { pack_present(row, host, slot, sink) } else { P::pack(row, host, slot, sink) }
+        }
     }
 }
 

@@ -9,15 +9,11 @@ use crate::image::unpack::{Reader, dismantle};
 use crate::image::{Counts, Element, Sink, Slot, Source};
 use crate::layout::{Bare, Holder, Kind, Pointer, Type};
 
-const fn bare(ty: &Type) -> Bare {
-    match ty.kind {
-        Kind::Pointer(Pointer::Bare(bare @ Bare { nullable: false, .. }), _) => bare,
-        _ => panic!("only a pointer can be null, so an `Option` must be directly around one"),
-    }
-}
-
 const fn nullable(ty: &'static Type) -> Type {
-    bare(ty);
+    assert!(
+        matches!(ty.kind, Kind::Pointer(Pointer::Bare(Bare { nullable: false, .. }), _)),
+        "only a pointer can be null, so an `Option` must be directly around one"
+    );
     Type::option(ty)
 }
 
@@ -27,7 +23,7 @@ const fn nullable(ty: &'static Type) -> Type {
 ///
 /// As [`BarePointer::pack`].
 #[inline]
-unsafe fn pack_present<'v, P: BarePointer<S>, S: 'v>(
+pub(super) unsafe fn pack_present<'v, P: BarePointer<S>, S: 'v>(
     pointer: &'v P,
     host: HostCounts<impl Length>,
     slot: &Slot,
@@ -35,7 +31,10 @@ unsafe fn pack_present<'v, P: BarePointer<S>, S: 'v>(
 ) -> Walk {
     // SAFETY: the caller's promise is the same.
     unsafe { P::pack(pointer, host, slot, sink) }?;
-    let is_empty = !const { bare(P::TYPE).length.is_terminated() } && host.count.try_into().ok() == Some(0);
+    let is_counted = const {
+        matches!(P::TYPE.kind, Kind::Pointer(Pointer::Bare(bare), _) if !bare.length.is_terminated())
+    };
+    let is_empty = is_counted && host.count.try_into().ok() == Some(0);
     if is_empty { sink.point(slot, "") } else { Ok(()) }
 }
 
