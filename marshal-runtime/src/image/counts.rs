@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Source;
-use crate::layout::{Bounds, LengthRule, Member, Region, Type};
+use crate::layout::{Bounds, LengthRule, Member, Region, Type, WORD};
 
 /// The lengths of the rows of one `T**`. The default is for elements that need none.
 #[derive(Clone, Default, PartialEq)]
@@ -102,6 +102,14 @@ impl Counts<'_> {
                 .map_err(|reason| format!("its rows' lengths come from `{}`, but {reason}", member.name))
         };
         count.arrays.iter().map(|&index| locate(members[index])).collect()
+    }
+
+    /// What fetching one of those counts as against the limit on aliasing. Every table of a struct may
+    /// look at the same array, and together they must not be charged more than it holds.
+    pub fn cost(self, array: &Region) -> usize {
+        let Self::Record(_, members) = self else { return array.bytes() };
+        let pointers = members.iter().filter(|member| member.ty.bare_pointer().is_some());
+        array.bytes() / pointers.map(|member| member.ty.size / WORD).sum::<usize>().max(1)
     }
 
     /// The lengths of a pointer's `len` elements of type `row`, if those are rows.

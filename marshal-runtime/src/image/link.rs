@@ -46,12 +46,7 @@ impl Link {
                     rule => counts.len(rule)?,
                 };
                 if len > 0 && target.bare_pointer().is_some() {
-                    // The table must be there before each of its rows is given a length.
-                    memory.bounds.locate(target, address, len, None)?;
-                    let arrays = counts.arrays(target, memory.bounds)?;
-                    let arrays =
-                        arrays.iter().map(|array| memory.copy(array)).collect::<Result<Vec<_>, _>>()?;
-                    rows = counts.rows(target, len, &arrays)?;
+                    rows = memory.row_lengths(target, address, len, counts)?;
                 }
                 (if bare.is_scratch { Form::Scratch } else { Form::Array }, len, None)
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::unpack::allowance;
+use super::{Counts, RowLengths};
 use crate::error::{Error, FieldPath, Result};
 use crate::layout::{Bounds, LengthRule, Region, Type};
 
@@ -67,10 +68,22 @@ impl<'a> Memory<'a> {
         Self { bounds, bytes: Bytes::Fetched(Box::new(fetch), Vec::new(), 0), spent: 0 }
     }
 
-    /// The bytes of an array.
-    pub(super) fn copy(&mut self, region: &Region) -> Result<Vec<u8>, Unreadable> {
-        self.spend(region.bytes())?;
-        self.get(region.hull(), region.hull().end).map(<[u8]>::to_vec)
+    /// The lengths of the `len` rows, of type `row`, in the table at `address`.
+    pub(super) fn row_lengths(
+        &mut self,
+        row: &'static Type,
+        address: usize,
+        len: usize,
+        counts: Counts,
+    ) -> Result<RowLengths, Unreadable> {
+        // The table must be there before each of its rows is given a length.
+        self.spend(self.bounds.locate(row, address, len, None)?.bytes())?;
+        let mut arrays = Vec::new();
+        for array in counts.arrays(row, self.bounds)? {
+            self.spend(counts.cost(&array))?;
+            arrays.push(self.get(array.hull(), array.hull().end)?.to_vec());
+        }
+        Ok(counts.rows(row, len, &arrays)?)
     }
 
     /// The length of the array at `address`, with its terminator.

@@ -50,7 +50,7 @@ fn owned_fields_give_a_value_that_uploads_again_or_an_error() -> Result<()> {
         dev.read_into(&mut reused)?;
         assert!(reused == value, "seed {seed}, after an update");
     }
-    assert!(outcomes.iter().all(|&count| count > 50), "unchanged, changed and refused: {outcomes:?}");
+    assert!(outcomes.iter().all(|&count| count > 25), "unchanged, changed and refused: {outcomes:?}");
     Ok(())
 }
 

@@ -60,7 +60,7 @@ fn a_kernel_finds_the_null_and_can_move_it() -> Result<()> {
             v.arguments[2] = nullptr; v.polygons[1] = v.polygons[0] + 1; v.polygons[0] += 2; v.children++;";
         run(&mut dev, "Command", body);
         assert_eq!(dev.field(|v| v.polygons().at(1).at(0))?.read()?, [2, 3]);
-        fails(dev.field(|v| v.arguments().at(2)), &["`arguments`", "index 2"]);
+        fails(dev.field(|v| v.arguments().at(2)), &["`arguments[2]`", "out of range"]);
         fails(dev.field_mut(|v| v.widths().at(1))?.write(&1), &["would change the length of `rows`"]);
         let expected = Command { polygons: vec![vec![], vec![vec![2, 3]]], ..command(2, vec![]) };
         assert_eq!(Command::from_device(&dev)?, expected);

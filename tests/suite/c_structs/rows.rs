@@ -141,6 +141,34 @@ fn rows_hold_anything_and_nest_anywhere() -> Result<()> {
 }
 
 #[test]
+fn many_tables_can_take_their_lengths_from_one_large_array() -> Result<()> {
+    #[derive(DeviceDeep, PartialEq)]
+    struct Tables {
+        #[device(len = 1 << 20)]
+        sizes: Vec<u8>,
+        #[device(len = 1, rows(len = |i| sizes[i]))]
+        tables: [Vec<Vec<u8>>; 8],
+    }
+    let value = Tables { sizes: vec![1; 1 << 20], tables: std::array::from_fn(|_| vec![vec![7]]) };
+    let mut dev = value.to_device(&device())?;
+    dev.reserve(1)?;
+    assert!(Tables::from_device(&dev)? == value);
+    Ok(())
+}
+
+#[test]
+fn many_pointers_to_one_long_table_are_refused() -> Result<()> {
+    #[derive(DeviceDeep, Clone)]
+    struct Table(u32, #[device(len = _0, rows(len = |i| i / 100_000))] Vec<Vec<u8>>);
+    let tables = [vec![Table(20_000, vec![vec![]; 20_000])], vec![Table(0, vec![]); 20_000]].concat();
+    let mut dev = tables.to_device(&device())?;
+    run(&mut dev, "marshal::Slice<Table>", "for (Table& table : v) table = v[0];");
+    fails(Vec::from_device(&dev), &["share"]);
+    fails(dev.report(), &["over four times the value"]);
+    Ok(())
+}
+
+#[test]
 fn a_write_keeps_the_lengths_of_rows() -> Result<()> {
     let mut dev = small().to_device(&device())?;
     dev.field_mut(|v| v.sizes())?.write(&[3, 0, 1])?;

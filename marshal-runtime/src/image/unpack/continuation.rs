@@ -149,7 +149,7 @@ impl<'v> Reader<'v, '_> {
         rows: impl FnOnce(RowLengths) -> C + Send + 'v,
     ) -> Walk {
         if let Some(array) = table.missing.next() {
-            self.charge(source, array.bytes())?;
+            self.charge(source, table.counts.get().cost(&array))?;
             return self.with_bytes(source, array, |&trail, bytes, reader| {
                 table.arrays.push(bytes.to_vec());
                 reader.gather(&Source { bytes: &[], trail }, table, rows)
