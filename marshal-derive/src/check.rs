@@ -101,20 +101,25 @@ fn check_named_fields(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>)
     }
 }
 
+const NO_PLAIN_LEN: &str = "the lengths of rows can be looked up only in an array with a plain `len`";
+
+fn is_vec(ty: &Type) -> bool {
+    matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Vec"))
+}
+
 fn check_len(len: &Expr, is_per_row: bool, variant: &Variant, errors: &mut Vec<Error>) {
     for name in names_in(len) {
         let field = variant.fields.iter().chain(&variant.skipped).find(|field| field.is(&name));
         let problem = match field.map(|field| &field.attrs.storage) {
             _ if name == "self" => "name the field directly, as in `len = size`",
+            Some(Storage::Plain) if is_per_row && field.is_some_and(|field| is_vec(field.ty)) => NO_PLAIN_LEN,
             None | Some(Storage::Plain | Storage::Opaque | Storage::Refused) => continue,
             Some(Storage::Skipped) => {
                 "the device needs this field to know the length, so it cannot be skipped"
             }
             Some(Storage::Bytes) => "a length cannot depend on an `unsafe(opaque)` field",
             Some(Storage::Bare(bare)) if is_per_row && bare.plain_count().is_some() => continue,
-            Some(_) if is_per_row => {
-                "the lengths of rows can be looked up only in an array with a plain `len`"
-            }
+            Some(_) if is_per_row => NO_PLAIN_LEN,
             Some(_) => "a length can depend only on fields without pointers",
         };
         errors.push(Error::new_spanned(name, problem));

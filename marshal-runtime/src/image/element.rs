@@ -29,7 +29,8 @@ pub fn too_deep() -> String {
     message = "`{Self}` cannot be copied to a device",
     label = "this type has no device layout",
     note = "add `#[derive(DeviceDeep)]` to a type of your own, or `#[device(skip)]` to the field",
-    note = "for another crate's type, enable marshal's feature of that name or write `#[device(with = ...)]`"
+    note = "for another crate's type, enable marshal's feature of that name or write `#[device(with = ...)]`",
+    note = "a union or bit-fields in a `cpp` struct take `#[device(unsafe(opaque))]`"
 )]
 pub unsafe trait Element: Send + Sync {
     const MARSHAL_TYPE: &'static Type;

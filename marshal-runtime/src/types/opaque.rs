@@ -16,16 +16,11 @@ use crate::layout::Type;
 ///
 /// `Stored` has the same size and alignment, and a value of either is one of the other for all
 /// that its `Element` impl does.
-#[diagnostic::on_unimplemented(
-    message = "`opaque` takes a `DeviceDeep` type, a raw pointer or a C function pointer, not `{Self}`",
-    note = "to copy the bytes of a union or of bit-fields, write `#[device(unsafe(opaque))]`"
-)]
 pub unsafe trait Opaque {
     type Stored: Element;
 }
 
 // SAFETY: it is the same type.
-#[diagnostic::do_not_recommend]
 unsafe impl<T: Element> Opaque for T {
     type Stored = T;
 }
@@ -57,7 +52,13 @@ macro_rules! functions {
         functions!(@fewer $($A)*);
     };
     (@fewer) => {};
-    (@fewer $first:ident $($A:ident)*) => { functions!($($A)*); };
+    (@fewer $First:ident $($A:ident)*) => {
+        addresses!(
+            [R, $First $(, $A)*] unsafe extern "C" fn($First, $($A,)* ...) -> R,
+            [R, $First $(, $A)*] Option<unsafe extern "C" fn($First, $($A,)* ...) -> R>
+        );
+        functions!($($A)*);
+    };
 }
 
 functions!(A B C D E F G H I J K L);

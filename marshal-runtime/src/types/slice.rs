@@ -20,7 +20,7 @@ mod sealed {
 
 /// An owned array, whose length read-back can change.
 #[diagnostic::on_unimplemented(
-    message = "`soa` and `capacity` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
+    message = "`len`, `soa` and `capacity` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
     note = "a raw pointer takes `#[device(unsafe(len = ...))]`"
 )]
 pub trait Sequence: Element + sealed::Owned {

@@ -212,6 +212,16 @@ fn neighbours_and_the_size_check_an_opaque_member() {
 }
 
 #[test]
+fn a_function_pointer_can_be_variadic_or_in_an_array() {
+    #[derive(DeviceDeep)]
+    #[device(cpp = "Hooks", opaque)]
+    struct Hooks(Option<unsafe extern "C" fn(*const u8, ...) -> i32>, [Visit; 2]);
+    compiles::<(*mut Hooks,)>(
+        "struct Hooks { int (*log)(const char*, ...); void (*steps[2])(); }; __global__ void k(Hooks*) {}",
+    );
+}
+
+#[test]
 fn an_empty_member_can_align_its_struct() {
     #[derive(DeviceDeep)]
     #[device(cpp = "Flags")]

@@ -1,6 +1,8 @@
 //! `until_null`: a table of pointers that ends with a null one, as `argv` does. The null is no element.
 
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::counted::Elements;
 use super::{Array, BarePointer, HostCounts, Length, Lent, Rows, Values, describe};
@@ -8,46 +10,29 @@ use crate::error::Walk;
 use crate::image::pack::Items;
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source};
-use crate::layout::{Holder, Kind, LengthRule, Type, WORD};
+use crate::layout::{Holder, LengthRule, Type, WORD};
 use crate::types::DevicePointer;
+use crate::types::slice::Sequence;
 
 /// The scheme of such a table.
 pub struct UntilNull<const RAW: bool, Elements>(PhantomData<fn(Elements)>);
 
-/// Elements that a table with this `RAW` can have. Those of a raw one are raw pointers.
-pub trait Pointers<const RAW: bool, T>: Elements<T> {
-    const TYPE: &'static Type;
-}
+/// Elements that are each one pointer on the device, and never a null one. With `RAW`, the host's are raw pointers.
+#[diagnostic::on_unimplemented(
+    message = "`until_null` does not apply to an array of `{T}`",
+    note = "each element must be a pointer that is never null: a `CString`, `Box`, `Arc` or reference, or an array with `rows(...)`"
+)]
+pub trait Pointers<const RAW: bool, T>: Elements<T> {}
 
-impl<T: Element> Pointers<false, T> for Values {
-    const TYPE: &'static Type = T::MARSHAL_TYPE;
-}
-
-impl<P: BarePointer<S>, S> Pointers<false, P> for Rows<S> {
-    const TYPE: &'static Type = P::TYPE;
-}
-
-impl<T, S> Pointers<true, *mut T> for Rows<S>
-where
-    *mut T: BarePointer<S>,
-{
-    const TYPE: &'static Type = <*mut T>::TYPE;
-}
-
-impl<T, S> Pointers<true, *const T> for Rows<S>
-where
-    *const T: BarePointer<S>,
-{
-    const TYPE: &'static Type = <*const T>::TYPE;
-}
-
-const fn checked(element: &'static Type) -> &'static Type {
-    assert!(
-        element.size == WORD && matches!(element.kind, Kind::Pointer(pointer, _) if !pointer.is_nullable()),
-        "with `until_null`, each element must be a pointer that is never null: a `CString`, a `Box`, or one with `rows(...)`"
-    );
-    element
-}
+impl Pointers<false, CString> for Values {}
+impl Pointers<false, Box<CStr>> for Values {}
+impl Pointers<false, &CStr> for Values {}
+impl<T: Element> Pointers<false, Box<T>> for Values {}
+impl<T: Element> Pointers<false, Arc<T>> for Values {}
+impl<T: Element> Pointers<false, &T> for Values {}
+impl<V: Sequence + BarePointer<S>, S> Pointers<false, V> for Rows<S> {}
+impl<T, S> Pointers<true, *mut T> for Rows<S> where *mut T: BarePointer<S> {}
+impl<T, S> Pointers<true, *const T> for Rows<S> where *const T: BarePointer<S> {}
 
 // SAFETY: the contracts of `Array` and `Elements` add up to this one.
 unsafe impl<A, const RAW: bool, E> BarePointer<UntilNull<RAW, E>> for A
@@ -55,8 +40,7 @@ where
     A: Array<RAW>,
     E: Pointers<RAW, A::Item>,
 {
-    const TYPE: &'static Type =
-        &describe(LengthRule::UntilNull, A::HOLDER, false, || const { checked(E::TYPE) });
+    const TYPE: &'static Type = &describe(LengthRule::UntilNull, A::HOLDER, false, E::ty);
 
     type Shape = A::Shape<E::Shape>;
     type Path = E::Path;
@@ -71,7 +55,6 @@ where
     where
         UntilNull<RAW, E>: 'v,
     {
-        const { checked(E::TYPE) };
         // SAFETY: the caller vouches for this pointer and its rows, and `Pointers` for their type.
         let items = unsafe { this.before_null().and_then(|items| E::items::<true>(items, host.rows)) };
         sink.point(slot, WithNull(items.map_err(|reason| sink.refuse(slot, reason))?))
