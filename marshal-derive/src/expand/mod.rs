@@ -96,7 +96,8 @@ pub fn stand_in(item: &Item) -> TokenStream {
 fn scoped(item: &Item, items: TokenStream) -> TokenStream {
     let runtime = item.attrs.runtime.clone().unwrap_or_else(|| parse_quote!(::marshal_runtime));
     quote! {
-        #[allow(dead_code, non_snake_case, unused_braces, unused_parens, unused_qualifications, clippy::type_complexity)]
+        #[allow(dead_code, non_snake_case, unused_braces, unused_parens, unused_qualifications)]
+        #[allow(clippy::needless_question_mark, clippy::type_complexity)]
         const _: () = {
             use #runtime::__private as __m;
             #items

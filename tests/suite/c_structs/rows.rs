@@ -190,6 +190,8 @@ fn a_table_can_be_a_kernels_parameter() -> Result<()> {
     // SAFETY: one thread writes one element.
     unsafe { kernel.launch(ONE_THREAD, (&mut dev.field_mut(|v| v.rows())?,)) }?;
     assert_eq!(Jagged::from_device(&dev)?.rows[2], [2]);
+    let table = dev.field(|v| v.rows())?.read()?;
+    assert_eq!(Vec::from_iter(table.iter().map(|row| row.address() == 0)), [false, true, false]);
     Ok(())
 }
 

@@ -42,6 +42,17 @@ mod hostile {
     #[derive(::marshal_runtime::DeviceDeep, ::core::cmp::PartialEq)]
     pub struct Sized(pub [u8; Self::LEN]);
 
+    #[derive(::marshal_runtime::DeviceDeep, ::core::cmp::PartialEq)]
+    #[device(cpp = "Tables")]
+    pub struct Tables {
+        #[device(opaque, len = 1)]
+        pub sizes: ::core::option::Option<::std::vec::Vec<u8>>,
+        #[device(until_null, rows(len = |i| sizes[i], rows(until = |&last| last == 0)))]
+        pub rows: ::std::vec::Vec<::std::vec::Vec<::std::vec::Vec<u8>>>,
+        #[device(opaque)]
+        pub bits: u8,
+    }
+
     impl Sized {
         const LEN: ::core::primitive::usize = 2;
     }
@@ -49,7 +60,8 @@ mod hostile {
 
 #[test]
 fn derived_code_needs_no_prelude() {
-    use hostile::{Choice, Sized};
+    use hostile::{Choice, Sized, Tables};
+    round_trip(&Tables { sizes: Some(vec![2]), rows: vec![vec![vec![1, 0], vec![0]]], bits: 3 });
     round_trip(&[
         Choice::One(1u8),
         Choice::Many { count: 1, items: vec![Sized([1, 2])], more: vec![3], cache: 0 },
@@ -79,6 +91,27 @@ fn the_derive_works_inside_macro_rules() {
     let back =
         after(&value, "Declared_u8", "CHECK(v.items.capacity == 3); v.items.push(v.counted[0]);").unwrap();
     assert_eq!(back.items, [1.0]);
+}
+
+macro_rules! table {
+    ($name:ident, $sizes:ident, $len:expr, $until:expr) => {
+        #[derive(DeviceDeep, PartialEq)]
+        struct $name<T> {
+            #[device(len = 2)]
+            $sizes: Vec<u8>,
+            #[device(len = 2, rows(len = $len))]
+            rows: Vec<Vec<T>>,
+            #[device(until = $until)]
+            marked: Vec<i8>,
+        }
+    };
+}
+
+table!(Table, sizes, |i| sizes[i] + 1, |&x| x < 0);
+
+#[test]
+fn closures_can_come_from_macro_rules() {
+    round_trip(&Table { sizes: vec![0, 1], rows: vec![vec![1u8], vec![2, 3]], marked: vec![4, -1] });
 }
 
 #[test]

@@ -72,8 +72,8 @@ where
     {
         let room = match A::HOLDER {
             Holder::RawConst => return Ok(()),
-            // SAFETY: as in `pack`.
             Holder::RawMut => {
+                // SAFETY: as in `pack`.
                 unsafe { this.before_null() }.map_err(|reason| reader.refuse(source, reason))?.len()
             }
             Holder::Owned => 0,

@@ -133,8 +133,8 @@ unsafe fn follow<'v, A: Array<RAW, Item: Element>, const RAW: bool>(
 ) -> Walk {
     let room = match A::HOLDER {
         Holder::RawConst => return Ok(()),
-        // SAFETY: the caller vouches for the elements up to the host's terminator.
         Holder::RawMut => {
+            // SAFETY: the caller vouches for the elements up to the host's terminator.
             unsafe { array.terminated(is_terminator) }.map_err(|reason| reader.refuse(source, reason))?.len()
         }
         Holder::Owned => 0,
