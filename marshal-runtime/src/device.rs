@@ -91,10 +91,10 @@ impl Device {
         Cuda::on(stream, true).map(Self::with_backend)
     }
 
-    /// Keeps values in ordinary memory, and runs kernels one thread after another.
+    /// Keeps values in ordinary memory, and runs kernels on the calling thread, for tests without a GPU.
     ///
-    /// Kernels are built by `$CXX`, or `c++`. Those that need barriers, shared memory or warp
-    /// operations are refused.
+    /// Kernels are built by `$CXX`, or `c++`. They can use barriers, shared memory and warp operations.
+    /// Those with inline PTX, textures, tensor cores or barriers across blocks get [`Error::NeedsGpu`].
     pub fn host() -> Self {
         Self::with_backend(Host::default())
     }

@@ -37,7 +37,7 @@
 //! | make a type uploadable | [the derive](macro@DeviceDeep) |
 //! | upload and read back | [`DeviceDeep`](trait@DeviceDeep), [`OnDevice`] |
 //! | read or write one part | [`OnDevice::field`], [`Field`] |
-//! | compile and launch kernels | [`Program`], [`Kernel`] |
+//! | compile and launch kernels | [`Program`], [`Kernel`], [`Module`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
 //! | store what cannot derive | [`Adapter`], [`Scratch`], [`DevicePointer`] |
 //! | use several streams, or graphs | [`Device::on`], [`OnDevice::guard`] |
@@ -69,6 +69,7 @@ mod stack;
 
 mod crew;
 
+mod cxx;
 mod header;
 #[allow(missing_docs, reason = "only `Path` is for users")]
 mod image;
@@ -100,7 +101,9 @@ pub use device::{Device, Placement};
 pub use error::{Error, Result};
 pub use image::route::Path;
 pub use marshal_derive::DeviceDeep;
-pub use program::{Arguments, ByValue, Elements, ElementsMut, Header, Kernel, Program, Signature};
+pub use program::{
+    Arguments, ByValue, Elements, ElementsMut, Global, Header, Kernel, Module, Program, Signature,
+};
 pub use setup::describe_setup;
 pub use types::{DevicePointer, Scratch};
 
@@ -123,7 +126,7 @@ pub mod __private {
 #[cfg(feature = "__test-hooks")]
 #[doc(hidden)]
 pub mod __testing {
-    pub use crate::backend::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Unit};
+    pub use crate::backend::{ALIGN, BUFFERS_PER_LANE, Backend, Direction, Function, Lane, Module, Unit};
     pub use crate::layout::Span;
 
     pub fn failure(reason: &str) -> crate::Error {

@@ -4,13 +4,14 @@ use std::env;
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::backend::cache;
 use crate::backend::cuda::driver;
 use crate::backend::cuda::nvrtc::{self, Code, Target};
 use crate::backend::host::compile;
 use crate::error::Result;
 
-/// Describes the driver, the cards, the NVRTC for each and why it was chosen, the toolkit's headers
-/// and the host's compiler. It is for people, as in a bug report, and its format can change.
+/// Describes the driver, the cards, the NVRTC for each and why it was chosen, the toolkit's headers,
+/// the host's compiler and the kernel cache. It is for people, as in a bug report, and its format can change.
 ///
 /// It opens no GPU, and what is missing or broken is part of the text.
 ///
@@ -32,7 +33,7 @@ pub fn describe_setup() -> String {
     let mut library = None;
     let mut nvrtc_line = |subject: &str, architecture| {
         let choice = Target { driver: version, architecture, code: Code::Any }.choose();
-        library = library.or(choice.as_ref().ok().map(|choice| &*choice.nvrtc.path));
+        library = library.or(choice.as_ref().ok().map(|choice| choice.nvrtc));
         line(subject, choice)
     };
     for ordinal in 0..count {
@@ -46,10 +47,15 @@ pub fn describe_setup() -> String {
     }
     lines.extend((count == 0).then(|| nvrtc_line("NVRTC", None)));
 
-    let headers = nvrtc::headers(library);
+    let headers =
+        library.map_or_else(nvrtc::headers, |own| nvrtc::headers_beside(&own.path, own.version.major));
     lines
         .push(format!("toolkit headers: {}", headers.as_deref().unwrap_or(Path::new("not found")).display()));
     lines.push(line("host compiler", host_compiler()));
+    lines.push(format!(
+        "kernel cache: {}",
+        cache::folder().map_or_else(|reason| reason, |folder| folder.display().to_string())
+    ));
     let settings = env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("MARSHAL_"));
     lines.extend(settings.map(|(name, value)| format!("{}: {}", name.display(), value.display())));
     lines.join("\n")

@@ -217,6 +217,10 @@ impl Backend for Late {
     fn compile(&self, _: &Unit) -> Result<Box<dyn Function>> {
         Err(failure("this device runs no kernels"))
     }
+
+    fn compile_module(&self, _: &Unit) -> Result<Box<dyn Module>> {
+        Err(failure("this device runs no kernels"))
+    }
 }
 
 struct LateLane {

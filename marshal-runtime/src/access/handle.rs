@@ -79,6 +79,11 @@ impl<T> OnDevice<T> {
 }
 
 impl<T: DeviceDeep> OnDevice<T> {
+    /// The pointer-free value that has these `bytes`, checked as any read is.
+    pub(crate) fn read_bytes(bytes: &[u8]) -> Result<T> {
+        Self::new(Store::of_bytes(T::MARSHAL_TYPE, bytes)?).root()?.read()
+    }
+
     /// Uploads `value`, a `T` or the slice of one, in place of what is there.
     ///
     /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation.

@@ -8,7 +8,7 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Map;
 use crate::image::pack::Plan;
-use crate::layout::{Reach, Type};
+use crate::layout::{Reach, Span, Type};
 use crate::transfer::{self, scratch};
 
 pub struct Store {
@@ -52,6 +52,14 @@ impl Store {
             root,
             order: device.stream().map(Order::new),
         })
+    }
+
+    /// A pointer-free value that has these `bytes`, on a host device of its own.
+    pub fn of_bytes(root: &'static Type, bytes: &[u8]) -> Result<Self> {
+        let device = Device::host().with_threads(1);
+        let memory = Allocation::new(&device.port, bytes.len().max(1), root.align)?;
+        memory.write(&[Span::line(0..bytes.len(), 0)], bytes)?;
+        Ok(Self { map: Some(Map::flat(memory.bounds())), memory, device, root, order: None })
     }
 
     pub fn map(&self) -> Result<&Map> {

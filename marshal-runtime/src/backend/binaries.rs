@@ -1,29 +1,56 @@
-//! What this process has compiled, so that it compiles nothing twice.
+//! Gets a unit compiled: from this process's memory, from the cache on disk, or by a compiler.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
 use super::Unit;
-use crate::error::Result;
+use super::cache::{self, key_of};
+pub use super::cache::{Binary, Built};
+use crate::cxx::{self, host_code};
+use crate::error::{Error, Result};
 
-/// A module or shared library, and its kernel's symbol.
-#[derive(Clone)]
-pub struct Binary {
-    pub code: Vec<u8>,
-    pub symbol: String,
-}
+const ADVICE: &str = "marshal left out this source's host code first. If the errors are in what remains of it, \
+    cut that: a kernel's source needs no `main`, `<<<..>>>`, Thrust or call of CUDA's runtime.";
 
 /// Locked while its unit is being compiled, so that a second thread waits for the first.
-type Entry = Arc<Mutex<Option<Binary>>>;
+type Slot = Arc<Mutex<Option<Binary>>>;
 
-/// `target` is what else the result depends on: the architecture or the compiler.
-pub fn compile_once(unit: &Unit, target: &str, compile: impl FnOnce() -> Result<Binary>) -> Result<Binary> {
-    static BINARIES: LazyLock<Mutex<HashMap<(Unit, String), Entry>>> = LazyLock::new(Mutex::default);
-    let entry = BINARIES.lock().entry((unit.clone(), target.to_owned())).or_default().clone();
-    match &mut *entry.lock() {
-        Some(binary) => Ok(binary.clone()),
-        none => Ok(none.insert(compile()?).clone()),
+/// `compiler` is what else the result depends on. `compile` takes the name and text of the files that are in
+/// memory, of which the first includes the others.
+pub fn compile_once(
+    unit: &Unit,
+    compiler: impl Hash,
+    compile: impl Fn(&[(String, String)]) -> Result<Built>,
+) -> Result<Binary> {
+    static BINARIES: LazyLock<Mutex<HashMap<u128, Slot>>> = LazyLock::new(Mutex::default);
+    let key = key_of((env!("CARGO_PKG_VERSION"), cxx::REVISION, unit, compiler));
+    let slot = BINARIES.lock().entry(key).or_default().clone();
+    let mut slot = slot.lock();
+    if let Some(binary) = slot.clone().or_else(|| cache::get(key)) {
+        return Ok(slot.insert(binary).clone());
+    }
+    let built = without_host_code(unit, compile)?;
+    // The compiler may have read either text of a file that has changed since the key was taken.
+    if unit.included.changed().is_none() {
+        *slot = Some(built.binary.clone());
+        if unit.included.is_complete {
+            cache::put(key, &built);
+        }
+    }
+    Ok(built.binary)
+}
+
+/// Host code is told from the device's by its text alone. If that goes wrong, the source is tried as it is.
+fn without_host_code(unit: &Unit, compile: impl Fn(&[(String, String)]) -> Result<Built>) -> Result<Built> {
+    let whole = || compile(&unit.included.in_memory());
+    match host_code::without(&unit.included).map(|files| compile(&files)) {
+        None => whole(),
+        Some(Err(Error::Compile { log, .. })) => {
+            whole().map_err(|_| unit.failure(format!("{}\n{ADVICE}", log.trim_end())))
+        }
+        Some(built) => built,
     }
 }

@@ -4,21 +4,22 @@
 
 mod allocation;
 mod binaries;
+pub mod cache;
 pub mod cuda;
 pub mod host;
 mod pageable;
+mod unit;
 
 use std::any::Any;
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaStream, LaunchConfig};
+use cudarc::driver::{CudaFunction, CudaStream, LaunchConfig};
 
 pub use allocation::{Allocation, Counters, Port};
-pub use binaries::Binary;
 pub use pageable::PageableLane;
+pub use unit::{Unit, Wanted};
 
 use crate::error::{Error, Result};
 use crate::layout::Span;
@@ -66,10 +67,13 @@ pub trait Backend: Any + Display + Send + Sync {
 
     fn synchronize(&self) -> Result<()>;
 
+    /// The kernel that `unit` wants, in a module of its own.
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>>;
 
+    fn compile_module(&self, unit: &Unit) -> Result<Box<dyn Module>>;
+
     /// Loads PTX or a cubin.
-    fn load(&self, _binary: Binary) -> Result<Box<dyn Function>> {
+    fn load(&self, _code: Vec<u8>) -> Result<Box<dyn Module>> {
         Err(Error::NeedsGpu { what: "a module that was built ahead of time".to_owned() })
     }
 
@@ -107,25 +111,45 @@ pub trait Lane: Send {
     ) -> Result<usize>;
 }
 
-/// A C++ translation unit, and the kernel wanted from it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Unit {
-    pub main: String,
-    /// What `main` can include, by name.
-    pub files: Vec<(String, String)>,
-    pub include_dirs: Vec<PathBuf>,
-    /// The macros for the compiler's own headers and marshal's, as `NAME=value`.
-    pub defines: Vec<String>,
-    /// For NVRTC.
-    pub options: Vec<String>,
-    pub kernel: String,
+/// A loaded module, whose kernels share its variables.
+pub trait Module: Send + Sync {
+    /// `None` if the module has no code for it, as for a template that the source never instantiates.
+    fn kernel(&self, lookup: Lookup) -> Result<Option<Box<dyn Function>>>;
+
+    fn variable(&self, lookup: Lookup) -> Result<Option<Box<dyn Variable>>>;
+}
+
+/// How a kernel or variable is found in a module.
+#[derive(Clone, Copy)]
+pub enum Lookup<'a> {
+    /// By compiling the module's source again, which checks the type and gives the symbol.
+    Unit(&'a Unit),
+    Symbol(&'a str),
 }
 
 pub trait Function: Send + Sync {
     fn max_block_threads(&self) -> u32;
 
+    /// Gets ready for launches with `bytes` of dynamic shared memory. If it cannot, the result is the most that it can have.
+    fn allow_shared_memory(&self, bytes: u32) -> Result<Result<(), u32>>;
+
+    fn as_cuda(&self) -> Option<&CudaFunction> {
+        None
+    }
+
     /// # Safety
     ///
-    /// `arguments` are the bytes of the kernel's parameters, and running it on them is sound.
+    /// `arguments` are the bytes of the kernel's parameters, and running it on them is sound. Its shared memory has
+    /// been allowed.
     unsafe fn launch(&self, config: LaunchConfig, arguments: &[Vec<u8>]) -> Result<()>;
+}
+
+/// A variable of a module. Copies take their turn in the queue of `backend`, which loaded the module.
+pub trait Variable: Send + Sync {
+    fn bytes(&self) -> usize;
+
+    /// `bytes` are as many as it has.
+    fn write(&self, backend: &dyn Backend, bytes: &[u8]) -> Result<()>;
+
+    fn read(&self, backend: &dyn Backend) -> Result<Vec<u8>>;
 }

@@ -88,10 +88,11 @@ pub enum Error {
     #[non_exhaustive]
     Capturing { action: &'static str },
 
-    /// The C++ compiler rejected the source or the kernel's signature.
-    #[error("cannot compile kernel `{kernel}`:\n{log}")]
+    /// The C++ compiler rejected the source, a kernel's signature or a variable's type. `kernel` is empty
+    /// unless one was asked for.
+    #[error("cannot compile {subject}:\n{log}")]
     #[non_exhaustive]
-    Compile { kernel: String, log: String },
+    Compile { subject: String, kernel: String, log: String },
 
     /// The host device was asked for something that only a GPU has.
     #[error("{what} needs a GPU, and this is the host device")]
@@ -102,6 +103,11 @@ pub enum Error {
     #[error("kernel `{kernel}` trapped")]
     #[non_exhaustive]
     Trap { kernel: String },
+
+    /// Threads on the host device wait for each other at different barriers. A GPU would hang.
+    #[error("kernel `{kernel}` can never finish: {reason}")]
+    #[non_exhaustive]
+    Deadlock { kernel: String, reason: String },
 
     /// The device has no room for the value.
     #[error("out of device memory: {bytes} bytes were needed")]

@@ -35,6 +35,18 @@ pub struct Map {
 }
 
 impl Map {
+    /// Of a value without pointers.
+    pub fn flat(bounds: &Bounds) -> Self {
+        let outline = Outline { bytes: bounds.size, pointers: 0, rounds: 1, has_tables: false };
+        Self {
+            bounds: bounds.clone(),
+            heaps_at: bounds.size,
+            outline,
+            scratch: Vec::new(),
+            stretches: Vec::new(),
+        }
+    }
+
     /// Whether it is megabytes of pointers, which a read comes to in many waves, as in a tree.
     pub fn is_large_and_deep(&self) -> bool {
         self.stretches.len() > 64 && self.outline.rounds > 4

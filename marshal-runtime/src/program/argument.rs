@@ -120,6 +120,18 @@ impl<T> Argument<T> for ByValue<'_, T> {
     }
 }
 
+macro_rules! nullable {
+    ($($parameter:ty),*) => {$(
+        impl<T, A: Argument<$parameter>> Argument<$parameter> for Option<A> {
+            fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
+                self.map_or(Ok(0usize.to_le_bytes().to_vec()), |argument| argument.into_bytes(launch))
+            }
+        }
+    )*};
+}
+
+nullable!(*const T, *mut T);
+
 macro_rules! pointers {
     ($($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
         impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
+use super::code::{Code, Form};
 use super::header::Header;
 use super::kernel::Kernel;
+use super::module::Module;
 use super::signature::Signature;
 use super::source::{CHECK_BOUNDS, Settings};
 use crate::access::DeviceDeep;
-use crate::backend::cuda::{built, nvrtc};
-use crate::backend::{Binary, Unit};
+use crate::backend::cuda::nvrtc;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::header::{Rendered, is_name};
+use crate::header::Subject;
 
 /// CUDA C++ source that is compiled at run time, or a module that nvcc has built.
 ///
@@ -20,71 +21,62 @@ use crate::header::{Rendered, is_name};
 #[derive(Clone, Debug)]
 pub struct Program {
     code: Code,
-    header: Header,
-    settings: Settings,
-}
-
-#[derive(Clone, Debug)]
-enum Code {
-    Source(String),
-    Ptx(String),
-    Cubin(Vec<u8>),
 }
 
 impl Program {
-    /// Nothing is compiled until [`kernel`](Self::kernel).
+    /// Nothing is compiled until [`kernel`](Self::kernel) or [`load`](Self::load).
     pub fn new(source: impl Into<String>) -> Self {
-        Self::of(Code::Source(source.into()))
+        Self::of(Form::Source(source.into()))
     }
 
     /// What `nvcc -ptx` has built from a file that includes a [`Header`]. It runs only on a GPU.
     ///
     /// The settings for a compiler do not apply to it.
     pub fn from_ptx(ptx: impl AsRef<str>) -> Self {
-        Self::of(Code::Ptx(ptx.as_ref().trim_start_matches('\u{feff}').to_owned()))
+        Self::of(Form::Ptx(ptx.as_ref().trim_start_matches('\u{feff}').to_owned()))
     }
 
     /// As [`from_ptx`](Self::from_ptx), for what `nvcc -cubin` has built. [`kernel`](Self::kernel) refuses
     /// bytes that are cut short.
     pub fn from_cubin(cubin: impl Into<Vec<u8>>) -> Self {
-        Self::of(Code::Cubin(cubin.into()))
+        Self::of(Form::Cubin(cubin.into()))
     }
 
-    fn of(code: Code) -> Self {
-        Self { code, header: Header::new(), settings: Settings::default() }
+    fn of(form: Form) -> Self {
+        Self { code: Code { form, header: Header::new(), settings: Settings::default() } }
     }
 
     /// Adds `T` to the types in a kernel's signature, which source gets declared and a built
     /// module is checked for.
     #[must_use]
     pub fn with<T: DeviceDeep + ?Sized>(self) -> Self {
-        Self { header: self.header.with::<T>(), ..self }
+        Self { code: Code { header: self.code.header.with::<T>(), ..self.code } }
     }
 
     /// Declares the types in a namespace, as [`Header::namespace`] does.
     #[must_use]
     pub fn namespace(self, namespace: impl Into<String>) -> Self {
-        Self { header: self.header.namespace(namespace), ..self }
+        Self { code: Code { header: self.code.header.namespace(namespace), ..self.code } }
     }
 
     /// Makes `#include "name"` find `text`, in the source and for `#[device(include = "name")]`.
     #[must_use]
     pub fn include_file(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
-        self.settings.files.insert(name.into(), text.into());
+        self.code.settings.files.insert(name.into(), text.into());
         self
     }
 
     /// Adds a folder to look for includes in.
     #[must_use]
     pub fn include_dir(mut self, dir: impl Into<PathBuf>) -> Self {
-        self.settings.include_dirs.push(dir.into());
+        self.code.settings.include_dirs.push(dir.into());
         self
     }
 
     /// Defines a macro, as `-Dname=value` does, for the source and its includes. marshal's own C++ does not see it.
     #[must_use]
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
-        self.settings.defines.insert(name.into(), value.to_string());
+        self.code.settings.defines.insert(name.into(), value.to_string());
         self
     }
 
@@ -92,7 +84,7 @@ impl Program {
     /// architecture. The host device ignores it.
     #[must_use]
     pub fn option(mut self, option: impl Into<String>) -> Self {
-        self.settings.options.push(option.into());
+        self.code.settings.options.push(option.into());
         self
     }
 
@@ -106,24 +98,26 @@ impl Program {
     /// The kernel `name` on `device`. `S` is its parameters, as a tuple such as `(*mut Structure, f32)`.
     ///
     /// From source, the C++ compiler checks the parameters against `S`. The kernel need not be
-    /// `extern "C"`, and `name` may have a namespace or template arguments. A process compiles each
-    /// kernel of a source once, however often and on whichever device it is asked for.
+    /// `extern "C"`, and `name` may have a namespace or template arguments. Each kernel
+    /// is a module of its own, with its own variables. It is compiled once, and then comes from a cache on disk.
     ///
     /// A built module is refused if it was built against a stale header. `name` is the symbol, so the
     /// kernel is best `extern "C"`. That its parameters are `S` is for whoever launches it to vouch for.
     pub fn kernel<S: Signature>(&self, device: &Device, name: &str) -> Result<Kernel<S>> {
         let _span = span!("kernel", name);
-        let load = |code: Vec<u8>| {
-            let has = |symbol: &str| Ok(memchr::memmem::find(&code, symbol.as_bytes()).is_some());
-            self.header_for::<S>(name)?.check_module(has)?;
-            device.backend().load(Binary { code, symbol: name.to_owned() })
-        };
-        let function = match &self.code {
-            Code::Source(source) => device.backend().compile(&self.unit::<S>(source, name)?),
-            Code::Ptx(text) => load([text.as_bytes(), b"\0"].concat()),
-            Code::Cubin(bytes) => load(built::loadable(bytes)?),
-        };
-        Ok(Kernel::new(device, name, function?))
+        let subject = Subject::Kernel { name, parameters: S::marshal_parameters() };
+        match self.code.check(&subject)? {
+            Some(unit) => Ok(Kernel::new(device, name, device.backend().compile(&unit)?)),
+            None => Module::new(&self.code, device)?.kernel(name),
+        }
+    }
+
+    /// The whole program as one module on `device`, so that its kernels share their variables and Rust can reach those.
+    ///
+    /// There is no signature to take types from, so source needs [`with`](Self::with) for each that it uses.
+    pub fn load(&self, device: &Device) -> Result<Module> {
+        let _span = span!("load");
+        Module::new(&self.code, device)
     }
 
     /// The machine code that [`kernel`](Self::kernel) would load on a card of this `architecture`.
@@ -135,22 +129,9 @@ impl Program {
     /// # Ok::<(), marshal_runtime::Error>(())
     /// ```
     pub fn cubin<S: Signature>(&self, architecture: &str, name: &str) -> Result<Vec<u8>> {
-        let Code::Source(source) = &self.code else {
-            return Err(Error::argument("this program is built already; `cubin` compiles source"));
-        };
-        nvrtc::cubin(&self.unit::<S>(source, name)?, architecture)
-    }
-
-    fn unit<S: Signature>(&self, source: &str, kernel: &str) -> Result<Unit> {
-        self.settings.unit(source, &self.header_for::<S>(kernel)?, kernel, &S::marshal_parameters())
-    }
-
-    fn header_for<S: Signature>(&self, kernel: &str) -> Result<Rendered> {
-        if !is_name(kernel, "_:<>, -") {
-            return Err(Error::argument(format!("{kernel:?} is not the name of a C++ function")));
-        }
-        let mut header = self.header.clone();
-        header.roots.splice(..0, S::marshal_parameters().iter().map(|parameter| parameter.ty));
-        header.rendered()
+        let unit = self.code.check(&Subject::Kernel { name, parameters: S::marshal_parameters() })?;
+        let unit =
+            unit.ok_or_else(|| Error::argument("this program is built already; `cubin` compiles source"))?;
+        nvrtc::cubin(&unit, architecture)
     }
 }

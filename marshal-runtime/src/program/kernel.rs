@@ -5,7 +5,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use cudarc::driver::LaunchConfig;
+use cudarc::driver::{CudaFunction, LaunchConfig};
 
 use super::argument::Launch;
 use super::signature::{Arguments, Signature};
@@ -19,12 +19,13 @@ const BLOCK_THREADS: u32 = 256;
 const MAX_GRID: (u32, u32, u32) = (i32::MAX as u32, 65_535, 65_535);
 const MAX_BLOCK_DEPTH: u32 = 64;
 
-/// A kernel whose parameters are `S`, from [`Program::kernel`](crate::Program::kernel).
+/// A kernel whose parameters are `S`, from [`Program::kernel`](crate::Program::kernel) or a [`Module`](crate::Module).
 ///
 /// | parameter | argument |
 /// |---|---|
 /// | `*const T` | `&dev`, `&field`, or `dev.elements()` of a `Vec<T>` |
 /// | `*mut T` | `&mut dev`, `&mut field`, or `dev.elements_mut()` |
+/// | either pointer | an `Option` of those, with `None` for null |
 /// | `T` without pointers | the value |
 /// | any `T` | `dev.by_value()` or `dev.by_value_mut()`, also of a field |
 ///
@@ -41,7 +42,8 @@ impl<S: Signature> Kernel<S> {
         Self { function, device: device.clone(), name: name.to_owned(), signature: PhantomData }
     }
 
-    /// Queues the kernel on the device's stream. An empty grid does nothing.
+    /// Queues the kernel on the device's stream. An empty grid does nothing. Dynamic shared memory
+    /// can be as much as the card has.
     ///
     /// # Safety
     ///
@@ -51,7 +53,7 @@ impl<S: Signature> Kernel<S> {
     /// module that was built ahead of time must have the parameters `S`. On the host device the
     /// first launch also runs the initialisers of the source's globals.
     pub unsafe fn launch(&self, config: LaunchConfig, arguments: impl Arguments<S>) -> Result<()> {
-        let LaunchConfig { grid_dim: grid, block_dim: block, .. } = config;
+        let LaunchConfig { grid_dim: grid, block_dim: block, shared_mem_bytes: shared } = config;
         if grid.0 == 0 || grid.1 == 0 || grid.2 == 0 {
             return Ok(());
         }
@@ -64,6 +66,13 @@ impl<S: Signature> Kernel<S> {
         }
         if grid.0 > MAX_GRID.0 || grid.1 > MAX_GRID.1 || grid.2 > MAX_GRID.2 {
             return Err(self.refuse(format!("a grid of {grid:?}; the largest is {MAX_GRID:?}")));
+        }
+        if shared > 0 {
+            self.function.allow_shared_memory(shared)?.map_err(|most| {
+                self.refuse(format!(
+                    "{shared} bytes of dynamic shared memory; it can have {most} on this device"
+                ))
+            })?;
         }
         let (_span, mut launch) = (span!("launch", kernel = self.name), Launch::on(&self.device));
         let bytes = Arguments::marshal_bytes(arguments, &mut launch)?;
@@ -84,6 +93,11 @@ impl<S: Signature> Kernel<S> {
         let config = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (block, 1, 1), shared_mem_bytes: 0 };
         // SAFETY: the caller's promise is the same.
         unsafe { self.launch(config, arguments) }
+    }
+
+    /// cudarc's function, for its attributes and occupancy.
+    pub fn as_cuda(&self) -> Result<&CudaFunction> {
+        self.function.as_cuda().ok_or_else(|| Error::NeedsGpu { what: "`as_cuda`".to_owned() })
     }
 
     fn refuse(&self, what: String) -> Error {

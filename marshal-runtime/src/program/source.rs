@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use crate::backend::Unit;
+use crate::backend::{Unit, Wanted};
 use crate::device::setting;
 use crate::error::{Error, Result};
-use crate::header::{Parameter, Rendered, Subject, is_name};
+use crate::header::{Rendered, Subject, is_name};
 
 /// What the compiler's messages call the user's source.
 const SOURCE_NAME: &str = "kernel.cu";
@@ -22,13 +22,7 @@ pub struct Settings {
 pub const CHECK_BOUNDS: &str = "MARSHAL_CHECK_BOUNDS";
 
 impl Settings {
-    pub fn unit(
-        &self,
-        source: &str,
-        header: &Rendered,
-        kernel: &str,
-        parameters: &[Parameter],
-    ) -> Result<Unit> {
+    pub fn unit(&self, source: &str, header: &Rendered, subject: &Subject) -> Result<Unit> {
         let mut files = vec![(SOURCE_NAME.to_owned(), clean(SOURCE_NAME, source)?)];
         for (name, text) in &self.files {
             check_file_name(name)?;
@@ -46,18 +40,14 @@ impl Settings {
         let is_early = |name: &str| name.starts_with('_') || name.starts_with("MARSHAL_") || name == "NDEBUG";
         let (early, late): (Vec<_>, Vec<_>) =
             self.definitions()?.into_iter().partition(|(name, _)| is_early(name));
-        Ok(Unit {
-            main: header.around(
-                &format!("#include \"{SOURCE_NAME}\""),
-                &late,
-                &Subject::Kernel { name: kernel, parameters: parameters.to_vec() },
-            ),
-            files,
-            include_dirs: self.include_dirs.clone(),
-            defines: early.iter().map(|(name, value)| format!("{name}={value}")).collect(),
-            options: self.options.clone(),
-            kernel: kernel.to_owned(),
-        })
+        let main = header.around(&format!("#include \"{SOURCE_NAME}\""), &late, subject);
+        let wanted = match *subject {
+            Subject::Module => Wanted::Module,
+            Subject::Kernel { name, .. } => Wanted::Kernel(name.to_owned()),
+            Subject::Variable { name, .. } => Wanted::Variable(name.to_owned()),
+        };
+        let defines = early.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        Ok(Unit::new(&main, &files, self.include_dirs.clone(), defines, self.options.clone(), wanted))
     }
 
     fn definitions(&self) -> Result<Vec<(String, String)>> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, LaunchConfig};
 
 use super::allocator::Allocator;
-use super::function::Loaded;
+use super::module::CardModule;
 use super::{copy, failed};
-use crate::backend::{Binary, Direction, Function};
+use crate::backend::{Direction, Function, Lookup, Module};
 use crate::error::Result;
 use crate::layout::Span;
 
@@ -60,7 +60,7 @@ impl Order {
 pub struct Gatherer {
     stream: Arc<CudaStream>,
     allocator: Arc<Allocator>,
-    kernel: Option<Loaded>,
+    kernel: Option<Box<dyn Function>>,
     /// An address and a size. The stream's order lets each download use it after the last.
     memory: Option<(usize, usize)>,
 }
@@ -74,7 +74,7 @@ impl Gatherer {
     pub fn prepare(&mut self, order: &Order) -> Result<()> {
         if self.kernel.is_none() {
             let code = concat!(include_str!("gather.ptx"), "\0").into();
-            self.kernel = Some(Loaded::new(&self.stream, Binary { code, symbol: "gather".to_owned() })?);
+            self.kernel = CardModule::new(&self.stream, code)?.kernel(Lookup::Symbol("gather"))?;
         }
         if self.memory.is_none_or(|(_, bytes)| bytes < order.device_bytes()) {
             self.free();

@@ -6,10 +6,10 @@ pub mod capture;
 mod copier;
 mod copy;
 pub mod driver;
-mod function;
 mod gather;
 mod lane;
 mod library;
+mod module;
 pub mod nvrtc;
 mod pool;
 mod sources;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
-use super::{Backend, Binary, Direction, Function, Lane, Unit};
+use super::{Backend, Direction, Function, Lane, Lookup, Module, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
 use allocator::Allocator;
@@ -31,7 +31,6 @@ use copier::Copier;
 pub struct Cuda {
     stream: Arc<CudaStream>,
     name: String,
-    architecture: i32,
     /// `copier` holds it too, and is dropped later, so it also outlives a capture.
     allocator: Arc<Allocator>,
     copier: OutlivesCapture<Copier>,
@@ -68,10 +67,10 @@ impl Cuda {
             ));
         }
         capture::drop_overdue();
-        let (name, architecture) = driver::card(stream.context().ordinal())?;
+        let (name, _) = driver::card(stream.context().ordinal())?;
         let allocator = Arc::new(Allocator::new(&stream, is_pooled));
         let copier = OutlivesCapture::new(&stream, Copier::new(&stream, &allocator));
-        Ok(Self { stream, name, architecture, allocator, copier })
+        Ok(Self { stream, name, allocator, copier })
     }
 }
 
@@ -128,11 +127,17 @@ impl Backend for Cuda {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
-        self.load(nvrtc::compile_for_card(unit, driver::version()?, self.architecture)?)
+        let binary = nvrtc::compile_for_card(unit, self.stream.context().ordinal(), nvrtc::Output::Code)?;
+        let kernel = self.load(binary.code)?.kernel(Lookup::Symbol(&binary.symbol))?;
+        kernel.ok_or_else(|| Error::argument(format!("{} is declared, but not defined", unit.wanted)))
     }
 
-    fn load(&self, binary: Binary) -> Result<Box<dyn Function>> {
-        Ok(Box::new(function::Loaded::new(&self.stream, binary)?))
+    fn compile_module(&self, unit: &Unit) -> Result<Box<dyn Module>> {
+        self.load(nvrtc::compile_for_card(unit, self.stream.context().ordinal(), nvrtc::Output::Code)?.code)
+    }
+
+    fn load(&self, code: Vec<u8>) -> Result<Box<dyn Module>> {
+        Ok(Box::new(module::CardModule::new(&self.stream, code)?))
     }
 
     fn is_pooled(&self) -> bool {

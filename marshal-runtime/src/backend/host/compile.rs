@@ -7,23 +7,43 @@ use std::{env, fs, io};
 
 use tempfile::TempDir;
 
-use crate::backend::binaries::compile_once;
-use crate::backend::{Binary, Unit};
+use super::headers::{self, PRELUDE};
+use super::rewrite::Preprocessed;
+use crate::backend::binaries::{Binary, Built, compile_once};
+use crate::backend::cache::{Stamp, on_path};
+use crate::backend::{Unit, Wanted};
+use crate::cxx::{revision, standard};
 use crate::error::{Error, Result};
 
-const PRELUDE: &str = include_str!("prelude.hpp");
+const REVISION: u64 = revision!("compile.rs", "gpu_only.rs", "headers.rs", "rewrite.rs");
 const PRELUDE_NAME: &str = "marshal_host.hpp";
-/// The prelude makes every use of a GPU-only feature mention this.
-const GPU_ONLY: &str = "marshal_needs_a_gpu";
+/// The subfolders for the user's files and for marshal's headers.
+const SOURCES: &str = "source";
+const HEADERS: &str = "include";
+
+/// nvcc allows narrowing and `register`. A large frame must touch each page, or it could step over its stack's guard.
+const FOR_CODE: &str = "-shared -fno-strict-aliasing -fvisibility=hidden -fno-threadsafe-statics -ffunction-sections \
+    -fdata-sections -fstack-clash-protection --param=stack-clash-protection-guard-size=12 -Wno-narrowing -Wno-register";
+/// As on a GPU, a function that is declared but never defined is an error now.
+const FOR_LINKING: &str = if cfg!(target_os = "linux") { "-Wl,-z,defs" } else { "" };
+const DROP_UNUSED: &str = if cfg!(target_vendor = "apple") { "-Wl,-dead_strip" } else { "-Wl,--gc-sections" };
+/// The environment variables that change what g++ or clang makes.
+const SETTINGS: [&str; 5] =
+    ["COMPILER_PATH", "CPATH", "CPLUS_INCLUDE_PATH", "GCC_EXEC_PREFIX", "LIBRARY_PATH"];
 
 /// `$CXX`, or `c++`.
 pub fn compiler() -> String {
     env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty()).unwrap_or("c++".to_owned())
 }
 
-pub fn compile(unit: &Unit) -> Result<Binary> {
-    let compiler = compiler();
-    compile_once(unit, &compiler, || build(unit, &compiler, private_folder()?.path()))
+/// The shared library.
+pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
+    let compiler = &compiler();
+    let programs = compiler.split_whitespace().filter_map(on_path).map(|file| Stamp::of(&file));
+    let key =
+        (REVISION, PRELUDE, headers::OWN, compiler, Vec::from_iter(programs), SETTINGS.map(env::var_os));
+    Ok(compile_once(unit, key, |files| Build { unit, compiler, dir: private_folder()?.path() }.run(files))?
+        .code)
 }
 
 /// One that no other user can read, or slip a library into.
@@ -47,69 +67,91 @@ pub fn run(compiler: &str, add: impl FnOnce(&mut Command) -> &mut Command) -> Re
     })
 }
 
-fn build(unit: &Unit, compiler: &str, dir: &Path) -> Result<Binary> {
-    let write = |name: &str, text: &[u8]| {
-        write(&dir.join(name), text).map_err(Error::system("writing a kernel's source"))
-    };
-    let step = |source: &str, options: &[OsString]| {
-        let output = run(compiler, |command| {
-            command
-                .args(["-std=c++17", "-O2", "-fPIC"])
-                .args(unit.defines.iter().map(|define| format!("-D{define}")));
-            command.args(["-x", "c++"]).arg(dir.join(source)).args(options)
-        })?;
-        let log = String::from_utf8_lossy(&output.stderr).replace(&format!("{}/", dir.display()), "");
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(unit, log)) }
-    };
-
-    write(PRELUDE_NAME, PRELUDE.as_bytes())?;
-    // A `math.h` of the user's, such as an empty one for NVRTC, must not stand in for the system's
-    // here. So the prelude's includes are resolved before any file of theirs is in reach.
-    if unit.files.len() > 1 || !unit.include_dirs.is_empty() {
-        let resolved = step(PRELUDE_NAME, &["-E".into(), "-dD".into()])?;
-        // What comes before the prelude's first macro is the compiler's own, and would be redefined.
-        let start = memchr::memmem::find(&resolved, b"#define MARSHAL_HOST_DEVICE").unwrap_or(0);
-        write(PRELUDE_NAME, &resolved[start..])?;
-    }
-    let main = format!("#include \"{PRELUDE_NAME}\"\n{}\nMARSHAL_ENTRY({})\n", unit.main, unit.kernel);
-    write("marshal.cu", main.as_bytes())?;
-    unit.files.iter().try_for_each(|(name, text)| write(name, text.as_bytes()))?;
-
-    let library = dir.join(libloading::library_filename("marshal_kernel"));
-    let mut options = Vec::from(
-        ["-shared", "-fno-strict-aliasing", "-fvisibility=hidden", "-Werror=attributes"].map(OsString::from),
-    );
-    if cfg!(target_os = "linux") {
-        // As on a GPU, a function that is declared but never defined is an error now.
-        options.push("-Wl,-z,defs".into());
-    }
-    for include in [dir].into_iter().chain(unit.include_dirs.iter().map(PathBuf::as_path)) {
-        // One word, so that no name is taken for an option or a file of them.
-        options.push([OsStr::new("-I"), include.as_os_str()].join(OsStr::new("")));
-    }
-    options.extend(["-o".into(), library.clone().into()]);
-    step("marshal.cu", &options)?;
-    let code = fs::read(library).map_err(Error::system("reading a compiled kernel"))?;
-    Ok(Binary { code, symbol: "marshal_entry".to_owned() })
+/// One compilation, in a folder of its own.
+struct Build<'a> {
+    unit: &'a Unit,
+    compiler: &'a str,
+    dir: &'a Path,
 }
 
-/// The error for what the compiler or the linker said.
-fn failure(unit: &Unit, log: String) -> Error {
-    // The compiler takes an `extern __shared__` array for an ordinary one, which the linker then misses.
-    let misses = |declaration: &str| {
-        let name = declaration.split('[').next().and_then(|head| head.split_whitespace().last());
-        name.is_some_and(|name| {
-            log.contains(&format!("`{name}'")) || log.contains(&format!("symbol: {name}\n"))
-        })
-    };
-    let mut shared = unit.files.iter().flat_map(|(_, text)| text.split("__shared__").skip(1));
-    // Outside a function, the attribute that `__shared__` stands for is itself the error.
-    let is_global_shared = log.contains("cleanup") && log.contains("__shared__");
-    if !log.contains(GPU_ONLY) && !is_global_shared && !shared.any(misses) {
-        return Error::Compile { kernel: unit.kernel.clone(), log };
+/// An option with a folder, as one word, so that no name is taken for an option or a file of them.
+fn with_folder(option: &str, folder: &Path) -> OsString {
+    [OsStr::new(option), folder.as_os_str()].join(OsStr::new(""))
+}
+
+impl Build<'_> {
+    fn write(&self, name: impl AsRef<Path>, text: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.dir.join(name);
+        write(&path, text.as_ref()).map_err(Error::system("writing a kernel's source")).map(|()| path)
     }
-    let what = format!("kernel `{}` uses barriers, shared memory or warp operations, so it", unit.kernel);
-    Error::NeedsGpu { what }
+
+    /// What the compiler prints. Preprocessing needs the options for code too, since they define macros.
+    fn step(&self, add: impl FnOnce(&mut Command) -> &mut Command) -> Result<Vec<u8>> {
+        let output = run(self.compiler, |command| add(command.args(["-std=c++17", "-O2", "-fPIC", "-w"])))?;
+        let log = String::from_utf8_lossy(&output.stderr)
+            .replace(&format!("{}/", self.dir.join(SOURCES).display()), "");
+        if output.status.success() { Ok(output.stdout) } else { Err(self.unit.failure(log)) }
+    }
+
+    fn preprocess(&self, files: &[(String, String)]) -> Result<String> {
+        let Unit { included, include_dirs, defines, wanted, .. } = self.unit;
+        let (headers, toolkit) = headers::for_source(included);
+        headers
+            .iter()
+            .try_for_each(|(name, text)| self.write(Path::new(HEADERS).join(name), text).map(drop))?;
+        let mut options = Vec::from(
+            ["-E", "-x", "c++", "-DMARSHAL_INT64=long", "-DMARSHAL_CUDA_VERSION=13000"].map(OsString::from),
+        );
+        options.extend(defines.iter().map(|define| format!("-D{define}").into()));
+        options.push(with_folder("-isystem", &self.dir.join(HEADERS)));
+
+        let prelude = Path::new(HEADERS).join(PRELUDE_NAME);
+        self.write(&prelude, [PRELUDE, &standard::implicit_names(included)].concat())?;
+        // A `math.h` of the user's, such as an empty one for NVRTC, must not stand in for the system's
+        // here. So the prelude's includes are resolved before any file of theirs is in reach.
+        if files.len() > 2 || !include_dirs.is_empty() {
+            let resolved =
+                self.step(|command| command.args(&options).arg("-dD").arg(self.dir.join(&prelude)))?;
+            // What comes before the prelude's first macro is the compiler's own, and would be redefined.
+            let start = memchr::memmem::find(&resolved, b"#define MARSHAL_HOST_DEVICE").unwrap_or(0);
+            self.write(&prelude, &resolved[start..])?;
+        }
+
+        let name = wanted.name();
+        let entry = match wanted {
+            Wanted::Module => "MARSHAL_MODULE".to_owned(),
+            Wanted::Kernel(_) => format!("MARSHAL_KERNEL({name}) MARSHAL_SUBJECT({name})"),
+            Wanted::Variable(_) => format!("MARSHAL_SUBJECT({name})"),
+        };
+        let (sources, (main_name, main)) = (self.dir.join(SOURCES), &files[0]);
+        let main =
+            self.write(sources.join(main_name), format!("#include <{PRELUDE_NAME}>\n{main}\n{entry}\n"))?;
+        files[1..].iter().try_for_each(|(name, text)| self.write(sources.join(name), text).map(drop))?;
+        let own = [&sources].into_iter().chain(include_dirs.iter().filter(|dir| !toolkit.contains(dir)));
+        options.extend(own.map(|dir| with_folder("-I", dir)));
+        options.extend(toolkit.iter().map(|dir| with_folder("-idirafter", dir)));
+        Ok(String::from_utf8_lossy(&self.step(|command| command.args(options).arg(main))?).into_owned())
+    }
+
+    fn run(&self, files: &[(String, String)]) -> Result<Built> {
+        let text = self.preprocess(files)?;
+        let preprocessed = Preprocessed::new(&text);
+        let source = self.write("marshal.ii", preprocessed.for_the_host(&self.unit.wanted)?)?;
+        let library = self.dir.join(libloading::library_filename("marshal_kernel"));
+        // A module's variables are for Rust too, so the linker must keep those that no kernel uses.
+        let drops_unused = !matches!(self.unit.wanted, Wanted::Module);
+        self.step(|command| {
+            command
+                .args(FOR_CODE.split(' '))
+                .args(FOR_LINKING.split_terminator(' '))
+                .args(drops_unused.then_some(DROP_UNUSED));
+            command.arg(source).arg("-o").arg(&library)
+        })?;
+        let code = fs::read(library).map_err(Error::system("reading a compiled kernel"))?;
+        let depends_on =
+            preprocessed.system_files.into_iter().filter(|file| file.exists() && !file.starts_with(self.dir));
+        Ok(Built { binary: Binary { code, symbol: String::new() }, depends_on: depends_on.collect() })
+    }
 }
 
 fn write(path: &Path, text: &[u8]) -> io::Result<()> {

@@ -1,7 +1,17 @@
 //! The host device: images in ordinary memory, kernels built by the system's C++ compiler.
 
+mod abi;
+mod block;
 pub mod compile;
+mod fibers;
 mod function;
+mod gpu_only;
+mod headers;
+mod library;
+mod module;
+mod overflow;
+mod rewrite;
+mod symbols;
 
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -11,9 +21,11 @@ use std::{fmt, ptr};
 use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
-use super::{ALIGN, Backend, Direction, Function, Lane, PageableLane, Unit};
+use super::{ALIGN, Backend, Direction, Function, Lane, Module, PageableLane, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
+use function::HostKernel;
+use module::HostModule;
 
 /// Everything happens at once, under one lock, which is all the queue there is.
 #[derive(Clone, Default)]
@@ -84,6 +96,10 @@ impl Backend for Host {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>> {
-        Ok(Box::new(function::HostKernel::new(self.clone(), unit)?))
+        Ok(Box::new(HostKernel::alone(self.queue.clone(), unit)?))
+    }
+
+    fn compile_module(&self, unit: &Unit) -> Result<Box<dyn Module>> {
+        Ok(Box::new(HostModule::new(self.queue.clone(), unit)?))
     }
 }

@@ -6,20 +6,27 @@ use std::ptr;
 use cudarc::nvrtc::sys::nvrtcProgram;
 
 use super::api::{Failure, Nvrtc};
-use crate::backend::{Binary, Unit};
+use super::choice::Code;
+use crate::backend::Unit;
+use crate::backend::binaries::Binary;
 use crate::error::{Error, Result};
 
 type SizeOf = unsafe fn(&Nvrtc, nvrtcProgram, *mut usize) -> Result<(), Failure>;
 type CopyOut = unsafe fn(&Nvrtc, nvrtcProgram, *mut c_char) -> Result<(), Failure>;
 
-/// Gives machine code, or PTX if `options` name a virtual architecture.
-pub fn compile(nvrtc: &Nvrtc, unit: &Unit, options: &[String], is_ptx: bool) -> Result<Binary> {
-    let failure = |log| Error::Compile { kernel: unit.kernel.clone(), log };
-    let program = Compilation::new(nvrtc, unit).map_err(|error| failure(error.to_string()))?;
-    let binary = program.run(&c_string(&unit.kernel), options, is_ptx);
-    let binary = binary.map_err(|error| failure(program.log().unwrap_or(error.to_string())))?;
+/// The first of `files` includes the others. `code` is what `options` make, if it is wanted.
+pub fn compile(
+    nvrtc: &Nvrtc,
+    unit: &Unit,
+    files: &[(String, String)],
+    options: &[String],
+    code: Option<Code>,
+) -> Result<Binary> {
+    let program = Compilation::new(nvrtc, files).map_err(|error| unit.failure(error.to_string()))?;
+    let binary = program.run(unit.wanted.address().as_deref().map(c_string).as_deref(), options, code);
+    let binary = binary.map_err(|error| unit.failure(program.log().unwrap_or(error.to_string())))?;
     // PTX that is empty still has its NUL.
-    if binary.code.len() <= 1 {
+    if code.is_some() && binary.code.len() <= 1 {
         return Err(Error::argument(format!(
             "with the options {:?}, NVRTC makes no code that a GPU can load; leave out `-dlto` and its like",
             unit.options
@@ -29,7 +36,8 @@ pub fn compile(nvrtc: &Nvrtc, unit: &Unit, options: &[String], is_ptx: bool) -> 
 }
 
 fn c_string(text: &str) -> CString {
-    CString::new(text).expect("`Program` refuses text with a NUL")
+    // `Program` refuses a NUL in memory. One in a file is a space to any compiler.
+    CString::new(text.replace('\0', " ")).expect("it has no NUL")
 }
 
 fn pointers<'a>(texts: impl IntoIterator<Item = &'a CString>) -> Vec<*const c_char> {
@@ -42,10 +50,10 @@ struct Compilation<'a> {
 }
 
 impl<'a> Compilation<'a> {
-    fn new(nvrtc: &'a Nvrtc, unit: &Unit) -> Result<Self, Failure> {
+    fn new(nvrtc: &'a Nvrtc, files: &[(String, String)]) -> Result<Self, Failure> {
         let (names, texts): (Vec<_>, Vec<_>) =
-            unit.files.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
-        let (main, count, mut program) = (c_string(&unit.main), names.len() as i32, ptr::null_mut());
+            files[1..].iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
+        let (main, count, mut program) = (c_string(&files[0].1), names.len() as i32, ptr::null_mut());
         let (names, texts) = (pointers(&names), pointers(&texts));
         // SAFETY: both lists hold `count` C strings, and NVRTC copies them all.
         unsafe {
@@ -61,22 +69,25 @@ impl<'a> Compilation<'a> {
         Ok(Self { nvrtc, program })
     }
 
-    fn run(&self, kernel: &CStr, options: &[String], is_ptx: bool) -> Result<Binary, Failure> {
-        let (Self { nvrtc, program }, mut symbol) = (self, ptr::null());
+    /// `address` is an expression, of which the symbol is wanted.
+    fn run(&self, address: Option<&CStr>, options: &[String], code: Option<Code>) -> Result<Binary, Failure> {
+        let (Self { nvrtc, program }, mut symbol) = (self, c"".as_ptr());
         let options: Vec<_> = options.iter().map(|option| c_string(option)).collect();
         // SAFETY: the program is live, the options are C strings, and the symbol is one that lives as long as the program.
         let symbol = unsafe {
-            nvrtc.nvrtcAddNameExpression(*program, kernel.as_ptr())?;
+            address.map_or(Ok(()), |address| nvrtc.nvrtcAddNameExpression(*program, address.as_ptr()))?;
             nvrtc.nvrtcCompileProgram(*program, options.len() as i32, pointers(&options).as_ptr())?;
-            nvrtc.nvrtcGetLoweredName(*program, kernel.as_ptr(), &mut symbol)?;
+            address.map_or(Ok(()), |address| {
+                nvrtc.nvrtcGetLoweredName(*program, address.as_ptr(), &mut symbol)
+            })?;
             CStr::from_ptr(symbol).to_string_lossy().into_owned()
         };
-        let code = if is_ptx {
-            self.output(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)
-        } else {
-            self.output(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)
+        let code = match code {
+            None => Vec::new(),
+            Some(Code::Ptx) => self.output(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?,
+            Some(_) => self.output(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?,
         };
-        Ok(Binary { code: code?, symbol })
+        Ok(Binary { code, symbol })
     }
 
     /// The two functions are a pair.

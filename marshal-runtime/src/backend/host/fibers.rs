@@ -1,0 +1,150 @@
+//! Runs a launch's threads on stacks of their own, so that they can wait for each other and can be given up.
+
+use std::cell::Cell;
+use std::ptr;
+
+use corosensei::stack::{DefaultStack, Stack};
+use corosensei::{Coroutine, Yielder};
+use parking_lot::Mutex;
+
+use super::abi::{Dimensions, Launch, Meeting, Outcome, Run, Threads};
+use super::block::{Block, Stop};
+use super::overflow::Watch;
+use crate::error::{Error, Result};
+
+/// Stacks that earlier launches have left. Only the pages that were touched cost memory.
+struct Pool {
+    stack_bytes: usize,
+    stacks: Mutex<Vec<DefaultStack>>,
+}
+
+/// Twice the local memory that a GPU's thread can have.
+static FOR_THREADS: Pool = Pool { stack_bytes: 1 << 20, stacks: Mutex::new(Vec::new()) };
+/// A kernel that does not synchronise needs only one stack, which can then be a deep one.
+static FOR_GRIDS: Pool = Pool { stack_bytes: 64 << 20, stacks: Mutex::new(Vec::new()) };
+
+thread_local!(static RUNNING: Cell<*const Yielder<Outcome, Meeting>> = const { Cell::new(ptr::null()) });
+
+/// What a kernel calls to wait. Only a kernel that [`Fibers`] is running may call it.
+pub extern "C" fn meet(meeting: &Meeting) -> Outcome {
+    let own = RUNNING.get();
+    // SAFETY: each fiber sets this to its own yielder when it starts, and again here when it goes on.
+    let outcome = unsafe { &*own }.suspend(*meeting);
+    RUNNING.set(own);
+    outcome
+}
+
+struct Fiber {
+    coroutine: Coroutine<Outcome, Meeting, ()>,
+    /// The start of its stack's guard page.
+    limit: usize,
+}
+
+/// The fibers of one launch.
+pub struct Fibers<'a> {
+    kernel: &'a str,
+    run: Run,
+    launch: &'a Launch,
+    pool: &'static Pool,
+    idle: Vec<DefaultStack>,
+    /// By the thread's rank in its block.
+    started: Vec<Option<Fiber>>,
+    watch: Watch<'a>,
+}
+
+/// Every index below `size`, with `x` changing fastest.
+fn indices([x, y, z]: Dimensions) -> impl Iterator<Item = Dimensions> {
+    (0..z).flat_map(move |k| (0..y).flat_map(move |j| (0..x).map(move |i| [i, j, k])))
+}
+
+impl<'a> Fibers<'a> {
+    /// Runs the whole grid, whose sizes are not zero. Unless the kernel `synchronises`, that is one loop in C++.
+    ///
+    /// # Safety
+    ///
+    /// Calling `run` with `launch` is sound, for any of its threads. No other launch of that library is under way.
+    pub unsafe fn launch(kernel: &'a str, run: Run, launch: &'a Launch, synchronises: bool) -> Result<()> {
+        let threads: Vec<_> = if synchronises { indices(launch.block).collect() } else { vec![[0; 3]] };
+        let pool = if synchronises { &FOR_THREADS } else { &FOR_GRIDS };
+        let idle = {
+            let mut stacks = pool.stacks.lock();
+            let rest = stacks.len().saturating_sub(threads.len());
+            stacks.split_off(rest)
+        };
+        let started = threads.iter().map(|_| None).collect();
+        let mut this =
+            Self { kernel, run, launch, pool, idle, started, watch: Watch::new(kernel, pool.stack_bytes) };
+        while this.idle.len() < threads.len() {
+            this.idle.push(
+                DefaultStack::new(pool.stack_bytes).map_err(Error::system("making a kernel's stacks"))?,
+            );
+        }
+
+        let mut block = Block::new(threads.len());
+        if !synchronises {
+            let all = |size: Dimensions| [[0; 3], size.map(|size| size - 1)];
+            return this.run_block(&mut block, [0; 3], |_| Threads {
+                blocks: all(launch.grid),
+                threads: all(launch.block),
+            });
+        }
+        indices(launch.grid).try_for_each(|index| {
+            this.run_block(&mut block, index, |rank| Threads {
+                blocks: [index; 2],
+                threads: [threads[rank]; 2],
+            })
+        })
+    }
+
+    fn run_block(
+        &mut self,
+        block: &mut Block,
+        [x, y, z]: Dimensions,
+        work_of: impl Fn(usize) -> Threads,
+    ) -> Result<()> {
+        let kernel = self.kernel;
+        block.run(|rank, outcome| self.resume(rank, outcome, &work_of)).map_err(|stop| match stop {
+            Stop::Trap => Error::Trap { kernel: kernel.to_owned() },
+            Stop::Deadlock(reason) => Error::Deadlock {
+                kernel: kernel.to_owned(),
+                reason: format!("in block ({x}, {y}, {z}), {reason}"),
+            },
+        })
+    }
+
+    fn resume(
+        &mut self,
+        rank: usize,
+        outcome: Outcome,
+        work_of: impl Fn(usize) -> Threads,
+    ) -> Option<Meeting> {
+        let fiber = self.started[rank].get_or_insert_with(|| {
+            let stack = self.idle.pop().expect("there is one for each thread");
+            let (run, launch, threads, limit) = (self.run, self.launch, work_of(rank), stack.limit().get());
+            let thread = move |yielder: &Yielder<_, _>, _| {
+                RUNNING.set(yielder);
+                // SAFETY: the caller of `launch` vouches for it.
+                unsafe { run(launch, &threads) }
+            };
+            // SAFETY: `drop` ends every fiber, while `launch` is still borrowed.
+            Fiber { coroutine: unsafe { Coroutine::with_stack_unchecked(stack, thread) }, limit }
+        });
+        self.watch.switch_to(fiber.limit);
+        let meeting = fiber.coroutine.resume(outcome).as_yield();
+        self.idle.extend(
+            self.started[rank].take_if(|_| meeting.is_none()).map(|done| done.coroutine.into_stack()),
+        );
+        meeting
+    }
+}
+
+impl Drop for Fibers<'_> {
+    fn drop(&mut self) {
+        for Fiber { mut coroutine, .. } in self.started.drain(..).flatten() {
+            // SAFETY: its Rust frames own nothing. As on a GPU, the kernel's destructors do not run.
+            unsafe { coroutine.force_reset() };
+            self.idle.push(coroutine.into_stack());
+        }
+        self.pool.stacks.lock().append(&mut self.idle);
+    }
+}

@@ -1,0 +1,229 @@
+//! Leaves the host's code out of a file that was written for nvcc.
+//!
+//! What is marked as the device's stays, with all that it mentions by name. This works on the text
+//! before the preprocessor, since NVRTC has none that runs alone.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::declarations::{Declaration, Kind, declarations};
+use super::included::{File, Include, Included};
+use super::standard;
+use super::tokens::{self, Edits, Token, text_at, tokens};
+
+const DEVICE_MARKS: [&str; 5] = ["__constant__", "__device__", "__global__", "__managed__", "__shared__"];
+
+/// How the names of headers start that only a host program can use.
+const LIBRARIES: [&str; 24] = [
+    "ATen/",
+    "GL/",
+    "GLUT/",
+    "c10/",
+    "cuda_gl_interop",
+    "cuda_profiler",
+    "cudaProfiler",
+    "cublas",
+    "cudnn",
+    "cufft",
+    "curand.h",
+    "cusolver",
+    "cusparse",
+    "hip/",
+    "mpi.h",
+    "nccl",
+    "npp",
+    "nvToolsExt",
+    "nvml",
+    "nvrtc",
+    "nvtx",
+    "omp.h",
+    "thrust/",
+    "torch/",
+];
+/// The parts of Thrust that kernels use.
+const FOR_KERNELS: [&str; 3] = ["thrust/complex.h", "thrust/pair.h", "thrust/tuple.h"];
+
+fn is_library(header: &str) -> bool {
+    LIBRARIES.iter().any(|start| header.starts_with(start)) && !FOR_KERNELS.contains(&header)
+}
+
+/// Whether only the host can use `word`: a launch, CUDA's runtime or one of its libraries.
+fn needs_the_runtime(word: &str) -> bool {
+    let continues =
+        |start| word.strip_prefix(start).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
+    let is_for_kernels =
+        ["Object_t", "cudaRound", "cudaBoundary", "cudaGridDep"].iter().any(|part| word.contains(part));
+    matches!(word, "<<<" | "thrust")
+        || (["cuda", "cublas", "cudnn"].into_iter().any(continues) && !is_for_kernels)
+}
+
+fn suggests_a_program(word: &str) -> bool {
+    needs_the_runtime(word) || matches!(word, "main" | "cout" | "cerr" | "exit" | "FILE" | "stderr")
+}
+
+struct Text<'a> {
+    file: &'a File,
+    code: Vec<Token<'a>>,
+    directives: Vec<Token<'a>>,
+}
+
+/// The words in each macro's definitions.
+struct Macros<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Macros<'a> {
+    fn of(texts: &[Text<'a>]) -> Self {
+        let mut macros: HashMap<_, Vec<_>> = HashMap::new();
+        for parts in texts.iter().flat_map(|text| &text.directives).map(Token::parts) {
+            if let [define, name, body @ ..] = &parts[..]
+                && define.text == "define"
+            {
+                macros.entry(name.text).or_default().extend(body.iter().map(|token| token.text));
+            }
+        }
+        Self(macros)
+    }
+
+    /// The texts of `tokens`, and of all that they can expand to.
+    fn mentions(&self, tokens: &[Token<'a>]) -> HashSet<&'a str> {
+        let (mut found, mut pending) =
+            (HashSet::new(), Vec::from_iter(tokens.iter().map(|token| token.text)));
+        while let Some(word) = pending.pop() {
+            if found.insert(word) {
+                pending.extend(self.0.get(word).into_iter().flatten());
+            }
+        }
+        found
+    }
+}
+
+/// A declaration, which stays or goes as a whole.
+struct Part<'a> {
+    text: usize,
+    tokens: Range<usize>,
+    names: Vec<&'a str>,
+    mentions: HashSet<&'a str>,
+    /// The tokens of its methods that are the host's.
+    host_methods: Vec<Range<usize>>,
+    is_kept: bool,
+}
+
+struct Cutter<'a> {
+    macros: Macros<'a>,
+    /// What the user declares with a name like those of CUDA's runtime, such as a kernel `cudaAdd`.
+    own_names: HashSet<&'a str>,
+}
+
+impl<'a> Cutter<'a> {
+    fn needs_the_runtime(&self, mentions: &HashSet<&str>) -> bool {
+        mentions.iter().any(|word| needs_the_runtime(word) && !self.own_names.contains(word))
+    }
+
+    fn part(&self, text: usize, code: &[Token<'a>], declaration: Declaration<'a>) -> Part<'a> {
+        let is_device = |mentions: &HashSet<&str>| DEVICE_MARKS.iter().any(|mark| mentions.contains(mark));
+        let prints = |mentions: &HashSet<&str>| {
+            ["cout", "cerr", "ostream", "istream"].iter().any(|word| mentions.contains(word))
+        };
+        let is_host_method = |method: &Range<usize>| {
+            let mentions = self.macros.mentions(&code[method.clone()]);
+            let is_host = self.needs_the_runtime(&mentions) || prints(&mentions);
+            is_host && !is_device(&mentions) && !mentions.contains("virtual")
+        };
+        let members = declaration.body.clone().filter(|_| declaration.kind != Kind::Function);
+        let methods = members.into_iter().flat_map(|body| declarations(code, body));
+        let methods = methods.filter(|member| member.kind == Kind::Function).map(|method| method.tokens);
+        let host_methods: Vec<_> = methods.filter(is_host_method).collect();
+
+        let indices =
+            declaration.tokens.clone().filter(|index| !host_methods.iter().any(|cut| cut.contains(index)));
+        let mentions = self.macros.mentions(&indices.map(|index| code[index]).collect::<Vec<_>>());
+        let is_host = self.needs_the_runtime(&mentions) || (prints(&mentions) && !is_device(&mentions));
+        // What has no name, such as an operator or what a macro declares, cannot be seen to be unused.
+        let is_unnamed = declaration.names.iter().all(|name| self.macros.0.contains_key(name));
+        let is_kept = mentions.contains("__global__") || (!is_host && (is_unnamed || is_device(&mentions)));
+        // A host function is not wanted just because a kernel has a variable of its name.
+        let is_unwanted = is_host && declaration.kind == Kind::Function && !is_device(&mentions);
+        let names = if is_unwanted { Vec::new() } else { declaration.names };
+        Part { text, tokens: declaration.tokens, names, mentions, host_methods, is_kept }
+    }
+}
+
+/// Keeps every part that a kept one mentions.
+fn keep_what_is_mentioned(parts: &mut [Part]) {
+    let mut declaring: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, part) in parts.iter().enumerate() {
+        part.names.iter().for_each(|&name| declaring.entry(name).or_default().push(index));
+    }
+    let mut pending: Vec<_> = (0..parts.len()).filter(|&index| parts[index].is_kept).collect();
+    while let Some(index) = pending.pop() {
+        parts[index].is_kept = true;
+        pending.extend(parts[index].mentions.iter().filter_map(|word| declaring.remove(word)).flatten());
+    }
+}
+
+/// The name and text of each of the files without the host's code, all now in memory. `None` if they show no sign of any.
+pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
+    let texts = included.files.iter().map(|file| {
+        let (directives, code) = tokens(&file.text).partition(|token| token.kind == tokens::Kind::Directive);
+        Text { file, code, directives }
+    });
+    let texts: Vec<_> = texts.collect();
+    let has_host_headers =
+        included.others.iter().any(|name| is_library(name) || standard::is_for_the_host(name));
+    if !has_host_headers
+        && !texts.iter().flat_map(|text| &text.code).any(|token| suggests_a_program(token.text))
+    {
+        return None;
+    }
+
+    let declared: Vec<_> = texts.iter().map(|text| declarations(&text.code, 0..text.code.len())).collect();
+    let is_for_devices = |text: &Text, declaration: &Declaration| {
+        declaration.kind == Kind::Variable
+            || text.code[declaration.tokens.clone()].iter().any(|token| DEVICE_MARKS.contains(&token.text))
+    };
+    let own = texts
+        .iter()
+        .zip(&declared)
+        .flat_map(|(text, all)| all.iter().filter(|one| is_for_devices(text, one)));
+    let cutter =
+        Cutter { macros: Macros::of(&texts), own_names: own.flat_map(|one| one.names.clone()).collect() };
+    let mut parts = Vec::new();
+    for (index, (text, declared)) in texts.iter().zip(declared).enumerate() {
+        parts.extend(declared.into_iter().map(|declaration| cutter.part(index, &text.code, declaration)));
+    }
+    // The first text is marshal's own.
+    parts.iter_mut().filter(|part| part.text == 0).for_each(|part| part.is_kept = true);
+    keep_what_is_mentioned(&mut parts);
+
+    let name_of = |index: usize| match &included.files[index] {
+        File { is_in_memory: true, path, .. } => path.to_string_lossy().into_owned(),
+        _ => format!("marshal-included-{index}"),
+    };
+    let cut = texts.iter().enumerate().map(|(index, Text { file, code, directives })| {
+        let mut edits = Edits::default();
+        for part in parts.iter().filter(|part| part.text == index) {
+            let cuts = if part.is_kept { &part.host_methods[..] } else { std::slice::from_ref(&part.tokens) };
+            // A declaration that runs to the end of its file has braces that depend on an `#if`.
+            let is_whole = |cut: &&Range<usize>| is_balanced(&code[(*cut).clone()]);
+            cuts.iter().filter(is_whole).for_each(|cut| edits.replace_all(&code[cut.clone()], " "));
+        }
+        for (directive, include) in
+            directives.iter().filter_map(|directive| Some((directive, Include::of(directive)?)))
+        {
+            match included.find(file, &include) {
+                Some(found) => edits.replace(directive, format!("#include \"{}\"", name_of(found))),
+                None if is_library(include.name) => edits.replace(directive, ""),
+                None => {}
+            }
+        }
+        if !file.is_in_memory {
+            edits.insert(0, format!("#line 1 {:?}\n", file.path));
+        }
+        (name_of(index), edits.apply(&file.text) + "\n")
+    });
+    Some(cut.collect())
+}
+
+fn is_balanced(tokens: &[Token]) -> bool {
+    let count = |brace| (0..tokens.len()).filter(|&index| text_at(tokens, index) == brace).count();
+    count("{") == count("}")
+}
