@@ -130,7 +130,7 @@ fn read<'a>(tokens: &[Token<'a>], start: usize) -> Declaration<'a> {
         match text {
             "}" => break,
             ";" | "," | "=" | "[" if !is_function && next != "[" => {
-                let is_forward = is_class && this.body.is_none() && words == 1;
+                let is_forward = is_class && this.names.is_empty() && words == 1 && !is_alias && last_word == Some(at - 1) && text_at(tokens, at.wrapping_sub(2)) != "}";
                 if is_forward || (tokens[start].text == "using" && this.names.is_empty() && text != "=") {
                     this.kind = Kind::Other;
                 }

@@ -80,7 +80,9 @@ impl<'a> Preprocessed<'a> {
                 .filter(|one| !self.system[one.tokens.clone()].iter().any(|token| token.text == "extern"))
                 .flat_map(|one| &one.names),
         );
-        let taken: HashSet<_> = system.iter().filter(is_new).flat_map(|one| &one.names).collect();
+        let taken = system.iter().filter(is_new).flat_map(|one| &one.names);
+        // The prelude declares what marshal's part of the source defines.
+        let taken: HashSet<_> = taken.filter(|name| !name.starts_with("marshal")).collect();
         let clashes = declared.iter().filter(is_new).flat_map(|one| {
             one.names.iter().filter(|name| {
                 taken.contains(name) && !(one.kind == Kind::Function && callable.contains(*name))
