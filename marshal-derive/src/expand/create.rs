@@ -19,7 +19,7 @@ pub fn methods(item: &Item) -> TokenStream {
             variant.fields.iter().enumerate().filter(|(_, field)| !field.is_adapted() && !is_raw(field));
         let (values, elements): (Vec<_>, Vec<_>) = owners
             .map(|(index, field)| {
-                (stored_value(field, index, quote!(stored_mut)), element(&field.stored_type()))
+                (stored_value(item, field, index, quote!(stored_mut)), element(&field.stored_type()))
             })
             .unzip();
         let pattern = pattern(variant);

@@ -127,10 +127,10 @@ fn element(ty: &impl quote::ToTokens) -> TokenStream {
 }
 
 /// Field `index` of a match arm, as what is stored for it. `cast` is `stored` or `stored_mut`.
-fn stored_value(field: &Field, index: usize, cast: TokenStream) -> TokenStream {
-    let value = binding(index);
+fn stored_value(item: &Item, field: &Field, index: usize, cast: TokenStream) -> TokenStream {
+    let (value, ty) = (binding(index), generics::without_self(item, field.ty));
     // Sound by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
-    if field.has_stand_in() { quote!(unsafe { __m::opaque::#cast(#value) }) } else { quote!(#value) }
+    if field.has_stand_in() { quote!(unsafe { __m::opaque::#cast::<#ty, _>(#value) }) } else { quote!(#value) }
 }
 
 /// The elements of a `soa` or `capacity` field.

@@ -76,7 +76,7 @@ impl<'a> Arm<'a> {
 
     fn pack(&self) -> TokenStream {
         let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
-            let (value, member) = (stored_value(field, index, quote!(stored)), member(index));
+            let (value, member) = (stored_value(self.item, field, index, quote!(stored)), member(index));
             let element = element(&field.stored_type());
             let rest = quote!(&__slot.#member, __sink);
             let ty = field.ty;
@@ -106,7 +106,7 @@ impl<'a> Arm<'a> {
         let kept = bare::kept(self.variant);
         let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
         let statements = fields.map(|(index, field)| {
-            let (value, member) = (stored_value(field, index, quote!(stored_mut)), member(index));
+            let (value, member) = (stored_value(self.item, field, index, quote!(stored_mut)), member(index));
             let element = element(&field.stored_type());
             let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);

@@ -34,11 +34,9 @@ pub fn compile_once(
     }
     let built = without_host_code(unit, compile)?;
     // The compiler may have read either text of a file that has changed since the key was taken.
-    if unit.included.changed().is_none() {
+    if unit.included.is_complete && unit.included.changed().is_none() {
         *slot = Some(built.binary.clone());
-        if unit.included.is_complete {
-            cache::put(key, &built);
-        }
+        cache::put(key, &built);
     }
     Ok(built.binary)
 }

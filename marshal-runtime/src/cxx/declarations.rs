@@ -130,7 +130,8 @@ fn read<'a>(tokens: &[Token<'a>], start: usize) -> Declaration<'a> {
         match text {
             "}" => break,
             ";" | "," | "=" | "[" if !is_function && next != "[" => {
-                let is_forward = is_class && this.names.is_empty() && words == 1 && !is_alias && last_word == Some(at - 1) && text_at(tokens, at.wrapping_sub(2)) != "}";
+                let has_body = tokens[start..at].iter().any(|token| token.text == "{");
+                let is_forward = is_class && words == 1 && !is_alias && !has_body && this.names.is_empty();
                 if is_forward || (tokens[start].text == "using" && this.names.is_empty() && text != "=") {
                     this.kind = Kind::Other;
                 }

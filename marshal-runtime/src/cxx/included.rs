@@ -28,6 +28,9 @@ pub struct Included {
     pub toolkits: Vec<PathBuf>,
     /// The other folders.
     pub folders: Vec<PathBuf>,
+    /// The files again, with those of CUDA's that come from the user's folders. They only serve a cache's key.
+    with_cudas: Vec<File>,
+    skips_cudas: bool,
 }
 
 /// A header's name, as an `#include` has it.
@@ -51,7 +54,12 @@ impl<'a> Include<'a> {
 }
 
 fn is_toolkit(folder: &Path) -> bool {
-    ["driver_types.h", "cub/cub.cuh"].iter().any(|name| folder.join(name).exists())
+    folder.join("driver_types.h").exists()
+}
+
+/// CUB, Thrust and libcu++, of which a project may keep a copy among its own headers.
+fn is_cccl(name: &str) -> bool {
+    ["cub/", "cuda/", "nv/", "thrust/"].iter().any(|start| name.starts_with(start))
 }
 
 fn read(path: &Path) -> Option<String> {
@@ -60,8 +68,16 @@ fn read(path: &Path) -> Option<String> {
 
 impl Included {
     pub fn by(main: (&str, &str), in_memory: &[(String, String)], folders: &[PathBuf]) -> Self {
+        let mut this = Self::follow(main, in_memory, folders, true);
+        if this.others.iter().any(|name| this.has(name)) {
+            this.with_cudas = Self::follow(main, in_memory, folders, false).files;
+        }
+        this
+    }
+
+    fn follow(main: (&str, &str), in_memory: &[(String, String)], folders: &[PathBuf], skips_cudas: bool) -> Self {
         let named = [main].into_iter().chain(in_memory.iter().map(|(name, text)| (&**name, &**text)));
-        let (toolkits, folders) = folders.iter().cloned().partition(|folder| is_toolkit(folder));
+        let (toolkits, folders) = folders.iter().cloned().partition(|folder| skips_cudas && is_toolkit(folder));
         let mut this = Self {
             files: named
                 .map(|(name, text)| File { path: name.into(), is_in_memory: true, text: text.into() })
@@ -70,6 +86,8 @@ impl Included {
             is_complete: true,
             toolkits,
             folders,
+            with_cudas: Vec::new(),
+            skips_cudas,
         };
         for index in 0.. {
             let Some(file) = this.files.get(index).cloned() else { break };
@@ -115,6 +133,9 @@ impl Included {
     }
 
     fn on_disk(&self, from: &File, include: &Include) -> Option<PathBuf> {
+        if self.skips_cudas && is_cccl(include.name) {
+            return None;
+        }
         // For text in memory, NVRTC takes the working folder as its own.
         let beside = include.is_quoted.then(|| from.path.with_file_name(include.name));
         let in_folders = self.folders.iter().map(|folder| folder.join(include.name));

@@ -32,7 +32,8 @@ fn is_variable(tokens: &[Token], marks: &[&str]) -> bool {
 
 fn can_change(declaration: &[Token]) -> bool {
     let head = before_the_value(declaration);
-    let own = head.rsplit(|token| token.text == "*").next().unwrap_or(head);
+    // A `const` before these may be that of a target or of a template's argument.
+    let own = head.rsplit(|token| matches!(token.text, "*" | ">")).next().unwrap_or(head);
     !head.iter().any(|token| matches!(token.text, "constexpr" | "__shared__"))
         && !own.iter().any(|token| token.text == "const")
 }

@@ -62,7 +62,9 @@ impl<'a> Survey<'a> {
         let bounds = self.memory.bounds;
         let found = &mut |offset, trail: &Trail, link: Link| {
             let target = link.locate(bounds, &unnamed, trail)?;
-            let is_new = link.address != 0 && self.seen.insert((link.address, link.len, target.ty));
+            // Two fields can share a table of rows and still give those rows other lengths.
+            let is_new = link.address != 0
+                && (link.rows != RowLengths::NONE || self.seen.insert((link.address, link.len, target.ty)));
             if is_new && !target.ty.flat {
                 let (form, rows) = (link.form, link.rows.clone());
                 self.arrays.push(Array { region: target, form, rows, parent: number, offset });

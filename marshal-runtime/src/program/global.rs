@@ -26,7 +26,7 @@ impl<T: PointerFree> Global<T> {
         Self { variable, device: device.clone(), name: name.to_owned(), is_const, value: PhantomData }
     }
 
-    /// Gives later launches this value. It is an error for a variable that is `const` in C++.
+    /// Gives later launches this value. From source, a variable that is `const` is an error.
     pub fn write(&self, value: &T) -> Result<()> {
         if self.is_const {
             let name = &self.name;

@@ -89,7 +89,9 @@ fn check_file_name(name: &str) -> Result<()> {
             "the include name {name:?} must be a relative path without `.` or `..`"
         )));
     }
-    if [SOURCE_NAME, "marshal.cu", "marshal_host.hpp"].contains(&name) {
+    if [SOURCE_NAME, "marshal.cu", "marshal_host.hpp"].contains(&name)
+        || name.starts_with("marshal-included-")
+    {
         return Err(Error::argument(format!("the include name {name:?} is one that marshal uses itself")));
     }
     Ok(())

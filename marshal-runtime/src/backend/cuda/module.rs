@@ -43,11 +43,12 @@ impl CardModule {
 
     /// What `get` finds under the symbol of `lookup`.
     fn find<T>(&self, lookup: Lookup, get: impl FnOnce(&str) -> Result<T, DriverError>) -> Result<Option<T>> {
+        let context = self.loaded.stream.context();
         let symbol = match lookup {
-            Lookup::Unit(unit) => nvrtc::compile_for_card(unit, self.loaded.stream.context().ordinal(), Output::Symbol)?.symbol,
+            Lookup::Unit(unit) => nvrtc::compile_for_card(unit, context.ordinal(), Output::Symbol)?.symbol,
             Lookup::Symbol(symbol) => symbol.to_owned(),
         };
-        match wait::bind(self.loaded.stream.context()).and_then(|()| get(&symbol)) {
+        match wait::bind(context).and_then(|()| get(&symbol)) {
             Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => Ok(None),
             found => found.map(Some).map_err(failed("looking into a module")),
         }

@@ -148,8 +148,9 @@ impl Build<'_> {
             command.arg(source).arg("-o").arg(&library)
         })?;
         let code = fs::read(library).map_err(Error::system("reading a compiled kernel"))?;
-        let depends_on =
-            preprocessed.system_files.into_iter().filter(|file| file.exists() && !file.starts_with(self.dir));
+        let is_in_key = |file: &PathBuf| self.unit.included.files.iter().any(|known| known.path == *file);
+        let others = preprocessed.files.into_iter().filter(|file| !is_in_key(file));
+        let depends_on = others.filter(|file| file.exists() && !file.starts_with(self.dir));
         Ok(Built { binary: Binary { code, symbol: String::new() }, depends_on: depends_on.collect() })
     }
 }

@@ -7,7 +7,7 @@ use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, Yielder};
 use parking_lot::Mutex;
 
-use super::abi::{Dimensions, Launch, Meeting, Outcome, Run, Threads};
+use super::abi::{Dimensions, Launch, Meeting, Outcome, Run, Scope, Threads};
 use super::block::{Block, Stop};
 use super::overflow::Watch;
 use crate::error::{Error, Result};
@@ -15,13 +15,18 @@ use crate::error::{Error, Result};
 /// Stacks that earlier launches have left. Only the pages that were touched cost memory.
 struct Pool {
     stack_bytes: usize,
+    /// Each stack is two of the 65,530 mappings that Linux allows a process.
+    most_kept: usize,
     stacks: Mutex<Vec<DefaultStack>>,
 }
 
 /// Twice the local memory that a GPU's thread can have.
-static FOR_THREADS: Pool = Pool { stack_bytes: 1 << 20, stacks: Mutex::new(Vec::new()) };
+static FOR_THREADS: Pool = Pool { stack_bytes: 1 << 20, most_kept: 4096, stacks: Mutex::new(Vec::new()) };
 /// A kernel that does not synchronise needs only one stack, which can then be a deep one.
-static FOR_GRIDS: Pool = Pool { stack_bytes: 64 << 20, stacks: Mutex::new(Vec::new()) };
+static FOR_GRIDS: Pool = Pool { stack_bytes: 64 << 20, most_kept: 16, stacks: Mutex::new(Vec::new()) };
+
+const UNSEEN: &str = "it waits only in a function that it calls through a pointer, so the host device ran its \
+    threads one after another; add a `__syncwarp()` to the kernel itself";
 
 thread_local!(static RUNNING: Cell<*const Yielder<Outcome, Meeting>> = const { Cell::new(ptr::null()) });
 
@@ -80,20 +85,32 @@ impl<'a> Fibers<'a> {
             );
         }
 
-        let mut block = Block::new(threads.len());
         if !synchronises {
-            let all = |size: Dimensions| [[0; 3], size.map(|size| size - 1)];
-            return this.run_block(&mut block, [0; 3], |_| Threads {
-                blocks: all(launch.grid),
-                threads: all(launch.block),
-            });
+            return this.run_as_one_loop();
         }
+        let mut block = Block::new(threads.len());
         indices(launch.grid).try_for_each(|index| {
             this.run_block(&mut block, index, |rank| Threads {
                 blocks: [index; 2],
                 threads: [threads[rank]; 2],
             })
         })
+    }
+
+    fn run_as_one_loop(&mut self) -> Result<()> {
+        let all = |size: Dimensions| [[0; 3], size.map(|size| size - 1)];
+        let (blocks, threads) = (all(self.launch.grid), all(self.launch.block));
+        let nothing = Outcome { members: 0, votes: 0, values: ptr::null() };
+        let kernel = self.kernel;
+        while let Some(meeting) = self.resume(0, nothing, |_| Threads { blocks, threads }) {
+            match meeting {
+                Meeting { scope: Scope::Trap, .. } => return Err(Error::Trap { kernel: kernel.to_owned() }),
+                // It only offers others a turn.
+                Meeting { scope: Scope::Warp, group: 0, .. } => {}
+                _ => return Err(Error::Deadlock { kernel: kernel.to_owned(), reason: UNSEEN.to_owned() }),
+            }
+        }
+        Ok(())
     }
 
     fn run_block(
@@ -145,6 +162,8 @@ impl Drop for Fibers<'_> {
             unsafe { coroutine.force_reset() };
             self.idle.push(coroutine.into_stack());
         }
-        self.pool.stacks.lock().append(&mut self.idle);
+        let mut stacks = self.pool.stacks.lock();
+        let room = self.pool.most_kept - stacks.len();
+        stacks.extend(self.idle.drain(..).take(room));
     }
 }

@@ -30,6 +30,8 @@ impl HostKernel {
         if let Some(feature) = library.marker("marshal: needs a GPU for ") {
             return Err(gpu_only::refusal(&unit.wanted, &feature));
         }
+        #[cfg(feature = "__test-hooks")]
+        compile_for_a_gpu_too(unit)?;
         let synchronises = library.marker("marshal: synchronises").is_some();
         Ok(Self { name: unit.wanted.name().to_owned(), queue, library, in_module: None, synchronises })
     }
@@ -59,5 +61,14 @@ impl Function for HostKernel {
             let launch = Launch { grid, block, arguments: pointers.as_ptr(), meet, call: own.call, kernel };
             Fibers::launch(&self.name, run, &launch, self.synchronises)
         }
+    }
+}
+
+/// With an architecture in `MARSHAL_TEST_ALSO_FOR`, tests without a GPU show that NVRTC takes their kernels too.
+#[cfg(feature = "__test-hooks")]
+fn compile_for_a_gpu_too(unit: &Unit) -> Result<()> {
+    match std::env::var("MARSHAL_TEST_ALSO_FOR").unwrap_or_default().as_str() {
+        "" => Ok(()),
+        architecture => crate::backend::cuda::nvrtc::cubin(unit, architecture).map(drop),
     }
 }

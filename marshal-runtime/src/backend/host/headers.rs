@@ -20,12 +20,13 @@ macro_rules! files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("include/", $name)))),*] };
 }
 
-pub const OWN: [(&str, &str); 7] = files!(
+pub const OWN: [(&str, &str); 8] = files!(
     "assert.h",
     "cooperative_groups.h",
     "cuComplex.h",
     "cuda_bf16.h",
     "cuda_fp16.h",
+    "cuda_fp8.h",
     "marshal_16_bits.hpp",
     "math_constants.h"
 );

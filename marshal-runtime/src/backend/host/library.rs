@@ -108,16 +108,22 @@ impl Library {
     /// # Safety
     ///
     /// As [`write`](Self::write).
-    pub unsafe fn read(&self, variable: &Definition) -> Vec<u8> {
-        let first =
-            || variable.in_file.clone().map_or(vec![0; variable.bytes], |range| self.code[range].to_vec());
-        match &*self.state.lock() {
-            State::Waiting(written) => written.get(&variable.offset).cloned().unwrap_or_else(first),
+    pub unsafe fn read(&self, variable: &Definition) -> Result<Vec<u8>> {
+        Ok(match &*self.state.lock() {
+            State::Waiting(written) if written.contains_key(&variable.offset) => written[&variable.offset].clone(),
+            State::Waiting(_) if variable.is_relocated => {
+                return Err(Error::argument(
+                    "this variable starts with an address, which the host device knows only after the module's first launch",
+                ));
+            }
+            State::Waiting(_) => {
+                variable.in_file.clone().map_or(vec![0; variable.bytes], |range| self.code[range].to_vec())
+            }
             // SAFETY: the library's symbols say that it has so many bytes there.
             State::Loaded { entry, .. } => {
                 unsafe { std::slice::from_raw_parts(at(*entry, variable.offset), variable.bytes) }.to_vec()
             }
-        }
+        })
     }
 }
 

@@ -63,6 +63,6 @@ impl Variable for HostVariable {
     fn read(&self, _: &dyn Backend) -> Result<Vec<u8>> {
         let _turn = self.module.queue.lock();
         // SAFETY: as in `write`.
-        Ok(unsafe { self.module.library.read(&self.definition) })
+        unsafe { self.module.library.read(&self.definition) }
     }
 }

@@ -22,7 +22,8 @@ pub struct Preprocessed<'a> {
     /// The system's headers and marshal's stand-ins for CUDA's.
     system: Vec<Token<'a>>,
     user_pragmas: Vec<Token<'a>>,
-    pub system_files: BTreeSet<PathBuf>,
+    /// All that the preprocessor has read, wherever it found them.
+    pub files: BTreeSet<PathBuf>,
 }
 
 impl<'a> Preprocessed<'a> {
@@ -40,11 +41,10 @@ impl<'a> Preprocessed<'a> {
             let parts = token.parts();
             match [0, 2, 3].map(|at| text_at(&parts, at)) {
                 ["pragma", ..] => this.user_pragmas.extend((!is_system).then_some(token)),
-                [_, "1", "3"] => {
-                    this.system_files.insert(parts[1].text.trim_matches('"').into());
-                    entered.push(true);
+                [_, "1", next_flag] => {
+                    this.files.insert(parts[1].text.trim_matches('"').into());
+                    entered.push(next_flag == "3");
                 }
-                [_, "1", _] => entered.push(false),
                 [_, "2", _] => _ = entered.pop(),
                 _ => {}
             }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use elf::ElfBytes;
 use elf::abi::{SHF_WRITE, SHT_NOBITS, SHT_RELA, STT_FUNC, STT_OBJECT};
 use elf::endian::LittleEndian;
+use elf::relocation::Rela;
 use elf::section::SectionHeader;
 use elf::symbol::Symbol;
 
@@ -20,6 +21,8 @@ pub struct Definition {
     pub is_writable: bool,
     /// Where the file has its first value, unless that is zeros.
     pub in_file: Option<Range<usize>>,
+    /// Whether that value has an address, which only the loader knows.
+    pub is_relocated: bool,
 }
 
 /// The functions and variables of a library, local ones too.
@@ -64,12 +67,14 @@ impl<'a> Symbols<'a> {
         self.file.section_headers()?.get(symbol.st_shndx.into()).ok()
     }
 
+    fn relocations(&self) -> impl Iterator<Item = Rela> {
+        let tables = self.file.section_headers().into_iter().flatten().filter(|section| section.sh_type == SHT_RELA);
+        tables.filter_map(|table| self.file.section_data_as_relas(&table).ok()).flatten()
+    }
+
     /// The address in a pointer, which is in its relocation, or in place if the linker packs those.
     fn target_of(&self, pointer: &Symbol) -> Option<u64> {
-        let tables = self.file.section_headers()?.iter().filter(|section| section.sh_type == SHT_RELA);
-        let mut relocations =
-            tables.filter_map(|table| self.file.section_data_as_relas(&table).ok()).flatten();
-        let relocated = relocations.find(|relocation| relocation.r_offset == pointer.st_value);
+        let relocated = self.relocations().find(|relocation| relocation.r_offset == pointer.st_value);
         relocated.map(|relocation| relocation.r_addend as u64).or_else(|| {
             let section = self.section_of(pointer)?;
             let bytes = self
@@ -91,6 +96,7 @@ impl<'a> Symbols<'a> {
             bytes,
             is_writable: section.sh_flags & u64::from(SHF_WRITE) != 0,
             in_file: (section.sh_type != SHT_NOBITS).then_some(start..start + bytes),
+            is_relocated: self.relocations().any(|one| one.r_offset.wrapping_sub(symbol.st_value) < symbol.st_size),
         })
     }
 }

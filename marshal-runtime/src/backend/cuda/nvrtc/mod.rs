@@ -30,7 +30,7 @@ pub enum Output {
 
 /// Code that loads on GPU number `ordinal`, unless the unit's options ask for another architecture.
 pub fn compile_for_card(unit: &Unit, ordinal: usize, output: Output) -> Result<Binary> {
- let (_, architecture) = driver::card(ordinal)?;
+    let (_, architecture) = driver::card(ordinal)?;
     let target =
         Target { driver: Some(driver::version()?), architecture: Some(architecture), code: Code::Any };
     compile(unit, target, &format!("sm_{architecture}"), output)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <type_traits>
 
 // No macro can give these their meaning. They are rewritten after the preprocessor.
 #define __global__ __global__
@@ -32,7 +33,10 @@
 // CUDA's functions are templates here, so that a source's own stand-in for one is preferred to it.
 #define MARSHAL_BUILTIN template <class = void> inline
 
-// Vector types, with CUDA's alignments.
+// Vector types, with CUDA's alignments. A header from the toolkit must not define them again.
+
+#define __VECTOR_TYPES_H__
+#define __VECTOR_FUNCTIONS_H__
 
 #define MARSHAL_FOUR(name, T, bytes)             \
     struct alignas(bytes) name { T x, y, z, w; }; \

@@ -58,14 +58,23 @@ inline void leave_in_library(const char* marker) { __asm__ volatile("" : : "r"(m
     __builtin_trap();
 }
 
-// Waits while the block's other threads run.
-inline Outcome meet(Scope scope, unsigned group, unsigned operation = 0, unsigned long long value = 0) {
-    leave_in_library(marshal_synchronises);
-    const Meeting meeting{scope, group, operation, value};
+inline Outcome suspend(const Meeting& meeting) {
     const uint3 own_index = threadIdx;
     const Outcome outcome = current->meet(&meeting);
     threadIdx = own_index;
     return outcome;
+}
+
+// Waits while the block's other threads run.
+inline Outcome meet(Scope scope, unsigned group, unsigned operation = 0, unsigned long long value = 0) {
+    leave_in_library(marshal_synchronises);
+    return suspend({scope, group, operation, value});
+}
+
+// For a thread that may be in a loop until another one acts. If the others have fibers, they sometimes get a turn.
+inline void spin() {
+    static unsigned char spins;
+    if (++spins == 0) suspend({Scope::Warp, 0, 0, 0});
 }
 
 inline unsigned rank_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }

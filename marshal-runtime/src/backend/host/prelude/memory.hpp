@@ -1,20 +1,31 @@
 // Atomics, fences and cache hints: with one thread at a time, plain reads and writes.
 
-#define MARSHAL_ATOMIC_AS(name, updated)            \
-    template <class T, class Operand>               \
-    T name(T* address, Operand operand) {           \
-        const T old = *address, value = T(operand); \
-        *address = updated;                         \
-        return old;                                 \
+#define MARSHAL_ATOMIC_AS(name, updated)                   \
+    template <class T, class Operand>                      \
+    T name(T* address, Operand operand) {                  \
+        const T old = *address, value = T(operand);        \
+        return marshal::host::replace(address, T(updated)); \
     }
 #define MARSHAL_ATOMIC(name, updated) \
     MARSHAL_ATOMIC_AS(name, updated) MARSHAL_ATOMIC_AS(name##_block, updated) MARSHAL_ATOMIC_AS(name##_system, updated)
 
 namespace marshal::host {
+
+// An atomic that changes no integer is how a thread polls a lock or a flag.
+template <class T>
+T replace(T* address, T value) {
+    const T old = *address;
+    *address = value;
+    if constexpr (::std::is_integral_v<T>)
+        if (old == value) spin();
+    return old;
+}
+
 template <class T> T sum(T a, T b) { return a + b; }
 inline int sum(int a, int b) { return unsigned(a) + unsigned(b); }
 inline float2 sum(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 inline float4 sum(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
+
 }  // namespace marshal::host
 
 MARSHAL_ATOMIC(atomicAdd, marshal::host::sum(old, value))
@@ -28,12 +39,10 @@ MARSHAL_ATOMIC(atomicAnd, old & value)
 MARSHAL_ATOMIC(atomicOr, old | value)
 MARSHAL_ATOMIC(atomicXor, old ^ value)
 
-#define MARSHAL_COMPARE_AND_SWAP(name)                   \
-    template <class T, class Expected, class Value>      \
-    T name(T* address, Expected expected, Value value) { \
-        const T old = *address;                          \
-        if (old == T(expected)) *address = T(value);     \
-        return old;                                      \
+#define MARSHAL_COMPARE_AND_SWAP(name)                                                         \
+    template <class T, class Expected, class Value>                                            \
+    T name(T* address, Expected expected, Value value) {                                       \
+        return marshal::host::replace(address, *address == T(expected) ? T(value) : *address); \
     }
 MARSHAL_COMPARE_AND_SWAP(atomicCAS)
 MARSHAL_COMPARE_AND_SWAP(atomicCAS_block)

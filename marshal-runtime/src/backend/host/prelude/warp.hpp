@@ -57,7 +57,7 @@ MARSHAL_BUILTIN unsigned __activemask(unsigned line = __builtin_LINE()) {
 }
 
 // Lets the block's other threads run, for one of which this one may be waiting.
-MARSHAL_BUILTIN void __nanosleep(unsigned) { __syncwarp(1u << marshal::host::lane()); }
+MARSHAL_BUILTIN void __nanosleep(unsigned) { __syncwarp(0); }
 
 MARSHAL_BUILTIN unsigned __ballot_sync(unsigned mask, int vote) {
     return marshal::host::exchange(mask, marshal::host::Vote, vote).votes;
