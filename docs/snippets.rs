@@ -13,6 +13,7 @@ pages! {
     Readme: "../README.md",
     Architecture: "architecture.md",
     CStructs: "c-structs.md",
+    HostDevice: "host-device.md",
     Kernels: "kernels.md",
     Layout: "layout.md",
     Performance: "performance.md",

@@ -76,6 +76,8 @@ fn main() -> ExitCode {
             toolkit::nvrtc_takes_defines_and_options,
             toolkit::nvrtc_keeps_macros_to_the_users_code,
             toolkit::nvrtc_checks_signatures_and_declarations,
+            toolkit::cub_needs_no_folder,
+            toolkit::the_host_device_can_hold_each_kernel_to_nvrtc,
             toolkit::a_cubin_is_for_a_gpus_architecture_and_must_be_whole,
         ),
         trials!(
@@ -100,6 +102,8 @@ fn main() -> ExitCode {
             streams::pooled_memory_is_a_fault_for_ipc_and_plain_is_not,
             streams::the_host_device_has_no_streams,
             modules::modules_built_by_nvcc_load_and_run,
+            modules::a_built_modules_variables_are_checked_by_size,
+            modules::a_kernel_lends_its_function_for_occupancy,
             modules::a_stale_or_broken_module_is_a_fault_with_a_name,
             sanitizer::an_overrun_shows_only_when_placed_separately,
             gpu::huge_numbers_of_cycles_leave_memory_level,

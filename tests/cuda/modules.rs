@@ -115,3 +115,25 @@ pub fn a_module_built_against_the_released_header_is_accepted() -> Result<()> {
     }
     Ok(())
 }
+
+pub fn a_built_modules_variables_are_checked_by_size() -> Result<()> {
+    let source = r#"__constant__ int step; namespace tally { __device__ int total = 1; }
+        extern "C" __global__ void add() { tally::total += step; }"#;
+    let ptx = String::from_utf8(build(tempfile::tempdir()?.path(), source, "-ptx", ARCHITECTURE)?)?;
+    let module = Program::from_ptx(ptx).load(&gpu()?.0)?;
+    module.global::<i32>("step")?.write(&5)?;
+    // SAFETY: it has no parameters, and one thread writes one number.
+    unsafe { module.kernel::<()>("add")?.launch(ONE_THREAD, ()) }?;
+    ensure!(module.global::<i32>("tally::total")?.read()? == 6);
+    fails(module.global::<i64>("step"), &["`step` has 4 bytes", "has 8"]);
+    fails(module.global::<i32>("missing"), &["no variable `missing`"]);
+    Ok(())
+}
+
+pub fn a_kernel_lends_its_function_for_occupancy() -> Result<()> {
+    let source = "__global__ void __launch_bounds__(64) k() {}";
+    let kernel = Program::new(source).kernel::<()>(&gpu()?.0, "k")?;
+    ensure!(kernel.as_cuda()?.max_threads_per_block()? == 64);
+    ensure!(kernel.as_cuda()?.occupancy_max_active_blocks_per_multiprocessor(64, 0, None)? > 0);
+    Ok(())
+}

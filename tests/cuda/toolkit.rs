@@ -7,9 +7,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use marshal_runtime::{Device, DeviceDeep, Error, Header, Program};
 
-use crate::support::fails;
 use crate::support::library::Library;
 use crate::support::zoo::*;
+use crate::support::{fails, memory};
 
 pub const ARCHITECTURE: &str = "sm_80";
 const ZOO: &str = include_str!("../../kernels/tests/zoo.cu");
@@ -123,5 +123,32 @@ pub fn nvrtc_keeps_macros_to_the_users_code() -> Result<()> {
     let program = Program::new(source).define("N", 65_539).define("T", "float").define("len", 2);
     program.cubin::<(*mut BTreeMap<u16, f32>, *mut f32)>(ARCHITECTURE, "k")?;
     fails(program.cubin::<(*mut BTreeMap<u16, f32>, f32)>(ARCHITECTURE, "k"), &["1 error"]);
+    Ok(())
+}
+
+pub fn cub_needs_no_folder() -> Result<()> {
+    let source = "#include <cub/block/block_reduce.cuh>
+        #include <cuda/std/tuple>
+        #include <stdint.h>
+        __global__ void k(uint32_t* out) {
+            const uint32_t sum = cub::BlockReduce<uint32_t, 256>().Sum(cuda::std::get<0>(cuda::std::make_tuple(threadIdx.x)));
+            if (threadIdx.x == 0) *out = sum;
+        }";
+    Program::new(source).cubin::<(*mut u32,)>(ARCHITECTURE, "k")?;
+    let device = Device::auto()?;
+    if device.is_gpu() {
+        let mut sum = 0u32.to_device(&device)?;
+        // SAFETY: one thread of one block writes the sum.
+        unsafe { Program::new(source).kernel::<(*mut u32,)>(&device, "k")?.launch_n(256, (&mut sum,)) }?;
+        ensure!(u32::from_device(&sum)? == 255 * 128);
+    }
+    Ok(())
+}
+
+pub fn the_host_device_can_hold_each_kernel_to_nvrtc() -> Result<()> {
+    memory::alone_with(&[("MARSHAL_TEST_ALSO_FOR", ARCHITECTURE)], || {
+        let for_the_host = Program::new("__global__ void k() { fflush(stdin); }");
+        fails(for_the_host.kernel::<()>(&Device::host(), "k"), &["identifier \"fflush\" is undefined"]);
+    });
     Ok(())
 }

@@ -163,3 +163,32 @@ fn the_oldest_entries_go_when_the_cache_is_full() {
         },
     );
 }
+
+#[test]
+fn a_header_is_followed_beside_a_copy_of_cub_or_a_toolkits_headers() {
+    with_machine(
+        || use_the_kernel(&device()),
+        |machine, work| {
+            fs::create_dir(machine.path("cub")).unwrap();
+            for (value, neighbour) in [(2, "cub/cub.cuh"), (4, "driver_types.h")] {
+                machine.write(neighbour, "");
+                for value in [value, value + 1] {
+                    machine.write("inner.h", &format!("#define VALUE {value}"));
+                    machine.run(None, value, work);
+                }
+            }
+        },
+    );
+}
+
+#[test]
+fn a_header_that_a_macro_names_is_read_again() {
+    let (dir, device) = (tempfile::tempdir().unwrap(), device());
+    let program = Program::new("#include NAME\n__global__ void k() {}")
+        .define("NAME", "<own.h>")
+        .include_dir(dir.path());
+    fs::write(dir.path().join("own.h"), "").unwrap();
+    program.kernel::<()>(&device, "k").unwrap();
+    fs::write(dir.path().join("own.h"), "#error changed").unwrap();
+    fails(program.kernel::<()>(&device, "k"), &["changed"]);
+}

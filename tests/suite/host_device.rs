@@ -2,7 +2,7 @@
 
 use std::env;
 
-use marshal_runtime::{Device, DeviceDeep, Error, LaunchConfig, Program, Result};
+use marshal_runtime::{Device, DeviceDeep, DevicePointer, Error, LaunchConfig, Program, Result};
 
 use crate::support::*;
 
@@ -110,4 +110,26 @@ fn none_of_a_source_runs_before_its_launch() {
     }
     let undefined = Program::new("void missing(); __global__ void k() { missing(); }");
     fails(undefined.kernel::<()>(&host, "k"), &["cannot compile", "missing"]);
+}
+
+#[test]
+fn a_barrier_behind_a_function_pointer_is_never_skipped() {
+    let source = "__device__ void (*step)(); __device__ void wait_for_all() { __syncthreads(); }
+        __global__ void choose() { step = wait_for_all; } __global__ void k() { step(); }";
+    let module = Program::new(source).load(&Device::host()).unwrap();
+    // SAFETY: they touch only the module's variable, and give it one value.
+    let launch = |name| unsafe { module.kernel::<()>(name).unwrap().launch_n(64, ()) };
+    launch("choose").unwrap();
+    fails(launch("k"), &["through a pointer", "__syncwarp()"]);
+}
+
+#[test]
+fn an_address_in_a_variable_is_not_read_before_it_is_known() {
+    let source = "__device__ int table[2]; __device__ int* cursor = table; __global__ void k() {}";
+    let module = Program::new(source).load(&Device::host()).unwrap();
+    let cursor = module.global::<DevicePointer<i32>>("cursor").unwrap();
+    fails(cursor.read(), &["after the module's first launch"]);
+    // SAFETY: it does nothing.
+    unsafe { module.kernel::<()>("k").unwrap().launch(ONE_THREAD, ()) }.unwrap();
+    cursor.read().unwrap();
 }

@@ -96,6 +96,13 @@ fn a_module_without_variables_gives_any_instance_of_a_template() {
     // SAFETY: one thread writes one number.
     unsafe { set.launch(ONE_THREAD, (&mut out,)) }.unwrap();
     assert_eq!(u8::from_device(&out).unwrap(), 7);
+
+    let with_state =
+        format!("template <class T> struct Span {{ T* at; }}; __constant__ Span<const float> view; {source}");
+    fails(
+        Program::new(with_state).load(&DEVICE).unwrap().kernel::<(*mut i32,)>("set<int>"),
+        &["instantiate it"],
+    );
 }
 
 #[test]

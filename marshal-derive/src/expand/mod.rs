@@ -130,7 +130,11 @@ fn element(ty: &impl quote::ToTokens) -> TokenStream {
 fn stored_value(item: &Item, field: &Field, index: usize, cast: TokenStream) -> TokenStream {
     let (value, ty) = (binding(index), generics::without_self(item, field.ty));
     // Sound by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
-    if field.has_stand_in() { quote!(unsafe { __m::opaque::#cast::<#ty, _>(#value) }) } else { quote!(#value) }
+    if field.has_stand_in() {
+        quote!(unsafe { __m::opaque::#cast::<#ty, _>(#value) })
+    } else {
+        quote!(#value)
+    }
 }
 
 /// The elements of a `soa` or `capacity` field.

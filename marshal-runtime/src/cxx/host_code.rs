@@ -52,7 +52,9 @@ fn needs_the_runtime(word: &str) -> bool {
     let continues =
         |start| word.strip_prefix(start).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
     let is_for_kernels =
-        ["Object_t", "cudaRound", "cudaBoundary", "cudaGridDep"].iter().any(|part| word.contains(part));
+        ["Object_t", "cudaBoundary", "cudaExtent", "cudaGridDep", "cudaPitchedPtr", "cudaPos", "cudaRound"]
+            .iter()
+            .any(|part| word.contains(part));
     matches!(word, "<<<" | "thrust")
         || (["cuda", "cublas", "cudnn"].into_iter().any(continues) && !is_for_kernels)
 }
@@ -94,6 +96,16 @@ impl<'a> Macros<'a> {
         }
         found
     }
+
+    /// The mentions that could be of a function: all but the plain uses of a variable or member.
+    fn calls(&self, tokens: &[Token<'a>]) -> HashSet<&'a str> {
+        let could_be = |&at: &usize| {
+            let (before, after) = (text_at(tokens, at.wrapping_sub(1)), text_at(tokens, at + 1));
+            let is_called = matches!(after, "(" | "<") && !matches!(before, "." | "->");
+            is_called || before == "&" || self.0.contains_key(tokens[at].text)
+        };
+        self.mentions(&Vec::from_iter((0..tokens.len()).filter(could_be).map(|at| tokens[at])))
+    }
 }
 
 /// A declaration, which stays or goes as a whole.
@@ -101,7 +113,13 @@ struct Part<'a> {
     text: usize,
     tokens: Range<usize>,
     names: Vec<&'a str>,
+    is_function: bool,
+    /// An operator, or what a macro declares, cannot be seen to be unused.
+    is_unnamed: bool,
+    /// The class of a method that is defined outside it.
+    owner: Option<&'a str>,
     mentions: HashSet<&'a str>,
+    calls: HashSet<&'a str>,
     /// The tokens of its methods that are the host's.
     host_methods: Vec<Range<usize>>,
     is_kept: bool,
@@ -135,28 +153,60 @@ impl<'a> Cutter<'a> {
 
         let indices =
             declaration.tokens.clone().filter(|index| !host_methods.iter().any(|cut| cut.contains(index)));
-        let mentions = self.macros.mentions(&indices.map(|index| code[index]).collect::<Vec<_>>());
+        let own: Vec<_> = indices.map(|index| code[index]).collect();
+        let mentions = self.macros.mentions(&own);
         let is_host = self.needs_the_runtime(&mentions) || (prints(&mentions) && !is_device(&mentions));
-        // What has no name, such as an operator or what a macro declares, cannot be seen to be unused.
-        let is_unnamed = declaration.names.iter().all(|name| self.macros.0.contains_key(name));
-        let is_kept = mentions.contains("__global__") || (!is_host && (is_unnamed || is_device(&mentions)));
-        // A host function is not wanted just because a kernel has a variable of its name.
-        let is_unwanted = is_host && declaration.kind == Kind::Function && !is_device(&mentions);
-        let names = if is_unwanted { Vec::new() } else { declaration.names };
-        Part { text, tokens: declaration.tokens, names, mentions, host_methods, is_kept }
+        let is_function = declaration.kind == Kind::Function;
+        let is_instantiation = text_at(&own, 0) == "template" && text_at(&own, 1) != "<";
+        let is_unwanted =
+            (is_host || is_instantiation) && declaration.kind != Kind::Type && !is_device(&mentions);
+        Part {
+            text,
+            tokens: declaration.tokens,
+            is_function,
+            is_unnamed: !is_host
+                && !is_unwanted
+                && declaration.names.iter().all(|name| self.macros.0.contains_key(name)),
+            owner: owner(&own, declaration.names.first().unwrap_or(&"operator")).filter(|_| is_function),
+            names: if is_unwanted { Vec::new() } else { declaration.names },
+            calls: self.macros.calls(&own),
+            is_kept: mentions.contains("__global__") || (!is_host && is_device(&mentions)),
+            mentions,
+            host_methods,
+        }
     }
 }
 
-/// Keeps every part that a kept one mentions.
-fn keep_what_is_mentioned(parts: &mut [Part]) {
-    let mut declaring: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, part) in parts.iter().enumerate() {
-        part.names.iter().for_each(|&name| declaring.entry(name).or_default().push(index));
-    }
-    let mut pending: Vec<_> = (0..parts.len()).filter(|&index| parts[index].is_kept).collect();
-    while let Some(index) = pending.pop() {
-        parts[index].is_kept = true;
-        pending.extend(parts[index].mentions.iter().filter_map(|word| declaring.remove(word)).flatten());
+/// The `A` of a declaration of `A::name`.
+fn owner<'a>(tokens: &[Token<'a>], name: &str) -> Option<&'a str> {
+    let at = tokens.iter().enumerate().position(|(at, token)| {
+        token.text == name && (name == "operator" || text_at(tokens, at + 1) == "(")
+    })?;
+    let scope = at.checked_sub(if text_at(tokens, at.wrapping_sub(1)) == "~" { 3 } else { 2 })?;
+    tokens[scope].word().filter(|_| tokens[scope + 1].text == "::")
+}
+
+/// Keeps every part that a kept one uses.
+fn keep_what_is_used(parts: &mut [Part]) {
+    let (mut mentioned, mut called) = (HashSet::new(), HashSet::new());
+    let mut pending: Vec<_> = parts.iter_mut().collect();
+    loop {
+        let is_used = |part: &&mut Part| {
+            // A function is not wanted just because a kernel has a variable of its name.
+            let uses = if part.is_function && part.owner.is_none() { &called } else { &mentioned };
+            let is_named = part.is_unnamed || part.names.iter().any(|name| uses.contains(name));
+            part.is_kept || (is_named && part.owner.is_none_or(|owner| mentioned.contains(owner)))
+        };
+        let (used, rest): (Vec<_>, _) = pending.into_iter().partition(is_used);
+        if used.is_empty() {
+            return;
+        }
+        for part in used {
+            part.is_kept = true;
+            mentioned.extend(part.mentions.iter().copied());
+            called.extend(part.calls.iter().copied());
+        }
+        pending = rest;
     }
 }
 
@@ -192,10 +242,10 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
     }
     // The first text is marshal's own.
     parts.iter_mut().filter(|part| part.text == 0).for_each(|part| part.is_kept = true);
-    keep_what_is_mentioned(&mut parts);
+    keep_what_is_used(&mut parts);
 
-    let name_of = |index: usize| match &included.files[index] {
-        File { is_in_memory: true, path, .. } => path.to_string_lossy().into_owned(),
+    let name_of = |index: usize| match included.files.get(index) {
+        Some(File { is_in_memory: true, path, .. }) => path.to_string_lossy().into_owned(),
         _ => format!("marshal-included-{index}"),
     };
     let cut = texts.iter().enumerate().map(|(index, Text { file, code, directives })| {
@@ -211,8 +261,14 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
         {
             match included.find(file, &include) {
                 Some(found) => edits.replace(directive, format!("#include \"{}\"", name_of(found))),
-                None if is_library(include.name) => edits.replace(directive, ""),
-                None => {}
+                None if include.is_quoted && !is_library(include.name) => {}
+                None => {
+                    let number = included.others.iter().position(|name| name == include.name);
+                    edits.replace(
+                        directive,
+                        format!("#include \"{}\"", name_of(texts.len() + number.unwrap_or(0))),
+                    );
+                }
             }
         }
         if !file.is_in_memory {
@@ -220,7 +276,24 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
         }
         (name_of(index), edits.apply(&file.text) + "\n")
     });
-    Some(cut.collect())
+    let others =
+        included.others.iter().zip(texts.len()..).map(|(name, index)| (name_of(index), in_place_of(name)));
+    Some(cut.chain(others).collect())
+}
+
+/// What stands for a header that is not the user's. One that is missing was most likely for the host's code.
+fn in_place_of(header: &str) -> String {
+    let if_found = |name: &str| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n");
+    if header.starts_with("cublas") {
+        ["cuComplex.h", "cuda_bf16.h", "cuda_fp16.h"].map(if_found).concat()
+    } else if is_library(header) {
+        String::new()
+    } else {
+        let missing = format!("marshal: <{header}> was not found, and is left out");
+        format!(
+            "#if __has_include(<{header}>)\n#include <{header}>\n#else\n#pragma message({missing:?})\n#endif\n"
+        )
+    }
 }
 
 fn is_balanced(tokens: &[Token]) -> bool {

@@ -36,7 +36,7 @@ pub struct Included {
 /// A header's name, as an `#include` has it.
 pub struct Include<'a> {
     pub name: &'a str,
-    is_quoted: bool,
+    pub is_quoted: bool,
 }
 
 impl<'a> Include<'a> {
@@ -75,9 +75,15 @@ impl Included {
         this
     }
 
-    fn follow(main: (&str, &str), in_memory: &[(String, String)], folders: &[PathBuf], skips_cudas: bool) -> Self {
+    fn follow(
+        main: (&str, &str),
+        in_memory: &[(String, String)],
+        folders: &[PathBuf],
+        skips_cudas: bool,
+    ) -> Self {
         let named = [main].into_iter().chain(in_memory.iter().map(|(name, text)| (&**name, &**text)));
-        let (toolkits, folders) = folders.iter().cloned().partition(|folder| skips_cudas && is_toolkit(folder));
+        let (toolkits, folders) =
+            folders.iter().cloned().partition(|folder| skips_cudas && is_toolkit(folder));
         let mut this = Self {
             files: named
                 .map(|(name, text)| File { path: name.into(), is_in_memory: true, text: text.into() })

@@ -1,5 +1,6 @@
 //! Splits C++ into tokens, and replaces some of them without moving a line.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -178,29 +179,35 @@ impl<'a> Iterator for Tokens<'a> {
 
 /// Changes to a text. Every line keeps its number, so that the compiler's messages stay right.
 #[derive(Default)]
-pub struct Edits(Vec<(Range<usize>, String)>);
+pub struct Edits {
+    changes: Vec<(Range<usize>, String)>,
+    /// Where each token starts that `replace_all` has taken out.
+    removed: HashSet<usize>,
+}
 
 impl Edits {
     pub fn replace(&mut self, token: &Token, text: impl Into<String>) {
-        self.0.push((token.span(), text.into()));
+        self.changes.push((token.span(), text.into()));
     }
 
+    /// Nothing is inserted before a token that is gone.
     pub fn insert(&mut self, at: usize, text: impl Into<String>) {
-        self.0.push((at..at, text.into()));
+        self.changes.extend((!self.removed.contains(&at)).then(|| (at..at, text.into())));
     }
 
     /// Puts `text` in place of `tokens`. Directives between them stay.
     pub fn replace_all(&mut self, tokens: &[Token], text: &str) {
         for (index, token) in tokens.iter().enumerate() {
             self.replace(token, if index == 0 { text } else { " " });
+            self.removed.insert(token.start);
         }
     }
 
     /// Of two changes to one token, the first counts.
     pub fn apply(mut self, text: &str) -> String {
-        self.0.sort_by_key(|(range, _)| (range.start, range.end));
+        self.changes.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut changed, mut copied) = (String::with_capacity(text.len()), 0);
-        for (range, replacement) in self.0 {
+        for (range, replacement) in self.changes {
             if range.start >= copied {
                 changed.extend([&text[copied..range.start], &replacement]);
                 copied = range.end;

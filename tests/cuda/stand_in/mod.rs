@@ -40,6 +40,7 @@ pub fn on_each<F: Fn()>(machines: &[&[(&str, &str)]], work: F) {
     // With the last, glibc overwrites what is freed, so that reading it too late shows.
     let usual = [
         ("LD_LIBRARY_PATH", &*library_path),
+        ("MARSHAL_CACHE", "off"),
         ("MARSHAL_DEVICE", ""),
         ("MARSHAL_PLACEMENT", ""),
         ("MALLOC_PERTURB_", "90"),

@@ -10,6 +10,7 @@ fn check(conditions: &str) {
     let source = format!(
         "#include <cuda_bf16.h>
         #include <cuda_fp16.h>
+        #include <cuda_fp8.h>
         __device__ bool near(double a, double b) {{ return fabs(a - b) <= 1e-5 * fabs(b); }}
         __device__ unsigned bits(__half x) {{ return __half_as_ushort(x); }}
         __device__ unsigned bits(__nv_bfloat16 x) {{ return __bfloat16_as_ushort(x); }}
@@ -108,4 +109,16 @@ fn atomics_and_vector_types_are_cudas() {
         CHECK(alignof(float4) == 16 && alignof(float3) == 4 && alignof(short4) == 8 && alignof(double2) == 16 && alignof(char2) == 2);
         CHECK(make_float3(1, 2, 3).z == 3 && __float_as_uint(1) == 0x3f800000 && __ldg(&v[2]) == 3 && warpSize == 32);";
     run(&mut vec![1u32, 2, 3].to_device(&device()).unwrap(), "marshal::Slice<unsigned>", body);
+}
+
+#[test]
+fn eight_bit_floats_convert() {
+    check(
+        "__nv_fp8_e4m3(f + 1.0625f).__x == 0x38 && __nv_fp8_e4m3(f + 1.1875f).__x == 0x3a && __nv_fp8_e4m3(f).__x == 0
+        __nv_fp8_e4m3(f - 1e9f).__x == 0xfe && __nv_cvt_float_to_fp8(f + 500, __NV_NOSAT, __NV_E4M3) == 0x7f
+        __nv_fp8_e5m2(f + 1e9f).__x == 0x7b && __nv_cvt_float_to_fp8(f + 1e9f, __NV_NOSAT, __NV_E5M2) == 0x7c
+        float(__nv_fp8_e4m3(f + 0.002f)) == 0x1p-9f && float(__nv_fp8_e5m2(__half(f + 3.3f))) == 3.5f
+        int(__nv_fp8_e4m3(z + 448)) == 448 && isnan(float(__nv_fp8_e4m3(f / f)))
+        float2(__nv_fp8x2_e4m3(make_float2(f + 1, 2))).y == 2 && float4(__nv_fp8x4_e5m2(make_float4(f, 1, 2, 3))).w == 3",
+    );
 }

@@ -97,6 +97,13 @@ fn a_programs_host_code_is_left_out() {
     let header = "#pragma once
         #include <iostream>
         #include <vector>
+        #include <sys/time.h>
+        #include <a_windowing_library.h>
+        struct Watch { timeval since; void side(); };
+        inline void Watch::side() { gettimeofday(&since, 0); }
+        template <class T> void twice_on_host(T* x) { cudaFree(x); }
+        template void twice_on_host(int*);
+        inline void out() { twice_on_host(open_a_window()); }
         #include <thrust/reduce.h>
         #define CHECK(call) if ((call) != cudaSuccess) { std::cerr << #call; exit(1); }
         struct Timer { cudaEvent_t start; void begin() { CHECK(cudaEventRecord(start)); } };
@@ -118,6 +125,11 @@ fn a_programs_host_code_is_left_out() {
     let broken = Program::new(source.replace("2 * x", "2 * missing")).include_dir(dir.path());
     fails(
         broken.kernel::<(*mut u32,)>(&device(), "k"),
-        &["kernel.cu", "missing", "left out this source's host code"],
+        &[
+            "kernel.cu",
+            "missing",
+            "<a_windowing_library.h> was not found",
+            "left out this source's host code",
+        ],
     );
 }

@@ -128,7 +128,24 @@ fn a_thread_can_wait_for_another_warps_flag() {
         if (t == 0) flag = 0;
         __syncthreads();
         if (t == 40) atomicExch(&flag, 7);
-        while (!atomicAdd(&flag, 0)) __nanosleep(10);
+        while (!atomicAdd(&flag, 0)) if (t >= 32) __nanosleep(10);
         return atomicAdd(&flag, 0)";
     check(64, &[(body, |_, _| 7)]);
+}
+
+#[test]
+fn a_lock_that_is_held_across_a_warp_barrier_keeps_other_warps_out() {
+    let body = "__shared__ unsigned lock, count;
+        if (t == 0) lock = count = 0;
+        __syncthreads();
+        for (int turn = 0; turn < 100; turn++) {
+            if (lane == 0) while (atomicCAS(&lock, 0, 1));
+            __syncwarp();
+            const unsigned seen = *(volatile unsigned*)&count;
+            __syncwarp();
+            if (lane == 0) *(volatile unsigned*)&count = seen + 1, __threadfence_block(), atomicExch(&lock, 0);
+        }
+        __syncthreads();
+        return count";
+    check(64, &[(body, |_, _| 200)]);
 }

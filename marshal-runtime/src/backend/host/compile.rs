@@ -127,6 +127,7 @@ impl Build<'_> {
         let main =
             self.write(sources.join(main_name), format!("#include <{PRELUDE_NAME}>\n{main}\n{entry}\n"))?;
         files[1..].iter().try_for_each(|(name, text)| self.write(sources.join(name), text).map(drop))?;
+        options.push(format!("-fmacro-prefix-map={}/=", sources.display()).into());
         let own = [&sources].into_iter().chain(include_dirs.iter().filter(|dir| !toolkit.contains(dir)));
         options.extend(own.map(|dir| with_folder("-I", dir)));
         options.extend(toolkit.iter().map(|dir| with_folder("-idirafter", dir)));

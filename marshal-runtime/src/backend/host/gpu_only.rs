@@ -12,7 +12,7 @@ use crate::cxx::tokens::{self, Edits, Token, closing, text_at};
 use crate::error::Error;
 
 /// The name of its marker in prelude/launch.hpp, and that marker's text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Feature(&'static str, &'static str);
 
 const PTX: Feature = Feature("ptx", "inline PTX");
@@ -28,45 +28,35 @@ impl Feature {
         format!("marshal_needs_a_gpu(marshal_needs_{})", self.0)
     }
 
+    /// What a `using namespace` of it lets a source name alone.
+    fn members(self) -> impl Iterator<Item = &'static str> {
+        let names = match self {
+            CUB => "BlockLoad BlockRadixSort BlockReduce BlockScan BlockStore WarpReduce WarpScan",
+            TENSOR_CORES => "fill_fragment load_matrix_sync mma_sync store_matrix_sync",
+            _ => "",
+        };
+        names.split_whitespace()
+    }
+
     /// The one that token `at` starts to use, by CUDA's names.
     fn named_at(code: &[Token], at: usize) -> Option<Self> {
         let [before, word, next, second] =
             [at.wrapping_sub(1), at, at + 1, at + 2].map(|at| text_at(code, at));
-        let starts = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
-        let is_used = matches!(next, "(" | "<");
+        let starts = |word: &str, starts: &str| starts.split(' ').any(|start| word.starts_with(start));
+        let is_used = |names| matches!(next, "(" | "<") && starts(word, names);
         Some(match (word, next) {
             ("nvcuda" | "wmma", _) => TENSOR_CORES,
             ("cub", _) if next == "::" || before == "namespace" => CUB,
-            ("texture" | "surface", "<")
-                if text_at(code, at.wrapping_sub(2)) != "if"
-                    && matches!(before, "" | ";" | "}" | "static") =>
-            {
-                TEXTURES
-            }
+            ("texture" | "surface", "<") if matches!(before, "" | ";" | "}" | "static") => TEXTURES,
             ("this_cluster", "(") => GRID,
             ("cuda", "::")
-                if ["aligned_size_t", "barrier", "make_pipeline", "memcpy_async", "pipeline", "ptx"]
-                    .iter()
-                    .any(|start| second.starts_with(start)) =>
+                if starts(second, "aligned_size_t barrier make_pipeline memcpy_async pipeline ptx") =>
             {
                 PIPELINES
             }
-            _ if is_used
-                && starts(&[
-                    "tex1D",
-                    "tex2D",
-                    "tex3D",
-                    "texCubemap",
-                    "surf1D",
-                    "surf2D",
-                    "surf3D",
-                    "surfCubemap",
-                ]) =>
-            {
-                TEXTURES
-            }
-            _ if is_used && starts(&["__cvta_", "__mbarrier_", "__pipeline_"]) => PIPELINES,
-            _ if starts(&["curandState"]) || (is_used && starts(&["curand"])) => CURAND,
+            _ if is_used("tex1D tex2D tex3D texCubemap surf1D surf2D surf3D surfCubemap") => TEXTURES,
+            _ if is_used("__cvta_ __mbarrier_ __pipeline_") => PIPELINES,
+            _ if is_used("curand") || word.starts_with("curandState") => CURAND,
             _ => return None,
         })
     }
@@ -107,11 +97,12 @@ impl<'t, 'a> Remover<'t, 'a> {
         let members = declared.iter().flat_map(|one| Self::members(code, one));
         let names =
             members.flat_map(|member| member.names).chain(declared.iter().flat_map(|one| one.names.clone()));
-        let stands_for_cudas = |name: &&str| {
+        // `namespace wmma = nvcuda::wmma;` does not make that name the source's own, as a namespace with a body does.
+        let is_own = |name: &&str| {
             !matches!(*name, "cub" | "wmma" | "nvcuda")
                 || declared.iter().any(|one| one.tokens.is_empty() && one.names == [*name])
         };
-        let mut this = Self { code, own: names.filter(stands_for_cudas).collect(), removed: HashMap::new() };
+        let mut this = Self { code, own: names.filter(is_own).collect(), removed: HashMap::new() };
         declared.iter().for_each(|declaration| this.clean(declaration, edits));
         this.replace_ptx(edits);
 
@@ -157,18 +148,8 @@ impl<'t, 'a> Remover<'t, 'a> {
             None => {
                 edits.replace_all(&self.code[declaration.tokens.clone()], " ");
                 self.removed.extend(declaration.names.iter().map(|&name| (name, feature)));
-                // After `using namespace cub`, its classes go by their own names.
-                if feature.0 == CUB.0 && declaration.kind == Kind::Other {
-                    let classes = [
-                        "BlockLoad",
-                        "BlockRadixSort",
-                        "BlockReduce",
-                        "BlockScan",
-                        "BlockStore",
-                        "WarpReduce",
-                        "WarpScan",
-                    ];
-                    self.removed.extend(classes.map(|name| (name, CUB)));
+                if declaration.kind == Kind::Other {
+                    self.removed.extend(feature.members().map(|name| (name, feature)));
                 }
             }
         }

@@ -32,15 +32,13 @@ pub const OWN: [(&str, &str); 8] = files!(
 );
 
 /// How the names of headers start whose contents only a GPU can run.
-const GPU_ONLY: [&str; 10] = [
-    "cub/",
+const GPU_ONLY: [&str; 8] = [
     "cuda/barrier",
     "cuda/pipeline",
     "cuda/ptx",
     "cuda_awbarrier",
     "cuda_pipeline",
     "curand",
-    "mma.h",
     "surface_",
     "texture_",
 ];
@@ -73,6 +71,8 @@ fn stand_in(name: &str) -> Option<String> {
         Some(format!("#include <{standard}>\nnamespace cuda::std {{ using namespace ::std; }}\n"))
     } else if name.starts_with("cooperative_groups/") {
         Some("#include <cooperative_groups.h>\n".to_owned())
+    } else if name == "mma.h" || name.starts_with("cub/") {
+        Some("#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n".to_owned())
     } else {
         (RUNTIME_HEADERS.contains(&name) || GPU_ONLY.iter().any(|start| name.starts_with(start)))
             .then(String::new)

@@ -110,7 +110,9 @@ impl Library {
     /// As [`write`](Self::write).
     pub unsafe fn read(&self, variable: &Definition) -> Result<Vec<u8>> {
         Ok(match &*self.state.lock() {
-            State::Waiting(written) if written.contains_key(&variable.offset) => written[&variable.offset].clone(),
+            State::Waiting(written) if written.contains_key(&variable.offset) => {
+                written[&variable.offset].clone()
+            }
             State::Waiting(_) if variable.is_relocated => {
                 return Err(Error::argument(
                     "this variable starts with an address, which the host device knows only after the module's first launch",

@@ -57,6 +57,7 @@ impl<'a> Preprocessed<'a> {
         let declared = declarations(code, 0..code.len());
         Remover::run(code, &declared, wanted, &mut edits)?;
         self.rename_clashes(&declared, &mut edits);
+        remove_repeated_externs(code, &declared, &mut edits);
         rewrite_keywords(code, matches!(wanted, Wanted::Module), &mut edits);
         if !matches!(wanted, Wanted::Kernel(_)) {
             keep_variables(code, &declared, &mut edits);
@@ -146,6 +147,17 @@ fn rewrite_keywords(code: &[Token], is_module: bool, edits: &mut Edits) {
 fn is_instantiation(code: &[Token], start: usize) -> bool {
     let start = start + usize::from(code[start].text == "extern");
     text_at(code, start) == "template" && text_at(code, start + 1) != "<"
+}
+
+/// An `extern __shared__` array may be declared twice, but it becomes a definition here.
+fn remove_repeated_externs(code: &[Token], declared: &[Declaration], edits: &mut Edits) {
+    let mut seen = HashSet::new();
+    for variable in declared.iter().filter(|one| one.kind == Kind::Variable && one.is_global) {
+        let tokens = &code[variable.tokens.clone()];
+        if tokens.iter().any(|token| token.text == "__shared__") && !seen.insert(&variable.names) {
+            edits.replace_all(tokens, " ");
+        }
+    }
 }
 
 /// Blocks run one after another, so shared memory is `static`. An `extern` array is a reference to the dynamic part.

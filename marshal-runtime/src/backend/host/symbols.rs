@@ -68,7 +68,8 @@ impl<'a> Symbols<'a> {
     }
 
     fn relocations(&self) -> impl Iterator<Item = Rela> {
-        let tables = self.file.section_headers().into_iter().flatten().filter(|section| section.sh_type == SHT_RELA);
+        let tables =
+            self.file.section_headers().into_iter().flatten().filter(|section| section.sh_type == SHT_RELA);
         tables.filter_map(|table| self.file.section_data_as_relas(&table).ok()).flatten()
     }
 
@@ -96,7 +97,9 @@ impl<'a> Symbols<'a> {
             bytes,
             is_writable: section.sh_flags & u64::from(SHF_WRITE) != 0,
             in_file: (section.sh_type != SHT_NOBITS).then_some(start..start + bytes),
-            is_relocated: self.relocations().any(|one| one.r_offset.wrapping_sub(symbol.st_value) < symbol.st_size),
+            is_relocated: self
+                .relocations()
+                .any(|one| one.r_offset.wrapping_sub(symbol.st_value) < symbol.st_size),
         })
     }
 }

@@ -8,3 +8,10 @@ typedef long ssize_t;
 #define RAND_MAX 2147483647
 #define CUDA_VERSION MARSHAL_CUDA_VERSION
 #define CUDART_VERSION MARSHAL_CUDA_VERSION
+typedef unsigned long long CUdeviceptr;
+typedef unsigned long long CUtexObject;
+typedef unsigned long long CUsurfObject;
+typedef float cufftReal;
+typedef double cufftDoubleReal;
+typedef float2 cufftComplex;
+typedef double2 cufftDoubleComplex;

@@ -37,11 +37,17 @@ MARSHAL_BUILTIN float __frsqrt_rn(float x) { return 1 / __builtin_sqrt(x); }
 
 namespace marshal::host {
 
-// `volatile` keeps the operation between the two changes of mode.
+// The compiler does not know that the mode matters. `volatile` keeps the operation between its two changes.
+template <class T>
+T unknown(T value) {
+    const volatile T copy = value;
+    return copy;
+}
+
 template <class Result, class Operation, class... Operands>
 Result rounded(int mode, Operation operation, Operands... operands) {
     if (mode != FE_TONEAREST) fesetround(mode);
-    const volatile Result result = operation(*static_cast<volatile Operands*>(&operands)...);
+    const volatile Result result = operation(unknown(operands)...);
     if (mode != FE_TONEAREST) fesetround(FE_TONEAREST);
     return result;
 }

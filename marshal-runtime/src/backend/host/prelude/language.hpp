@@ -73,6 +73,9 @@ struct dim3 {
 
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
 typedef struct CUstream_st* cudaStream_t;
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };
 
 static uint3 threadIdx, blockIdx;
 static dim3 blockDim, gridDim;
