@@ -1,6 +1,6 @@
 //! Times uploads and reads of every shape against the other ways to do them, in milliseconds.
 //!
-//! `cargo bench -p marshal-benches -- [--threads N] [--marshal-only] [SHAPE | memory | shuffled | tenfold]...`
+//! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | shuffled | tenfold]...`
 
 mod by_hand;
 mod compare;

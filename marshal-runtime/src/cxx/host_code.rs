@@ -14,11 +14,12 @@ use super::tokens::{self, Edits, Token, text_at, tokens};
 const DEVICE_MARKS: [&str; 5] = ["__constant__", "__device__", "__global__", "__managed__", "__shared__"];
 
 /// How the names of headers start that only a host program can use.
-const LIBRARIES: [&str; 24] = [
+const LIBRARIES: [&str; 25] = [
     "ATen/",
     "GL/",
     "GLUT/",
     "c10/",
+    "cudaEGL",
     "cuda_gl_interop",
     "cuda_profiler",
     "cudaProfiler",
@@ -138,12 +139,12 @@ impl<'a> Cutter<'a> {
 
     fn part(&self, text: usize, code: &[Token<'a>], declaration: Declaration<'a>) -> Part<'a> {
         let is_device = |mentions: &HashSet<&str>| DEVICE_MARKS.iter().any(|mark| mentions.contains(mark));
-        let prints = |mentions: &HashSet<&str>| {
-            ["cout", "cerr", "ostream", "istream"].iter().any(|word| mentions.contains(word))
+        let uses_std = |mentions: &HashSet<&str>| {
+            ["cerr", "chrono", "cout", "istream", "ostream"].iter().any(|word| mentions.contains(word))
         };
         let is_host_method = |method: &Range<usize>| {
             let mentions = self.macros.mentions(&code[method.clone()]);
-            let is_host = self.needs_the_runtime(&mentions) || prints(&mentions);
+            let is_host = self.needs_the_runtime(&mentions) || uses_std(&mentions);
             is_host && !is_device(&mentions) && !mentions.contains("virtual")
         };
         let members = declaration.body.clone().filter(|_| declaration.kind != Kind::Function);
@@ -155,7 +156,7 @@ impl<'a> Cutter<'a> {
             declaration.tokens.clone().filter(|index| !host_methods.iter().any(|cut| cut.contains(index)));
         let own: Vec<_> = indices.map(|index| code[index]).collect();
         let mentions = self.macros.mentions(&own);
-        let is_host = self.needs_the_runtime(&mentions) || (prints(&mentions) && !is_device(&mentions));
+        let is_host = self.needs_the_runtime(&mentions) || (uses_std(&mentions) && !is_device(&mentions));
         let is_function = declaration.kind == Kind::Function;
         let is_instantiation = text_at(&own, 0) == "template" && text_at(&own, 1) != "<";
         let is_unwanted =

@@ -45,7 +45,7 @@ fn integer_intrinsics_give_cudas_results() {
         __vcmpgts4(u + 0xff01, 0x0100) == 0xff && __vsetltu2(u + 1, 0x10001) == 0x10000
         __vmaxs2(u + 0xffff0002, 0x00010001) == 0x00010002 && __vsadu4(u + 0x0a01, 0x0105) == 13
         __vavgs4(u + 0xff01, 0xfe02) == 0xfe02 && __vabsss4(u + 0x80fe) == 0x7f02
-        min(z - 1, 1u) == 1 && max(z + 1ll, 2) == 2 && umin(u + 3, 2) == 2 && abs(z - 2) == 2",
+        min(z - 1, 1u) == 1 && max(z + 1ll, 2ll) == 2 && umin(u + 3, 2) == 2 && abs(z - 2) == 2",
     );
 }
 

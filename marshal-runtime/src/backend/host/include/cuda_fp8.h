@@ -53,7 +53,7 @@ MARSHAL_TO_FP8(bfloat16raw, __nv_bfloat16_raw, __nv_bfloat162_raw, __nv_bfloat16
         explicit __nv_fp8_##name(Number_ x) : __x(__nv_cvt_double_to_fp8(double(x), __NV_SATFINITE, kind)) {}        \
         template <class Number_, class = ::std::enable_if_t<::std::is_arithmetic_v<Number_>>>                        \
         explicit operator Number_() const {                                                                          \
-            const float x = __half(*this);                                                                           \
+            const float x = __half(__nv_cvt_fp8_to_halfraw(__x, kind));                                              \
             if constexpr (::std::is_floating_point_v<Number_> || ::std::is_same_v<Number_, bool>) return x;          \
             else return ::marshal::host::to_integer<Number_>(FE_TOWARDZERO, x, sizeof(Number_) < 8);                 \
         }                                                                                                            \
@@ -66,7 +66,7 @@ MARSHAL_TO_FP8(bfloat16raw, __nv_bfloat16_raw, __nv_bfloat162_raw, __nv_bfloat16
         template <class Pair_>                                                                                       \
         explicit __nv_fp8x2_##name(Pair_ pair) : __x(__nv_fp8_##name(pair.x).__x | __nv_fp8_##name(pair.y).__x << 8) {} \
         explicit operator __half2() const { return __nv_cvt_fp8x2_to_halfraw2(__x, kind); }                          \
-        explicit operator float2() const { return __half22float2(__half2(*this)); }                                  \
+        explicit operator float2() const { return __half22float2(__nv_cvt_fp8x2_to_halfraw2(__x, kind)); }           \
     };                                                                                                               \
     struct __nv_fp8x4_##name {                                                                                       \
         __nv_fp8x4_storage_t __x;                                                                                    \
