@@ -95,7 +95,9 @@ pub fn columns(ty: &Type, scope: &str) -> String {
     if let Some((_, field)) = names::wrapped(ty).filter(|_| names::is_foreign(ty)) {
         let (is_one_column, id, field) =
             (field.ty.is_one_column(), fingerprint::hash(&spell(ty, "")), spell(field.ty, scope));
-        record = format!("::marshal::compare::ColumnsOf<{record}, {field}, {is_one_column}, {id}ull>::type");
+        record = format!(
+            "typename ::marshal::compare::ColumnsOf<{record}, {field}, {is_one_column}, {id}ull>::type"
+        );
     }
     braced(
         &format!("template <::marshal::Size marshal_at>\nstruct marshal::Soa<{record}, marshal_at>"),

@@ -2,9 +2,11 @@
 
 use super::*;
 
-/// Checks what `body` returns for each of `threads`, which knows itself as `t` and `lane`.
+/// A function's body in C++, and what it returns for the thread `t` in `lane`.
+type Case<'a> = (&'a str, fn(u32, u32) -> u32);
+
 #[track_caller]
-fn check(threads: u32, cases: &[(&str, fn(u32, u32) -> u32)]) {
+fn check(threads: u32, cases: &[Case]) {
     let functions = cases.iter().enumerate().map(|(index, (body, _))| {
         format!("if (which == {index}) out[t] = [&]() -> unsigned {{ {body}; }}();\n")
     });

@@ -24,6 +24,7 @@ pub struct CardModule {
 struct Loaded {
     module: Arc<CudaModule>,
     stream: Arc<CudaStream>,
+    code: Vec<u8>,
 }
 
 impl Drop for Loaded {
@@ -35,9 +36,11 @@ impl Drop for Loaded {
 
 impl CardModule {
     pub fn new(stream: &Arc<CudaStream>, code: Vec<u8>) -> Result<Self> {
-        let module =
-            stream.context().load_module(Ptx::from_binary(code)).map_err(failed("loading a module"))?;
-        let loaded = Arc::new(OutlivesCapture::new(stream, Loaded { module, stream: stream.clone() }));
+        let module = stream
+            .context()
+            .load_module(Ptx::from_binary(code.clone()))
+            .map_err(failed("loading a module"))?;
+        let loaded = Arc::new(OutlivesCapture::new(stream, Loaded { module, stream: stream.clone(), code }));
         Ok(Self { loaded })
     }
 
@@ -48,6 +51,12 @@ impl CardModule {
             Lookup::Unit(unit) => nvrtc::compile_for_card(unit, context.ordinal(), Output::Symbol)?.symbol,
             Lookup::Symbol(symbol) => symbol.to_owned(),
         };
+        // A template may well have no code here, and compute-sanitizer would report asking for it as an error.
+        if matches!(lookup, Lookup::Unit(_))
+            && memchr::memmem::find(&self.loaded.code, symbol.as_bytes()).is_none()
+        {
+            return Ok(None);
+        }
         match wait::bind(context).and_then(|()| get(&symbol)) {
             Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => Ok(None),
             found => found.map(Some).map_err(failed("looking into a module")),
@@ -65,7 +74,7 @@ impl Module for CardModule {
     }
 
     fn variable(&self, lookup: Lookup) -> Result<Option<Box<dyn Variable>>> {
-        let Loaded { module, stream } = &**self.loaded;
+        let Loaded { module, stream, .. } = &**self.loaded;
         self.find(lookup, |symbol| {
             let view = module.get_global(symbol, stream)?;
             let address = view.device_ptr(stream).0 as usize;

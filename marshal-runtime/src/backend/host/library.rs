@@ -121,8 +121,8 @@ impl Library {
             State::Waiting(_) => {
                 variable.in_file.clone().map_or(vec![0; variable.bytes], |range| self.code[range].to_vec())
             }
-            // SAFETY: the library's symbols say that it has so many bytes there.
             State::Loaded { entry, .. } => {
+                // SAFETY: the library's symbols say that it has so many bytes there.
                 unsafe { std::slice::from_raw_parts(at(*entry, variable.offset), variable.bytes) }.to_vec()
             }
         })
