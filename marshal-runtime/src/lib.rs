@@ -71,7 +71,7 @@ mod crew;
 
 mod cxx;
 mod header;
-#[allow(missing_docs, reason = "only `Path` is for users")]
+#[allow(missing_docs, reason = "only `Path` and `PointerFree` are for users")]
 mod image;
 
 #[doc(hidden)]
@@ -100,6 +100,7 @@ pub use cudarc::driver::LaunchConfig;
 pub use device::{Device, Placement};
 pub use error::{Error, Result};
 pub use image::route::Path;
+pub use image::shape::PointerFree;
 pub use marshal_derive::DeviceDeep;
 pub use program::{
     Arguments, ByValue, Elements, ElementsMut, Global, Header, Kernel, Module, Program, Signature,

@@ -1,8 +1,11 @@
 //! Kernels that share their variables, and Rust's access to those.
 
 use std::fs;
+use std::sync::LazyLock;
 
-use marshal_runtime::{DeviceDeep, Kernel, Module, OnDevice, Program};
+use marshal_runtime::{
+    Device, DeviceDeep, Kernel, LaunchConfig, Module, OnDevice, PointerFree, Program, Result,
+};
 
 use crate::support::*;
 
@@ -15,6 +18,7 @@ struct Settings {
 
 const SOURCE: &str = "__constant__ float weights[4];
     __constant__ Settings settings;
+    __device__ bool flag;
     __device__ const int fixed = 5;
     namespace tally { __device__ int launches = 10; }
     static __device__ unsigned char unused[3] = {1, 2, 3};
@@ -30,13 +34,13 @@ const SOURCE: &str = "__constant__ float weights[4];
     template __global__ void add<100>();";
 
 fn load() -> Module {
-    let program = Program::new(format!("__device__ bool flag; {SOURCE}")).with::<Settings>();
+    let program = Program::new(SOURCE).with::<Settings>();
     program.load(&DEVICE).unwrap_or_else(|error| panic!("{error}"))
 }
 
-static DEVICE: std::sync::LazyLock<marshal_runtime::Device> = std::sync::LazyLock::new(device);
+static DEVICE: LazyLock<Device> = LazyLock::new(device);
 
-fn launch(kernel: marshal_runtime::Result<Kernel<()>>) {
+fn launch(kernel: Result<Kernel<()>>) {
     // SAFETY: one thread writes its module's variables.
     unsafe { kernel.unwrap().launch(ONE_THREAD, ()) }.unwrap();
 }
@@ -54,15 +58,15 @@ fn kernels_and_rust_share_a_modules_variables() {
     settings.write(&written).unwrap();
 
     let weigh = module.kernel::<(*mut f32,)>("weigh").unwrap();
-    assert_eq!(module.global::<[u8; 3]>("unused").unwrap().read().unwrap(), [1, 2, 3]);
+    assert_eq!(value_of::<[u8; 3]>(&module, "unused"), [1, 2, 3]);
     drop(module);
     let mut out = 0f32.to_device(&DEVICE).unwrap();
-    let four = marshal_runtime::LaunchConfig { block_dim: (4, 1, 1), ..ONE_THREAD };
+    let four = LaunchConfig { block_dim: (4, 1, 1), ..ONE_THREAD };
     // SAFETY: one thread writes the result.
     unsafe { weigh.launch(four, (&mut out,)) }.unwrap();
     assert_eq!(f32::from_device(&out).unwrap(), 10.0 - 6.0 + 111.0 + 5.0);
     assert_eq!((launches.read().unwrap(), settings.read().unwrap()), (111, written));
-    assert_eq!(load().global::<i32>("tally::launches").unwrap().read().unwrap(), 10);
+    assert_eq!(value_of::<i32>(&load(), "tally::launches"), 10);
 }
 
 #[test]
@@ -77,6 +81,10 @@ fn a_variables_type_and_value_are_checked() {
 
     launch(module.kernel("spoil"));
     fails(module.global::<bool>("flag").unwrap().read(), &["bool"]);
+}
+
+fn value_of<T: PointerFree>(module: &Module, name: &str) -> T {
+    module.global(name).unwrap().read().unwrap()
 }
 
 #[test]

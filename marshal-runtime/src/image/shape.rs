@@ -34,7 +34,7 @@ pub type Raw<Target> = (Owned<Target>, PhantomPinned);
 /// The shape of a reference.
 pub type Borrowed = Raw<Cell<()>>;
 
-/// A type that is passed as its own bytes.
+/// A type without pointers, which can be a kernel's argument as it is, or a [`Global`](crate::Global).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` holds pointers, so it cannot be used as a plain value here",
     note = "to give it to a kernel by value, upload it and pass `dev.by_value()` or `dev.by_value_mut()`"

@@ -79,15 +79,19 @@ inline void spin() {
 
 inline unsigned rank_in_block() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 
+// Inlined, the loops keep the kernel's arguments in registers.
 template <class Body>
-void each(uint3& index, uint3 first, uint3 last, Body body) {
-    for (unsigned z = first.z; z <= last.z; z++)
-        for (unsigned y = first.y; y <= last.y; y++)
-            for (unsigned x = first.x; x <= last.x; x++) index = {x, y, z}, body();
+__attribute__((always_inline)) inline void each(uint3& index, uint3 first, uint3 last, Body body) {
+    for (unsigned z = first.z; z <= last.z; z++) {
+        for (unsigned y = first.y; y <= last.y; y++) {
+            index.y = y, index.z = z;
+            for (unsigned x = first.x; x <= last.x; x++) index.x = x, body();
+        }
+    }
 }
 
 template <class Body>
-void each_thread(const Launch* launch, const Threads* threads, Body body) {
+__attribute__((always_inline)) inline void each_thread(const Launch* launch, const Threads* threads, Body body) {
     current = launch, gridDim = launch->grid, blockDim = launch->block;
     const Threads own = *threads;
     each(blockIdx, own.first_block, own.last_block, [&] { each(threadIdx, own.first_thread, own.last_thread, body); });
