@@ -12,8 +12,8 @@ pub use super::cache::{Binary, Built};
 use crate::cxx::{self, host_code};
 use crate::error::{Error, Result};
 
-const ADVICE: &str = "marshal left out this source's host code first. If the errors are in what remains of it, \
-    cut that: a kernel's source needs no `main`, `<<<..>>>`, Thrust or call of CUDA's runtime.";
+const ADVICE: &str = "marshal left out this source's host code first, and any `<header>` that it could not find. If \
+    the errors are in host code, cut that: a kernel's source needs no `main`, `<<<..>>>`, Thrust or call of CUDA's runtime.";
 
 /// Locked while its unit is being compiled, so that a second thread waits for the first.
 type Slot = Arc<Mutex<Option<Binary>>>;

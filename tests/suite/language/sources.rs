@@ -125,11 +125,6 @@ fn a_programs_host_code_is_left_out() {
     let broken = Program::new(source.replace("2 * x", "2 * missing")).include_dir(dir.path());
     fails(
         broken.kernel::<(*mut u32,)>(&device(), "k"),
-        &[
-            "kernel.cu",
-            "missing",
-            "<a_windowing_library.h> was not found",
-            "left out this source's host code",
-        ],
+        &["kernel.cu", "missing", "left out this source's host code", "could not find"],
     );
 }
