@@ -10,8 +10,9 @@ use marshal_runtime::{Adapter, DeviceDeep};
 use crate::support::*;
 
 /// Rust's own drop of a list this long overflows the tests' stack several times over.
-const DEPTH: usize = 20_000;
-const STACK: usize = 512 << 10;
+const DEPTH: usize = 40_000;
+/// Half of a thread's usual stack. An unoptimised upload of a `Link` takes over 512 KiB, at any depth.
+const STACK: usize = 1 << 20;
 
 #[derive(DeviceDeep)]
 enum Link {
