@@ -150,7 +150,7 @@ impl Bench {
         Ok(Row { bytes, cold, link, ..Row::default() })
     }
 
-    fn link(&self, stream: &Arc<CudaStream>, bytes: usize) -> Result<Times> {
+    pub fn link(&self, stream: &Arc<CudaStream>, bytes: usize) -> Result<Times> {
         // SAFETY: the copy into it comes before anything reads it.
         let mut pinned = unsafe { stream.context().alloc_pinned_with_flags::<u8>(bytes, 0) }?;
         let mut buffer = stream.alloc_zeros::<u8>(bytes)?;

@@ -1,13 +1,15 @@
 //! Times uploads and reads of every shape against the other ways to do them, in milliseconds.
 //!
-//! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | shuffled | tenfold]...`
+//! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | moving | tenfold]...`
 
 mod by_hand;
 mod compare;
 mod memory;
+mod moving;
 mod report;
 mod scaling;
 mod shapes;
+mod shuffle;
 mod timing;
 
 use anyhow::{Context, Result, ensure};
@@ -37,7 +39,7 @@ const SHAPES: [Case; 13] = [
     ("raw-residues", Target::None, |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
 ];
 
-const EXTRAS: [&str; 3] = ["memory", "shuffled", "tenfold"];
+const EXTRAS: [&str; 3] = ["memory", "moving", "tenfold"];
 
 fn main() -> Result<()> {
     let (mut threads, mut yardsticks, mut chosen) = (None, true, Vec::new());
@@ -76,8 +78,8 @@ fn main() -> Result<()> {
     let shapes = SHAPES.iter().filter(|(name, ..)| wanted(name));
     let rows = shapes.map(|(name, target, time)| Ok((*name, *target, time(&bench)?)));
     report::print(rows)?;
-    if wanted("shuffled") {
-        scaling::shuffled(&bench.device)?;
+    if wanted("moving") {
+        moving::measure(&bench)?;
     }
     if wanted("tenfold") {
         scaling::tenfold(&bench.device)?;

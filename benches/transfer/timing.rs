@@ -16,10 +16,20 @@ pub fn once<R>(device: &Device, run: impl FnOnce() -> Result<R>) -> Result<f64> 
 
 /// Warm, and of at least seven. Quick things are run more often.
 pub fn median<R>(device: &Device, mut run: impl FnMut() -> Result<R>) -> Result<f64> {
-    once(device, &mut run)?;
+    median_with(device, || Ok(()), |()| run())
+}
+
+/// As `median`, with an input for each run that is made and dropped outside the timing.
+pub fn median_with<I, R>(
+    device: &Device,
+    prepare: impl Fn() -> Result<I>,
+    mut run: impl FnMut(&mut I) -> Result<R>,
+) -> Result<f64> {
+    let mut time = || prepare().and_then(|mut input| once(device, || run(&mut input)));
+    time()?;
     let mut times = Vec::new();
     while times.len() < 7 || (times.len() < 501 && times.iter().sum::<f64>() < 150.0) {
-        times.push(once(device, &mut run)?);
+        times.push(time()?);
     }
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])

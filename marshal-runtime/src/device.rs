@@ -12,6 +12,7 @@ use crate::backend::{Backend, Counters, Port};
 use crate::error::{Error, Result};
 use crate::image::pack::Grain;
 use crate::transfer::{Ring, Sizes};
+use crate::walk::card::CardSettings;
 
 /// A GPU, or the host standing in for one.
 ///
@@ -24,6 +25,7 @@ pub struct Device {
     pub(crate) ring: Arc<Ring>,
     pub(crate) port: Arc<Port>,
     pub(crate) grain: Grain,
+    pub(crate) card: CardSettings,
     /// The same for all that come from one opening.
     family: Arc<()>,
 }
@@ -100,11 +102,19 @@ impl Device {
     }
 
     fn with_backend(backend: impl Backend + 'static) -> Self {
+        let card = if backend.stream().is_some() { CardSettings::GPU } else { CardSettings::NEVER };
+        #[cfg(feature = "__test-hooks")]
+        let card = if setting("MARSHAL_TEST_WALKER") == "card" {
+            CardSettings { least_bytes: 0, ..card }
+        } else {
+            card
+        };
         let port = Arc::new(Port::new(Box::new(backend)));
         let device = Self {
             ring: Arc::new(Ring::new(Sizes::default())),
             port,
             grain: Grain::default(),
+            card,
             family: Arc::default(),
         };
         device.with_placement(placement_setting().unwrap_or_default())
@@ -222,6 +232,13 @@ impl Device {
 impl Device {
     pub fn of_backend(backend: impl Backend + 'static) -> Self {
         Self::with_backend(backend)
+    }
+
+    /// The same device, on which the card's walker takes values of any size, or none. It has grids of at most
+    /// `most_blocks` blocks of `block_threads`.
+    pub fn with_card_walker(&self, grid: Option<(usize, usize)>) -> Self {
+        let card = |(most_blocks, block_threads)| CardSettings { least_bytes: 0, most_blocks, block_threads };
+        Self { card: grid.map_or(CardSettings::NEVER, card), ..self.clone() }
     }
 
     /// The same device with a new ring, for tests that cut values finely.

@@ -37,6 +37,7 @@
 //! | make a type uploadable | [the derive](macro@DeviceDeep) |
 //! | upload and read back | [`DeviceDeep`](trait@DeviceDeep), [`OnDevice`] |
 //! | read or write one part | [`OnDevice::field`], [`Field`] |
+//! | clone, move, save and load | [`OnDevice::try_clone`], [`OnDevice::copy_to`], [`OnDevice::save`], [`Portable`] |
 //! | compile and launch kernels | [`Program`], [`Kernel`], [`Module`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
 //! | store what cannot derive | [`Adapter`], [`Scratch`], [`DevicePointer`] |
@@ -80,12 +81,16 @@ mod types;
 #[allow(missing_docs, reason = "only `Counters` is for users")]
 mod backend;
 
+mod walk;
+
 mod transfer;
 
 mod device;
 mod setup;
 
 mod access;
+
+mod portable;
 
 mod program;
 
@@ -102,6 +107,7 @@ pub use error::{Error, Result};
 pub use image::route::Path;
 pub use image::shape::PointerFree;
 pub use marshal_derive::DeviceDeep;
+pub use portable::Portable;
 pub use program::{
     Arguments, ByValue, Elements, ElementsMut, Global, Header, Kernel, Module, Program, Signature,
 };
@@ -113,12 +119,14 @@ pub use types::{DevicePointer, Scratch};
 pub mod __private {
     pub use crate::__accessors as accessors;
     pub use crate::access::adapter::{self, Adapter};
-    pub use crate::error::Walk;
+    pub use crate::error::{Step, Walk};
     pub use crate::image::route::{At, Path, Records, Route, Table, Turn, turn};
     pub use crate::image::shape::Owned;
     pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
     pub use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source, type_of};
-    pub use crate::layout::{Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Type, Variant};
+    pub use crate::layout::{
+        Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Term, Type, Variant,
+    };
     pub use crate::types::slice::Sequence;
     pub use crate::types::{bare, buffer, enums, opaque, soa};
 }

@@ -47,18 +47,10 @@ impl<J, R> Queue<J, R> {
     }
 
     /// For a job that has found another, before it is finished.
-    pub fn add_first(&self, job: J) {
-        self.add(job, VecDeque::push_front);
-    }
-
-    pub fn add_last(&self, job: J) {
-        self.add(job, VecDeque::push_back);
-    }
-
-    fn add(&self, job: J, push: fn(&mut VecDeque<J>, J)) {
+    pub fn add(&self, job: J) {
         let mut state = self.state.lock();
         if !state.is_closed {
-            push(&mut state.jobs, job);
+            state.jobs.push_back(job);
             self.changed.notify_one();
         }
     }

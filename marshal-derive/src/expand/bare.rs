@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Generics, Ident};
 
-use super::binding;
+use super::{binding, formula};
 use crate::ast::{Field, Item, Variant};
 use crate::bare::{Bare, Length};
 use crate::generics;
@@ -95,7 +95,14 @@ fn count(variant: &Variant, len: &Expr) -> TokenStream {
     let values = variant.named_in(len);
     let (reads, peeks) = (values.iter().map(|(index, _)| index), peek(variant, &values));
     let elements = quote_spanned!(len.span()=> __m::bare::Length::elements(#len));
-    quote!(Count(__m::Count { reads: &[#(#reads),*], eval: |__record, __members| { #peeks #elements } }))
+    let terms = formula::terms(variant, len).unwrap_or_default();
+    quote! {
+        Count(__m::Count {
+            reads: &[#(#reads),*],
+            eval: |__record, __members| { #peeks #elements },
+            terms: |__terms| { #(__terms.push(#terms);)* },
+        })
+    }
 }
 
 fn row_count(item: &Item, variant: &Variant, len: &Expr) -> TokenStream {

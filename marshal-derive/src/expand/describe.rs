@@ -12,9 +12,11 @@ use crate::{cpp_name, generics};
 
 pub fn item(item: &Item) -> TokenStream {
     let (name, align) = (name(item), item.repr.align.unwrap_or(1));
+    let skips = item.variants.iter().any(|variant| !variant.skipped.is_empty());
+    let skips = skips.then(|| quote!(.with_skipped_fields()));
     if !item.is_enum {
         let members = members(item, &item.variants[0]);
-        return quote!(__m::Type::record(#name, #members, #align));
+        return quote!(__m::Type::record(#name, #members, #align)#skips);
     }
     let tag = item.repr.integer.clone().unwrap_or_else(|| format_ident!("i32"));
     let tag = quote!(<::core::primitive::#tag as __m::Element>::MARSHAL_TYPE);
@@ -25,7 +27,7 @@ pub fn item(item: &Item) -> TokenStream {
         quote!(__m::Variant { tag: #discriminant, body: __m::Member::new(#name, #rename, #body) })
     });
     let variants = quote!(const { &__m::Variant::place(#tag, [#(#variants),*]) });
-    quote!(__m::Type::choice(#name, #tag, #variants, #align).moved_as::<Self>())
+    quote!(__m::Type::choice(#name, #tag, #variants, #align).moved_as::<Self>()#skips)
 }
 
 /// Rust's rule: the last explicit value, plus the number of variants since.

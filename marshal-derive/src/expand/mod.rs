@@ -5,6 +5,7 @@ mod bare;
 mod capacity;
 mod create;
 mod describe;
+mod formula;
 mod paths;
 mod union;
 mod walk;

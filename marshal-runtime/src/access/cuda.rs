@@ -38,7 +38,7 @@ pub struct CudaRef<'a, T> {
 pub struct CudaMut<'a, T>(CudaRef<'a, T>);
 
 impl<T> CudaRef<'_, T> {
-    pub(super) fn new(place: &Place) -> Result<Self> {
+    pub(crate) fn new(place: &Place) -> Result<Self> {
         let stream = place.device().gpu_stream("`as_cuda`")?;
         refuse_implicit_capture(stream, "a loan from the default stream")?;
         place.store.settle()?;
@@ -72,7 +72,7 @@ fn await_event(guard: SyncOnDrop) {
 }
 
 impl<'a, T> CudaMut<'a, T> {
-    pub(super) fn new(loan: CudaRef<'a, T>) -> Self {
+    pub(crate) fn new(loan: CudaRef<'a, T>) -> Self {
         Self(loan)
     }
 

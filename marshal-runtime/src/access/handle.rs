@@ -17,18 +17,18 @@ use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::route::{Path, Route};
-use crate::{stack, transfer};
+use crate::stack;
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
 ///
 /// It owns one allocation. Dropping it does not wait: the memory is freed after the work that uses it.
 pub struct OnDevice<T> {
-    store: Store,
+    pub(crate) store: Store,
     value: PhantomData<fn() -> T>,
 }
 
 impl<T> OnDevice<T> {
-    pub(super) fn new(store: Store) -> Self {
+    pub(crate) fn new(store: Store) -> Self {
         Self { store, value: PhantomData }
     }
 
@@ -69,7 +69,12 @@ impl<T> OnDevice<T> {
     /// The root's address and the image's bytes.
     pub fn image(&self) -> Result<(usize, Vec<u8>)> {
         let bounds = &self.store.map()?.bounds;
-        Ok((bounds.base, transfer::snapshot(&self.device().ring, &self.store.memory, bounds.size)?))
+        Ok((bounds.base, self.device().ring.snapshot(&self.store.memory, bounds.size)?))
+    }
+
+    /// Goes on with the settings of [`Device::with_card_walker`].
+    pub fn set_card_walker(&mut self, grid: Option<(usize, usize)>) {
+        self.store.device = self.device().with_card_walker(grid);
     }
 
     /// Overwrites bytes of the image, as a kernel might.
@@ -99,11 +104,34 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// Makes room for the value to grow by `additional` bytes in later [`update`](Self::update)s.
     ///
-    /// If that takes a new allocation, the value moves there by way of the host, kernels' changes
-    /// included; records beyond a length that a kernel has shortened are not part of it, and their
-    /// pointers go stale. On failure it stays where it is.
+    /// If that takes a new allocation, the value moves there as [`try_clone`](Self::try_clone) copies it.
+    /// On failure it stays where it is.
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
         self.store.reserve(additional)
+    }
+
+    /// A second value on the same device, with kernels' changes, scratch arrays and the capacity.
+    ///
+    /// Pointers that lead to the same bytes do so in the clone too. Records beyond a length that a kernel has
+    /// shortened are not part of the value, and their pointers still lead into the original.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.copy_to(self.device())
+    }
+
+    /// As [`try_clone`](Self::try_clone), to another GPU, stream or placement, or to the host device.
+    ///
+    /// Between two GPUs the bytes go directly if the hardware allows. A [`DevicePointer`](crate::DevicePointer)
+    /// that is not null is an error, unless it means the same there.
+    pub fn copy_to(&self, device: &Device) -> Result<Self> {
+        self.store.copy_to(device).map(Self::new)
+    }
+
+    /// Moves what is reachable to a new allocation with no room to spare, in the order that reads fastest.
+    ///
+    /// The root's address changes. An `Arc`'s holders still share its target; any other pointers that a kernel
+    /// has led to the same bytes get a copy each, as in a read. On failure the value stays where it is.
+    pub fn compact(&mut self) -> Result<()> {
+        self.store.compact()
     }
 
     /// Overwrites `value` with what the device holds, reusing the memory that it owns.
@@ -163,11 +191,9 @@ impl<T: DeviceDeep> OnDevice<T> {
         self.guard(stream)
     }
 
-    /// Where the value's bytes are now, by field path, with counts and padding. It fetches all of them.
+    /// Where the value's bytes are now, by field path, with counts and padding.
     pub fn report(&self) -> Result<Report> {
-        let map = self.store.map()?;
-        let image = transfer::snapshot(&self.device().ring, self.store.for_transfer()?, map.outline.bytes)?;
-        Report::new(self.store.root, &image, &map.bounds)
+        Ok(Report::new(self.store.usage()?, self.store.map()?.bounds.size))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A part of an image that has been found, and what can be done with it whatever its Rust type.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use super::count::{CountField, Terminated};
 use super::order::Visit;
@@ -8,11 +9,12 @@ use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
 use crate::image::pack::pack_flat;
-use crate::image::unpack::{Blanks, Pending, Read, Text, blank, dismantle, resize};
+use crate::image::unpack::{Blanks, Read, Text, blank, dismantle, resize};
 use crate::image::{Element, unstaged};
-use crate::layout::{Form, Region};
+use crate::layout::{Checks, Form, Reach, Region, Type};
 use crate::stack;
-use crate::transfer::{self, Outcome, Paths, Scope};
+use crate::transfer::{self, Download, Outcome, Scope, Strategy};
+use crate::walk::card::Destination;
 
 pub struct Place<'a> {
     pub(super) store: &'a Store,
@@ -40,6 +42,11 @@ impl<'a> Place<'a> {
             count: None,
             terminated: None,
         })
+    }
+
+    /// The first `len` bytes of `store`.
+    pub fn of_bytes(store: &'a Store, len: usize) -> Result<Self> {
+        Ok(Self { region: Region::array(Type::BYTE, 0, len), form: Form::Array, ..Self::root(store)? })
     }
 
     pub fn device(&self) -> &'a Device {
@@ -118,32 +125,37 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
-        let mut attempt =
-            |paths| self.download(Read::elements(self.region, items, self.form, self.path.clone()), paths);
+        let _span = span!("read", field = self.path.to_string());
+        let (store, download) = (self.store, self.download()?);
+        let mut read = |download: Download, strategy| {
+            download.run(Read::elements(self.region, items, self.form, self.path.clone()), strategy)
+        };
         stack::for_read(T::MARSHAL_TYPE, || {
-            if let Outcome::Unnamed = attempt(Paths::MayBeLost)? {
-                attempt(Paths::Kept)?;
+            if !self.is_root() || Reach::of(store.root).skips_in_maps {
+                return read(download, Strategy::Pieces).map(drop);
             }
-            Ok(())
+            let is_scattered = store.is_scattered.load(Ordering::Relaxed);
+            if !is_scattered && read(download, Strategy::PiecesUnlessScattered)? == Outcome::Complete {
+                return Ok(());
+            }
+            store.is_scattered.store(true, Ordering::Relaxed);
+            match &store.device.repack_on_the_card(store.image(Checks::NONE)?, Destination::Read)? {
+                Some((memory, map)) => read(Download { memory, map, ..download }, Strategy::Pieces).map(drop),
+                None => read(download, Strategy::Whole).map(drop),
+            }
         })
     }
 
     pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
+        let _span = span!("read", field = self.path.to_string());
         text.assign("");
-        self.download(Read::text(self.region, text, self.path.clone()), Paths::Kept).map(drop)
+        self.download()?.run(Read::text(self.region, text, self.path.clone()), Strategy::Pieces).map(drop)
     }
 
-    fn download(&self, read: Pending, paths: Paths) -> Result<Outcome> {
+    fn download(&self) -> Result<Download<'a>> {
+        let (memory, map) = (self.store.for_transfer()?, self.store.map()?);
         let scope = if self.is_root() { Scope::Value } else { Scope::Field };
-        let _span = span!("read", field = self.path.to_string());
-        transfer::download(
-            &self.device().ring,
-            self.store.for_transfer()?,
-            self.store.map()?,
-            read,
-            scope,
-            paths,
-        )
+        Ok(Download { ring: &self.device().ring, memory, map, original: &map.bounds, scope })
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! An image on a device, with its Rust type left to the handle.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::order::Order;
 use crate::backend::Allocation;
@@ -8,15 +9,18 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Map;
 use crate::image::pack::Plan;
-use crate::layout::{Reach, Span, Type};
+use crate::layout::{Checks, Reach, Span, Type};
 use crate::transfer::{self, scratch};
+use crate::walk::Image;
 
 pub struct Store {
     pub memory: Allocation,
     pub device: Device,
     pub root: &'static Type,
     /// `None` while the memory holds part of an upload.
-    map: Option<Map>,
+    pub(super) map: Option<Map>,
+    /// A read has found that many targets have moved, so later ones start by repacking.
+    pub(super) is_scattered: AtomicBool,
     /// The host device has none.
     pub order: Option<Arc<Order>>,
 }
@@ -45,13 +49,12 @@ impl Store {
         transfer::upload(&device.ring, &memory, plan)?;
         let map = plan.map(memory.bounds());
         scratch::clear(&memory, &map)?;
-        Ok(Self {
-            map: Some(map),
-            memory,
-            device: device.clone(),
-            root,
-            order: device.stream().map(Order::new),
-        })
+        Ok(Self::of(device, root, memory, map))
+    }
+
+    pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
+        let (order, device) = (device.stream().map(Order::new), device.clone());
+        Self { memory, device, root, map: Some(map), is_scattered: false.into(), order }
     }
 
     /// A pointer-free value that has these `bytes`, on a host device of its own.
@@ -59,7 +62,8 @@ impl Store {
         let device = Device::host().with_threads(1);
         let memory = Allocation::new(&device.port, bytes.len().max(1), root.align)?;
         memory.write(&[Span::line(0..bytes.len(), 0)], bytes)?;
-        Ok(Self { map: Some(Map::flat(memory.bounds())), memory, device, root, order: None })
+        let map = Map::flat(memory.bounds());
+        Ok(Self::of(&device, root, memory, map))
     }
 
     pub fn map(&self) -> Result<&Map> {
@@ -70,6 +74,18 @@ impl Store {
     pub fn for_transfer(&self) -> Result<&Allocation> {
         self.device.refuse_capture()?;
         self.settle().map(|()| &self.memory)
+    }
+
+    /// The value, ready to be walked.
+    pub fn image(&self, checks: Checks) -> Result<Image<'_>> {
+        let Map { bounds, outline, .. } = self.map()?;
+        Ok(Image {
+            root: self.root,
+            memory: self.for_transfer()?,
+            bounds,
+            pointers: outline.pointers,
+            checks,
+        })
     }
 
     pub fn settle(&self) -> Result<()> {
@@ -119,25 +135,9 @@ impl Store {
             }
             return Err(error);
         }
-        self.map = Some(map);
+        (self.map, self.is_scattered) = (Some(map), false.into());
         if let Some(fresh) = fresh {
             self.memory = fresh;
-        }
-        Ok(())
-    }
-
-    pub fn reserve(&mut self, additional: usize) -> Result<()> {
-        let _span = span!("reserve", additional);
-        self.for_transfer()?;
-        let map = self.map.as_mut().ok_or(Error::Incomplete)?;
-        let capacity = map.bounds.size.saturating_add(additional);
-        if self.device.grain.separate {
-            self.memory.promise(capacity);
-        } else if capacity > self.memory.capacity() {
-            let larger = Allocation::new(&self.device.port, capacity, Reach::of(self.root).align)?;
-            transfer::relocate(&self.device.ring, self.root, map, &self.memory, &larger)?;
-            map.bounds.base = larger.bounds().base;
-            self.memory = larger;
         }
         Ok(())
     }

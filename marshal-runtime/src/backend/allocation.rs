@@ -1,12 +1,12 @@
 //! Device memory behind a safe, bounds-checked interface.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::{ALIGN, Backend, Direction, Lane};
+use super::{ALIGN, Backend, Builtin, Direction, Function, Lane};
 use crate::error::{Error, Result};
 use crate::layout::{Bounds, Extent, Segment, Span};
 
@@ -15,13 +15,19 @@ const DRIVER_UNIT: usize = 512;
 
 /// A backend, and a record of what has gone through it.
 pub struct Port {
+    builtin: OnceLock<Option<Vec<Box<dyn Function>>>>,
     pub backend: Box<dyn Backend>,
     pub counters: Mutex<Counters>,
 }
 
 impl Port {
     pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { backend, counters: Mutex::default() }
+        Self { builtin: OnceLock::new(), backend, counters: Mutex::default() }
+    }
+
+    /// marshal's own kernels, which are loaded on first use. `None` if the driver may not compile PTX, for one.
+    pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
+        self.builtin.get_or_init(|| self.backend.load_builtin(code).ok()).as_deref()
     }
 }
 
@@ -49,6 +55,8 @@ struct Raw {
     address: usize,
     bytes: usize,
     aligned: usize,
+    /// It holds a value, and not a walk's own data, so the counters include it.
+    is_counted: bool,
 }
 
 impl Raw {
@@ -57,6 +65,7 @@ impl Raw {
     fn exact(port: &Arc<Port>, extent: &Extent) -> Result<Self> {
         let fills_a_unit = extent.bytes.is_multiple_of(DRIVER_UNIT) && extent.align <= ALIGN;
         Self::new(port, extent.bytes, extent.align, if fills_a_unit { extent.align } else { 0 })
+            .map(Self::counted)
     }
 
     /// `size` bytes, with `lead` unused ones before them.
@@ -66,8 +75,14 @@ impl Raw {
             return Err(Error::OutOfMemory { bytes: size });
         }
         let address = port.backend.allocate(bytes)?;
-        port.counters.lock().allocations += 1;
-        Ok(Self { port: port.clone(), address, bytes, aligned: (address + lead).next_multiple_of(align) })
+        let aligned = (address + lead).next_multiple_of(align);
+        Ok(Self { port: port.clone(), address, bytes, aligned, is_counted: false })
+    }
+
+    fn counted(mut self) -> Self {
+        self.port.counters.lock().allocations += 1;
+        self.is_counted = true;
+        self
     }
 }
 
@@ -75,7 +90,7 @@ impl Drop for Raw {
     fn drop(&mut self) {
         // SAFETY: these came from `allocate`, and the queue puts the free after every copy.
         unsafe { self.port.backend.free(self.address, self.bytes) };
-        self.port.counters.lock().frees += 1;
+        self.port.counters.lock().frees += usize::from(self.is_counted);
     }
 }
 
@@ -91,13 +106,24 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(port: &Arc<Port>, capacity: usize, align: usize) -> Result<Self> {
-        let root = Arc::new(Raw::new(port, capacity, align, 0)?);
-        Ok(Self {
-            bounds: Bounds::whole(root.aligned, capacity),
-            root,
-            _targets: Vec::new(),
-            written: false.into(),
-        })
+        let root = Raw::new(port, capacity, align, 0)?.counted();
+        Ok(Self::within(Bounds::whole(root.aligned, capacity), Arc::new(root)))
+    }
+
+    /// Memory for a walk's own data.
+    pub fn workspace(port: &Arc<Port>, bytes: usize) -> Result<Self> {
+        let root = Raw::new(port, bytes, ALIGN, 0)?;
+        Ok(Self::within(Bounds::whole(root.aligned, bytes), Arc::new(root)))
+    }
+
+    fn within(bounds: Bounds, root: Arc<Raw>) -> Self {
+        Self { bounds, root, _targets: Vec::new(), written: false.into() }
+    }
+
+    /// Some of the bytes of a single allocation, with positions that count from the first of them.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        assert!(self.bounds.segments().is_none() && range.start <= range.end && range.end <= self.capacity());
+        Self::within(Bounds::whole(self.bounds.base + range.start, range.len()), self.root.clone())
     }
 
     /// An allocation of the exact size for each of `blocks`. The root takes over that of `earlier`.
@@ -125,7 +151,7 @@ impl Allocation {
         })
     }
 
-    pub fn port(&self) -> &Port {
+    pub fn port(&self) -> &Arc<Port> {
         &self.root.port
     }
 
@@ -169,15 +195,24 @@ impl Allocation {
             [self].into_iter().chain(source).all(|memory| range.end <= memory.capacity()),
             "a fill is out of bounds"
         );
-        assert!(source.is_none_or(
-            |source| source.bounds.segments().is_none() && !Arc::ptr_eq(&self.root, &source.root)
-        ));
+        assert!(source.is_none_or(|source| source.bounds.segments().is_none()
+            && Arc::ptr_eq(self.port(), source.port())
+            && !Arc::ptr_eq(&self.root, &source.root)));
         self.written.store(true, Ordering::Relaxed);
         self.bounds.addressed(&[Span::line(range.clone(), range.start)]).iter().try_for_each(|span| {
             let from = source.map(|source| source.bounds.base + span.host);
             // SAFETY: both sides have just been checked.
             unsafe { self.port().backend.fill(span.image..span.image_end(), from) }
         })
+    }
+
+    /// Overwrites its start with all of `source`, on another device. False if the two have no direct way.
+    pub fn copy_from_peer(&self, source: &Self) -> Result<bool> {
+        assert!([self, source].iter().all(|memory| memory.bounds.segments().is_none()));
+        assert!(source.capacity() <= self.capacity() && !Arc::ptr_eq(&self.root, &source.root));
+        let to = self.bounds.base..self.bounds.base + source.capacity();
+        // SAFETY: both sides have just been checked.
+        unsafe { self.port().backend.copy_from_peer(to, &*source.port().backend, source.bounds.base) }
     }
 
     /// Queues a copy between this and one of a lane's buffers, once the buffer's last copy is done.
@@ -207,7 +242,7 @@ impl Allocation {
     }
 
     fn count(&self, direction: Direction, spans: &[Span], copies: usize) {
-        let bytes = spans.iter().map(Span::bytes).sum::<usize>();
+        let bytes = if self.root.is_counted { spans.iter().map(Span::bytes).sum() } else { 0 };
         let mut counters = self.port().counters.lock();
         counters.copies += copies;
         match direction {

@@ -49,7 +49,7 @@ pub trait Backend: Any + Display + Send + Sync {
     unsafe fn free(&self, address: usize, bytes: usize);
 
     /// Copies between ordinary memory and device addresses. It is done with `host` on return.
-    /// The result is how many copies it made; many short spans into consecutive memory should take few.
+    /// The result is how many copies it made.
     ///
     /// # Safety
     ///
@@ -62,6 +62,21 @@ pub trait Backend: Any + Display + Send + Sync {
     ///
     /// Both sides are within live allocations, and not the same one.
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()>;
+
+    /// Copies `to.len()` bytes at `from` on the device `source`, after its work so far, and waits for that.
+    /// The result is false if the two have no direct way.
+    ///
+    /// # Safety
+    ///
+    /// Both sides are within live allocations of their devices, and not the same one.
+    unsafe fn copy_from_peer(&self, _to: Range<usize>, _source: &dyn Backend, _from: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether an address means the same on `other`.
+    fn shares_addresses_with(&self, other: &dyn Backend) -> bool {
+        self.type_id() == (other as &dyn Any).type_id()
+    }
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>>;
 
@@ -77,10 +92,30 @@ pub trait Backend: Any + Display + Send + Sync {
         Err(Error::NeedsGpu { what: "a module that was built ahead of time".to_owned() })
     }
 
+    /// The kernels of `code`, in its order.
+    fn load_builtin(&self, code: &Builtin) -> Result<Vec<Box<dyn Function>>> {
+        let headers: Vec<_> =
+            code.headers.iter().map(|&(name, text)| (name.to_owned(), text.to_owned())).collect();
+        let unit = |name: &str| {
+            Unit::new(code.source, &headers, vec![], vec![], vec![], Wanted::Kernel(name.to_owned()))
+        };
+        code.kernels.iter().map(|name| self.compile(&unit(name))).collect()
+    }
+
     /// Whether its memory comes from a pool, which CUDA IPC cannot share.
     fn is_pooled(&self) -> bool {
         false
     }
+}
+
+/// marshal's own kernels. A GPU loads the PTX, so that it needs no compiler.
+pub struct Builtin {
+    pub kernels: &'static [&'static str],
+    /// It ends with a NUL.
+    pub ptx: &'static str,
+    pub source: &'static str,
+    /// The name and text of each file that the source includes.
+    pub headers: &'static [(&'static str, &'static str)],
 }
 
 /// One thread's pinned buffers. Dropping it waits for their copies.
@@ -96,7 +131,7 @@ pub trait Lane: Send {
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8];
 
     /// Queues a copy between a buffer and addresses of `device`. If that fails, none is under way.
-    /// A download may overwrite the rest of the buffer too. The result is as that of [`Backend::copy`].
+    /// The result is as that of [`Backend::copy`].
     ///
     /// # Safety
     ///

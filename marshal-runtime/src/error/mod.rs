@@ -52,6 +52,16 @@ pub enum Error {
     #[non_exhaustive]
     InvalidField { path: String, reason: String },
 
+    /// A value holds an address, which would mean nothing where the value is going.
+    #[error("{} is a `DevicePointer` that is not null, so the value cannot leave its device", subject(path))]
+    #[non_exhaustive]
+    NotPortable { path: String },
+
+    /// A saved or portable value is cut short, damaged, of a newer format or of another type.
+    #[error("cannot load the value: {reason}")]
+    #[non_exhaustive]
+    Load { reason: String },
+
     /// An `update` failed half way, and none has succeeded since.
     #[error("the last upload into this handle failed half way; `update` it again before using it")]
     Incomplete,
@@ -161,6 +171,10 @@ impl Error {
 
     pub(crate) fn field(path: &FieldPath, reason: impl Into<String>) -> Self {
         Self::InvalidField { path: path.to_string(), reason: reason.into() }
+    }
+
+    pub(crate) fn load(reason: impl Into<String>) -> Self {
+        Self::Load { reason: reason.into() }
     }
 
     pub(crate) fn system(action: &'static str) -> impl Fn(std::io::Error) -> Self {

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "it is for derived code")]
 pub enum Step {
     Name(&'static str),
     Index(usize),

@@ -54,9 +54,11 @@ fn identifier_within(ty: &Type, outer: &[&str]) -> String {
         Kind::Array(element, len) => format!("Array_{}_{len}", identifier(element)),
         Kind::Optional(value) => format!("Option_{}", identifier(value)),
         Kind::Opaque => format!("Opaque_{}_{}", ty.size, ty.align),
-        Kind::Pointer(Pointer::Text, _) => "Str".to_owned(),
+        Kind::Pointer(Pointer::Text { .. }, _) => "Str".to_owned(),
         Kind::Pointer(Pointer::Bare(bare), _) if matches!(bare.length, LengthRule::Nul) => "CStr".to_owned(),
-        Kind::Pointer(Pointer::Slice | Pointer::Scratch, target) => format!("Slice_{}", identifier(target())),
+        Kind::Pointer(Pointer::Slice { .. } | Pointer::Scratch, target) => {
+            format!("Slice_{}", identifier(target()))
+        }
         Kind::Pointer(Pointer::Map, target) => identifier(target()).replacen("Entry", "Map", 1),
         Kind::Pointer(Pointer::Set, target) => format!("Set_{}", identifier(target())),
         Kind::Pointer(_, target) | Kind::Address(target) => format!("Ptr_{}", identifier(target())),
@@ -137,8 +139,8 @@ fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> Strin
             Pointer::Buffer => format!("::marshal::Buffer<{}>", part(target())),
             Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments, part),
             Pointer::Set => format!("::marshal::Set<{}>", part(target())),
-            Pointer::Slice | Pointer::Scratch => format!("::marshal::Slice<{}>", part(target())),
-            Pointer::Text => "::marshal::Str".to_owned(),
+            Pointer::Slice { .. } | Pointer::Scratch => format!("::marshal::Slice<{}>", part(target())),
+            Pointer::Text { .. } => "::marshal::Str".to_owned(),
             Pointer::Table => format!("::marshal::Soa<{}>", part(target())),
         },
     }

@@ -14,9 +14,12 @@ pub struct Link {
     pub len: usize,
     /// It is null, and that stands for `None`.
     pub is_absent: bool,
+    pub is_nullable: bool,
+    /// It is an `Arc`.
+    pub is_shared: bool,
     /// The lengths of its elements, if those are the rows of a `T**`.
     pub rows: RowLengths,
-    /// The length of a table's columns, or a buffer's capacity.
+    /// The length of a table's columns, a buffer's capacity, or a length with its terminator.
     room: Option<usize>,
 }
 
@@ -31,13 +34,10 @@ impl Link {
     ) -> Result<Self, Unreadable> {
         let (address, mut rows) = (source.word(0), RowLengths::NONE);
         let is_absent = pointer.is_nullable() && address == 0;
-        let (form, len, room) = match pointer {
-            Pointer::One { .. } => (Form::One, usize::from(!is_absent), None),
-            Pointer::Slice | Pointer::Map | Pointer::Set => (Form::Array, source.word(1), None),
-            Pointer::Scratch => (Form::Scratch, source.word(1), None),
-            Pointer::Buffer => (Form::Buffer, source.word(1), Some(source.word(2))),
-            Pointer::Text => (Form::Text, source.word(1), None),
-            Pointer::Table => (Form::Table, source.word(1), Some(source.word(2))),
+        let (len, room) = match pointer {
+            Pointer::One { .. } => (usize::from(!is_absent), None),
+            Pointer::Buffer => (source.word(1), Some(source.word(2))),
+            Pointer::Table => (source.word(1), Some(if source.word(1) == 0 { 0 } else { source.word(2) })),
             Pointer::Bare(bare) => {
                 let len = match bare.length {
                     _ if is_absent => 0,
@@ -48,10 +48,12 @@ impl Link {
                 if len > 0 && target.bare_pointer().is_some() {
                     rows = memory.row_lengths(target, address, len, counts)?;
                 }
-                (if bare.is_scratch { Form::Scratch } else { Form::Array }, len, None)
+                (len, (matches!(bare.length, LengthRule::UntilNull) && !is_absent).then(|| len + 1))
             }
+            _ => (source.word(1), None),
         };
-        Ok(Self { target, form, address, len, is_absent, rows, room })
+        let (is_nullable, is_shared) = (pointer.is_nullable(), pointer.is_shared());
+        Ok(Self { target, form: pointer.form(), address, len, is_absent, is_nullable, is_shared, rows, room })
     }
 
     /// How many elements its target takes the room of.
@@ -65,8 +67,8 @@ impl Link {
             (Form::Buffer, Some(room)) if self.len > room => {
                 return Err(Error::overflow(&path.along(trail), self.len, room));
             }
-            (Form::Buffer, _) => None,
-            (_, room) => room,
+            (Form::Table, room) => room,
+            _ => None,
         };
         let region = bounds.locate(self.target, self.address, self.len, stride);
         region.map_err(|reason| Error::data(&path.along(trail), reason))

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::layout::{Bounds, Region};
 
 /// Rows of a block and the heap they pointed into when they were uploaded.
+#[derive(Clone)]
 pub struct Stretch {
     pub start: usize,
     pub rows: usize,
@@ -24,6 +25,7 @@ pub struct Outline {
 }
 
 /// Beyond `bounds` this only guesses what is worth fetching together: a kernel may have moved anything.
+#[derive(Clone)]
 pub struct Map {
     pub bounds: Bounds,
     pub heaps_at: usize,
@@ -32,6 +34,8 @@ pub struct Map {
     pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
     pub stretches: Vec<Stretch>,
+    /// A walker has laid it out, and not an upload. `scratch` is then one range for all the arrays.
+    pub is_repacked: bool,
 }
 
 impl Map {
@@ -44,6 +48,7 @@ impl Map {
             outline,
             scratch: Vec::new(),
             stretches: Vec::new(),
+            is_repacked: false,
         }
     }
 

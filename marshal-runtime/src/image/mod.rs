@@ -14,14 +14,12 @@ mod prefetch;
 pub mod route;
 pub mod shape;
 mod short;
-mod survey;
 mod transpose;
 pub mod unpack;
 
 pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
-pub use element::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut, type_of};
+pub use element::{Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, too_deep, type_of};
 pub use link::{Link, Search, variant_in};
-pub use map::{Map, Outline};
+pub use map::{Map, Outline, Stretch};
 pub use memory::Memory;
-pub use survey::{Found, Survey};
-pub use transpose::{copy_into, records_in, staged, unstaged};
+pub use transpose::{records_in, staged, unstaged};

@@ -26,6 +26,9 @@ pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
 
 /// For a copy of a whole image.
 pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
+    if len == 0 {
+        return Ok(Vec::new());
+    }
     zeroed(len).ok_or_else(|| {
         Error::system("making a copy of the value on the host")(std::io::ErrorKind::OutOfMemory.into())
     })

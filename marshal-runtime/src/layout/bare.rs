@@ -2,7 +2,7 @@
 
 use std::panic::{self, UnwindSafe};
 
-use super::{Kind, Member, Pointer, Target, Type, WORD};
+use super::{Kind, Member, Pointer, Target, Term, Type, WORD};
 
 #[derive(Clone, Copy)]
 pub struct Bare {
@@ -45,6 +45,8 @@ pub struct Count {
     pub reads: &'static [usize],
     /// Takes the enclosing struct's bytes and members.
     pub eval: fn(&[u8], &[Member]) -> Result<usize, String>,
+    /// Adds the same expression in postfix order, for the card.
+    pub terms: fn(&mut Vec<Term>),
 }
 
 /// As [`Count`], for a length that depends on the index of a row.

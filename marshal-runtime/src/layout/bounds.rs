@@ -45,6 +45,12 @@ impl Bounds {
         self.segments.as_ref().map(|segments| &*segments.by_position)
     }
 
+    /// Its allocations, in the order of their addresses.
+    pub fn by_address(&self) -> Vec<Segment> {
+        let whole = || vec![Segment { at: 0, bytes: self.size, address: self.base }];
+        self.segments.as_ref().map_or_else(whole, |segments| segments.by_address.clone())
+    }
+
     /// The device address of a position in the image.
     #[inline]
     pub fn address_of(&self, at: usize) -> usize {
@@ -65,8 +71,9 @@ impl Bounds {
         }
     }
 
-    pub fn contains(&self, address: usize) -> bool {
-        self.find(address).1 > 0
+    pub fn position_of(&self, address: usize) -> Option<usize> {
+        let (at, room) = self.find(address);
+        (room > 0).then_some(at)
     }
 
     /// The `len` elements at `address`: a table if they have a `stride`, else an array.
@@ -102,7 +109,7 @@ impl Bounds {
     fn explain(&self, ty: &Type, address: usize, len: usize, rows: usize) -> String {
         if address == 0 {
             format!("its pointer is null, but it should lead to {len} element(s)")
-        } else if !self.contains(address) {
+        } else if self.position_of(address).is_none() {
             format!("its pointer, {address:#x}, is outside the value; a kernel may only point within it")
         } else if !address.is_multiple_of(ty.align) {
             format!("its pointer, {address:#x}, is not a multiple of {}, its target's alignment", ty.align)

@@ -4,17 +4,22 @@ mod bare;
 mod bounds;
 mod columns;
 mod extent;
+mod formula;
+mod identity;
 mod name;
 mod reach;
 mod region;
+mod schema;
 
 pub use bare::{Bare, Count, Holder, LengthRule, RowCount};
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, WORD};
+pub use formula::{LARGEST_OPERAND, Term};
 pub use name::{Argument, Foreign, Name};
 pub use reach::Reach;
 pub use region::{Region, Span};
+pub use schema::{Checks, Schema};
 
 /// A description that is looked up when needed, which lets a type point to itself.
 pub type Target = fn() -> &'static Type;
@@ -35,6 +40,8 @@ pub struct Type {
     is_user_managed: bool,
     /// On the host it does not own what it points to.
     is_borrowed: bool,
+    /// On the host it has fields that the device lacks.
+    has_skipped_fields: bool,
     pub kind: Kind,
 }
 
@@ -70,9 +77,13 @@ pub enum Pointer {
         shared: bool,
     },
     /// Followed by a length.
-    Slice,
+    Slice {
+        shared: bool,
+    },
     /// Followed by a length; the target ends in a NUL.
-    Text,
+    Text {
+        shared: bool,
+    },
     /// Followed by a length and the length of a column.
     Table,
     /// Followed by a length, which pushes can take past the capacity that follows it.
@@ -113,8 +124,23 @@ impl Pointer {
         matches!(self, Self::One { nullable: true, .. } | Self::Bare(Bare { nullable: true, .. }))
     }
 
-    pub const fn is_scratch(self) -> bool {
-        matches!(self, Self::Scratch | Self::Bare(Bare { is_scratch: true, .. }))
+    /// Whether it is an `Arc`, whose holders have one target between them.
+    pub const fn is_shared(self) -> bool {
+        matches!(
+            self,
+            Self::One { shared: true, .. } | Self::Slice { shared: true } | Self::Text { shared: true }
+        )
+    }
+
+    pub const fn form(self) -> Form {
+        match self {
+            Self::One { .. } => Form::One,
+            Self::Text { .. } => Form::Text,
+            Self::Table => Form::Table,
+            Self::Buffer => Form::Buffer,
+            Self::Scratch | Self::Bare(Bare { is_scratch: true, .. }) => Form::Scratch,
+            Self::Slice { .. } | Self::Map | Self::Set | Self::Bare(_) => Form::Array,
+        }
     }
 }
 
@@ -138,6 +164,7 @@ impl Type {
             moved_bytes: 0,
             is_user_managed: false,
             is_borrowed: false,
+            has_skipped_fields: false,
             kind,
         }
     }
@@ -163,7 +190,9 @@ impl Type {
     pub const fn pointer(pointer: Pointer, target: Target) -> Self {
         let words = match pointer {
             Pointer::One { .. } | Pointer::Bare(_) => 1,
-            Pointer::Slice | Pointer::Text | Pointer::Scratch | Pointer::Map | Pointer::Set => 2,
+            Pointer::Slice { .. } | Pointer::Text { .. } | Pointer::Scratch | Pointer::Map | Pointer::Set => {
+                2
+            }
             Pointer::Table | Pointer::Buffer => 3,
         };
         let can_be_empty = !matches!(
@@ -250,6 +279,10 @@ impl Type {
 
     pub const fn borrowed(&self) -> Self {
         Self { is_borrowed: true, ..*self }
+    }
+
+    pub const fn with_skipped_fields(&self) -> Self {
+        Self { has_skipped_fields: true, ..*self }
     }
 
     const fn take_in(&mut self, member: &Member) {

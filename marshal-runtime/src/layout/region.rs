@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Strips, Type};
+use super::{Kind, Strips, Type};
 
 /// `len` consecutive elements of an array or table. Positions are offsets from the image's root.
 #[derive(Clone, Copy)]
@@ -66,6 +66,22 @@ impl Region {
                 .rows(self.first..self.first + self.len),
             None => Self::array(ty, self.start() + offset, self.len),
         }
+    }
+
+    /// Where in the image the byte at `offset` in its records is.
+    pub fn position_of(&self, offset: usize) -> usize {
+        if !self.is_transposed() {
+            return self.start() + offset;
+        }
+        let (row, offset) = (offset / self.ty.size, offset % self.ty.size);
+        let (start, ty) = match self.ty.kind {
+            Kind::Array(element, _) => (offset - offset % element.size, element),
+            _ => {
+                let member = self.ty.members().iter().find(|member| offset < member.offset + member.ty.size);
+                member.map(|member| (member.offset, member.ty)).expect("the byte is not padding")
+            }
+        };
+        self.part(start, ty).position_of(row * ty.size + offset - start)
     }
 
     /// The copies between this region and a host buffer that holds it from `host` on: as an array,

@@ -7,9 +7,9 @@ use super::ring::Ring;
 use crate::backend::Allocation;
 use crate::crew::Crew;
 use crate::error::Result;
-use crate::image::unpack::{Audit, Left, Pending, Reader, Window};
+use crate::image::unpack::{Audit, Pending, Reader, Window};
 use crate::image::{Map, cache};
-use crate::layout::{Region, Span, Type, WORD};
+use crate::layout::{Region, Span, WORD};
 
 /// What is being read, which decides how much that was not asked for may be fetched to save a copy.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,8 +43,6 @@ pub struct Batch<'v> {
     heap: Range<usize>,
     /// `heap` has what all blocks in `rows` point to, so pointers to those are followed at once.
     looks_ahead: bool,
-    /// `heap` is not fetched after all.
-    skips_heap: bool,
     /// The bytes of `rows`, if they have been fetched already.
     held: Option<Vec<u8>>,
 }
@@ -85,14 +83,9 @@ pub fn batches<'v>(
             };
             match joins {
                 Some(batch) => batch.add(share, pace),
-                None => batches.push(Batch {
-                    shares: vec![share],
-                    rows,
-                    heap,
-                    looks_ahead: false,
-                    skips_heap: false,
-                    held: None,
-                }),
+                None => {
+                    batches.push(Batch { shares: vec![share], rows, heap, looks_ahead: false, held: None })
+                }
             }
         }
     }
@@ -172,33 +165,13 @@ impl<'v> Batch<'v> {
             None if self.is_table() => self.first().spans(0),
             None => vec![Span::line(self.rows.clone(), 0)],
         };
-        if !self.skips_heap {
-            Span::append(
-                &mut spans,
-                self.heap.clone(),
-                if self.held.is_some() { 0 } else { self.rows.len() },
-            );
-        }
+        Span::append(&mut spans, self.heap.clone(), if self.held.is_some() { 0 } else { self.rows.len() });
         spans
     }
 
     /// Saves their copy, if they are in these first bytes of the image.
     pub fn take_rows_from(&mut self, front: &[u8]) {
         self.held = front.get(self.rows.clone()).filter(|_| !self.is_table()).map(<[u8]>::to_vec);
-    }
-
-    pub fn row_type(&self) -> &'static Type {
-        self.first().ty
-    }
-
-    /// Where its rows are expected to point.
-    pub fn heap(&self) -> Range<usize> {
-        self.heap.clone()
-    }
-
-    /// A chain's rows are followed at once, and they do need their heap.
-    pub fn skip_heap(&mut self) {
-        self.skips_heap = !self.looks_ahead;
     }
 
     pub fn bytes(&self) -> usize {
@@ -218,7 +191,13 @@ impl<'v> Batch<'v> {
     }
 
     /// Makes the reads from the bytes of `spans`, and returns those that are left.
-    pub fn complete(self, bytes: &[u8], map: &Map, audit: &Audit<'v, '_>, crew: &Crew) -> Result<Left<'v>> {
+    pub fn complete(
+        self,
+        bytes: &[u8],
+        map: &Map,
+        audit: &Audit<'v, '_>,
+        crew: &Crew,
+    ) -> Result<Vec<Pending<'v>>> {
         let (rows, heap) =
             self.held.as_ref().map_or_else(|| bytes.split_at(self.rows.len()), |rows| (rows, bytes));
         let rows = Window { at: self.rows.start, bytes: rows };
@@ -238,11 +217,11 @@ impl<'v> Batch<'v> {
             }
             Ok(reader.finish()?)
         })?;
-        Ok(left.into_iter().collect())
+        Ok(left.into_iter().flatten().collect())
     }
 
     /// As `complete`, from a copy of the whole image.
-    pub fn complete_from(self, image: &[u8], audit: &Audit<'v, '_>) -> Result<Left<'v>> {
+    pub fn complete_from(self, image: &[u8], audit: &Audit<'v, '_>) -> Result<Vec<Pending<'v>>> {
         let mut staged = Vec::new();
         if self.is_table() {
             staged.resize(self.rows.len(), 0);

@@ -4,75 +4,92 @@
 
 use super::batch::Scope;
 use super::ring::Ring;
-use super::snapshot::snapshot;
 use super::wave::Fetcher;
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::unpack::{Audit, Left, Pending, Reader, StrayRule, Window};
+use crate::image::unpack::{Audit, Pending, Reader, Window};
 use crate::image::{Map, Outline};
-use crate::layout::Span;
+use crate::layout::{Bounds, Span};
 
 /// After this many waves the value is taken for a chain, and each wave fetches more than it needs.
 const PATIENT_WAVES: usize = 32;
 const AHEAD_BYTES: usize = 256 << 10;
 /// The bytes that the bus could move in the time of a round trip.
 const WAVE_BYTES: usize = 64 << 10;
+/// Each moved target takes a copy of its own. With one for this many bytes, repacking first is quicker.
+const BYTES_PER_MOVED_TARGET: usize = 256 << 10;
+const FEW_MOVED_TARGETS: usize = 64;
 
-/// Whether an error can name its field.
+/// How a read gets its bytes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Paths {
-    /// The read may end in [`Outcome::Unnamed`], which makes a shuffled value far quicker to read.
-    MayBeLost,
-    Kept,
+pub enum Strategy {
+    /// In the pieces of its map. A target that has moved is fetched by itself.
+    Pieces,
+    /// The same, but the read ends in [`Outcome::Scattered`] if many have.
+    PiecesUnlessScattered,
+    /// In one copy of the whole image.
+    Whole,
 }
 
+#[derive(PartialEq)]
 pub enum Outcome {
     Complete,
-    /// The device's data is invalid, and only a read that keeps its paths can say where.
-    Unnamed,
+    /// The host's value is valid, and partly overwritten.
+    Scattered,
 }
 
-pub fn download(
-    ring: &Ring,
-    memory: &Allocation,
-    map: &Map,
-    first: Pending,
-    scope: Scope,
-    paths: Paths,
-) -> Result<Outcome> {
-    // A field must fetch no other's bytes, not even those between two of its strays.
-    let has_strays = scope == Scope::Value && paths == Paths::MayBeLost;
-    let heaps = if has_strays { (map.heaps_at, map.outline.bytes) } else { (0, 0) };
-    let audit = Audit::new(&map.bounds, &ring.crew, StrayRule { heaps, most_bytes: ring.largest_load() / 8 });
-    let mut fetcher = Fetcher {
-        ring,
-        pace: ring.sizes.pace(map.outline),
-        memory,
-        map,
-        scope,
-        audit: &audit,
-        front: Vec::new(),
-        budget: (2 * map.outline.bytes + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
-        lost_a_path: false.into(),
-    };
-    let outcome = waves(&mut fetcher, first);
-    let lost_a_path = fetcher.lost_a_path.into_inner();
-    // SAFETY: `waves` succeeds only when no read or stray is left, and any that are have been dropped.
-    match unsafe { audit.into_deferred().finish(outcome) } {
-        Err(_) if lost_a_path => Ok(Outcome::Unnamed),
-        finished => finished.map(|()| Outcome::Complete),
+/// An image to read from.
+#[derive(Clone, Copy)]
+pub struct Download<'a> {
+    pub ring: &'a Ring,
+    pub memory: &'a Allocation,
+    pub map: &'a Map,
+    /// The bounds of the handle's own image, which `memory` may be a repacked copy of.
+    pub original: &'a Bounds,
+    pub scope: Scope,
+}
+
+impl Download<'_> {
+    pub fn run(self, first: Pending, strategy: Strategy) -> Result<Outcome> {
+        let Self { ring, memory, map, original, scope } = self;
+        let mut audit = Audit::new(&map.bounds, original, &ring.crew);
+        if strategy == Strategy::PiecesUnlessScattered {
+            let most = FEW_MOVED_TARGETS + map.outline.bytes / BYTES_PER_MOVED_TARGET;
+            audit.limit_moved_targets(map.heaps_at..map.outline.bytes, most);
+        }
+        let mut fetcher = Fetcher {
+            ring,
+            pace: ring.sizes.pace(map.outline),
+            memory,
+            map,
+            scope,
+            audit: &audit,
+            front: Vec::new(),
+            budget: (2 * map.outline.bytes + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
+        };
+        let outcome = match strategy {
+            Strategy::Whole => from_one_copy(&mut fetcher, vec![first]),
+            Strategy::Pieces | Strategy::PiecesUnlessScattered => in_pieces(&mut fetcher, first),
+        };
+        drop(fetcher);
+        let is_scattered = audit.is_scattered();
+        // SAFETY: both succeed only when no read is left, and any that are have been dropped.
+        match unsafe { audit.into_deferred().finish(outcome) } {
+            Err(crate::Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
+            finished => finished.map(|()| Outcome::Complete),
+        }
     }
 }
 
-fn waves<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()> {
+fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()> {
     let mut wave = begin(fetcher, first)?;
     for number in 0.. {
         if wave.is_empty() {
             break;
         }
-        // A kernel has shuffled a long chain.
+        // A kernel has shuffled the blocks of a long chain.
         if fetcher.has_overspent() {
-            return finish_on_the_host(fetcher, wave);
+            return from_one_copy(fetcher, wave);
         }
         let mut batches = fetcher.batches(wave);
         if let Some(last) = batches.last_mut().filter(|_| number >= PATIENT_WAVES) {
@@ -103,21 +120,18 @@ fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pe
     }
     let mut reader = Reader::new(fetcher.audit, [Window { at: 0, bytes: &fetcher.front }; 2]);
     reader.complete(*first, &fetcher.front[rows])?;
-    let Left { reads, strays } = reader.finish()?;
-    fetcher.gather(strays).map(|()| reads)
+    Ok(reader.finish()?)
 }
 
-fn finish_on_the_host<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
     let Fetcher { ring, memory, map, audit, .. } = *fetcher;
-    let image = snapshot(ring, memory, map.outline.bytes)?;
+    let image = ring.snapshot(memory, map.outline.bytes)?;
     // With no bus to wait for, each thread takes batches of its own.
     fetcher.pace = ring.sizes.pace(Outline { bytes: usize::MAX, ..map.outline });
     while !wave.is_empty() {
         let (held, in_scratch) = wave.into_iter().partition(|read| read.region.hull().end <= image.len());
         let left = ring.crew.map(fetcher.batches(held), |batch| batch.complete_from(&image, audit))?;
-        let Left { reads, strays } = left.into_iter().collect();
-        fetcher.gather(strays)?;
-        wave = reads.into_iter().chain(fetcher.fetch(fetcher.batches(in_scratch))?).collect();
+        wave = left.into_iter().flatten().chain(fetcher.fetch(fetcher.batches(in_scratch))?).collect();
     }
     Ok(())
 }

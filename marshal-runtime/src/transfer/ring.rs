@@ -15,19 +15,8 @@ pub struct Load<J> {
     pub job: J,
 }
 
-impl<J: AsRef<[u8]>> Load<J> {
-    /// The loads that move the start of an image, given as consecutive chunks.
-    pub fn of_chunks(chunks: impl Iterator<Item = J>) -> Vec<Self> {
-        let load = |end: &mut usize, job: J| {
-            let start = std::mem::replace(end, *end + job.as_ref().len());
-            Some(Self { spans: vec![Span::line(start..*end, 0)], job })
-        };
-        chunks.scan(0, load).collect()
-    }
-}
-
 impl<J> Load<J> {
-    fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         self.spans.iter().map(Span::host_end).max().unwrap_or(0)
     }
 }
@@ -67,7 +56,7 @@ impl Ring {
             fill(load.job, &mut bytes)?;
             memory.write(&load.spans, &bytes)
         };
-        let sent = self.share(memory, pace, loads, Load::bytes, directly, |lane, queue| {
+        let sent = self.share(memory, pace, loads, directly, |lane, queue| {
             let mut buffer = 0;
             while let Some((_, load)) = queue.take() {
                 let bytes = load.bytes();
@@ -92,30 +81,24 @@ impl Ring {
         loads: Vec<Load<J>>,
         read: impl Fn(J, &[u8]) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let spans = |load: &mut Load<J>| std::mem::take(&mut load.spans);
-        self.fetch_jobs(memory, pace, loads, Load::bytes, spans, |load, bytes, _| read(load.job, bytes))
+        self.fetch_growing(memory, pace, loads, |job, bytes, _| read(job, bytes))
     }
 
-    /// As `fetch`, for jobs of about `bytes` whose `spans` are chosen just before they are copied.
-    /// `read` can add to the queue, though other threads wait for that only at a pace that `grows`.
-    pub fn fetch_jobs<J: Send, R: Send>(
+    /// As `fetch`, but `read` can add loads. Other threads wait for that only at a pace that `grows`.
+    pub fn fetch_growing<J: Send, R: Send>(
         &self,
         memory: &Allocation,
         pace: Pace,
-        jobs: Vec<J>,
-        bytes: fn(&J) -> usize,
-        spans: impl Fn(&mut J) -> Vec<Span> + Sync,
-        read: impl Fn(J, &[u8], &Queue<J, R>) -> Result<R> + Sync,
+        loads: Vec<Load<J>>,
+        read: impl Fn(J, &[u8], &Queue<Load<J>, R>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let load = |mut job| Load { spans: spans(&mut job), job };
-        let directly = |load: Load<J>, queue: &Queue<J, R>| {
+        let directly = |load: Load<J>, queue: &Queue<Load<J>, R>| {
             let mut bytes = vec![0; load.bytes()];
             memory.read(&load.spans, &mut bytes)?;
             read(load.job, &bytes, queue)
         };
-        let request = |lane: &mut (dyn Lane + 'static), buffer, queue: &Queue<J, R>| -> Result<_> {
-            while let Some((ticket, job)) = queue.take() {
-                let load = load(job);
+        let request = |lane: &mut (dyn Lane + 'static), buffer, queue: &Queue<Load<J>, R>| -> Result<_> {
+            while let Some((ticket, load)) = queue.take() {
                 let bytes = load.bytes();
                 if bytes <= self.largest_load() {
                     memory.copy(lane, buffer, Direction::ToHost, &load.spans)?;
@@ -125,8 +108,7 @@ impl Ring {
             }
             Ok(None)
         };
-        let without_a_lane = |job, queue: &Queue<J, R>| directly(load(job), queue);
-        self.share(memory, pace, jobs, bytes, without_a_lane, |lane, queue| {
+        self.share(memory, pace, loads, directly, |lane, queue| {
             let mut next = request(lane, 0, queue)?;
             while let Some((ticket, job, buffer, bytes)) = next {
                 next = request(lane, (buffer + 1) % BUFFERS_PER_LANE, queue)?;
@@ -144,14 +126,13 @@ impl Ring {
         &self,
         memory: &Allocation,
         pace: Pace,
-        loads: Vec<J>,
-        bytes: fn(&J) -> usize,
-        directly: impl Fn(J, &Queue<J, R>) -> Result<R> + Sync,
-        work: impl Fn(&mut (dyn Lane + 'static), &Queue<J, R>) -> Result<()> + Sync,
+        loads: Vec<Load<J>>,
+        directly: impl Fn(Load<J>, &Queue<Load<J>, R>) -> Result<R> + Sync,
+        work: impl Fn(&mut (dyn Lane + 'static), &Queue<Load<J>, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
         let is_small = !pace.grows
             && loads.len() <= 4
-            && loads.iter().map(bytes).sum::<usize>() <= self.sizes.direct_bytes;
+            && loads.iter().map(Load::bytes).sum::<usize>() <= self.sizes.direct_bytes;
         let most_workers = if is_small { 1 } else { pace.most_lanes() };
         let (work_for, has_jobs): (_, fn(&Queue<_, _>) -> _) =
             if pace.grows { (usize::MAX, Queue::wait_for_jobs) } else { (loads.len(), Queue::has_jobs) };
@@ -171,6 +152,18 @@ impl Ring {
             }
             Ok(())
         })
+    }
+
+    /// Lends `work` a free lane, or one of ordinary memory while all are taken.
+    pub(super) fn with_lane<R>(
+        &self,
+        memory: &Allocation,
+        work: impl FnOnce(&mut (dyn Lane + 'static)) -> R,
+    ) -> R {
+        match self.free_lane(0, memory) {
+            Some(mut lane) => work(&mut **lane),
+            None => work(&mut *PageableLane::boxed(self.largest_load())),
+        }
     }
 
     /// The first from `number` on that no thread has.

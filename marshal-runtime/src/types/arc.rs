@@ -68,7 +68,7 @@ unsafe impl<T: Element> Element for Arc<T> {
 
 // SAFETY: it claims neither constant.
 unsafe impl<T: Element> Element for Arc<[T]> {
-    const MARSHAL_TYPE: &'static Type = Vec::<T>::MARSHAL_TYPE;
+    const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: true }, type_of::<T>);
 
     type MarshalShape = Shared<T, T::MarshalShape>;
     type DevicePath = At<[T]>;
@@ -114,7 +114,7 @@ impl Text for Arc<str> {
 
 // SAFETY: it claims neither constant.
 unsafe impl Element for Arc<str> {
-    const MARSHAL_TYPE: &'static Type = String::MARSHAL_TYPE;
+    const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: true }, type_of::<u8>);
 
     type MarshalShape = Shared<str, ()>;
     type DevicePath = At<str>;

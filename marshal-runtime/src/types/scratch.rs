@@ -86,7 +86,7 @@ unsafe impl<T: Element> Element for Scratch<T> {
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        reader.check_pointer(source, T::MARSHAL_TYPE, source.word(1))?;
+        reader.check_scratch(source, T::MARSHAL_TYPE, source.word(1))?;
         this.len = source.word(1);
         Ok(())
     }

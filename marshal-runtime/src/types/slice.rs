@@ -78,7 +78,7 @@ macro_rules! slice {
     ($slice:ty $(: $borrowed:ident)?, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl<T: Element> Element for $slice {
-            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice, type_of::<T>)$(.$borrowed())?;
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: false }, type_of::<T>)$(.$borrowed())?;
 
             type MarshalShape = $shape;
             type DevicePath = At<[T]>;

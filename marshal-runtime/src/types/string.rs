@@ -33,7 +33,7 @@ macro_rules! string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl Element for $string {
-            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text, || Type::BYTE);
+            const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: false }, || Type::BYTE);
 
             type MarshalShape = $shape;
             type DevicePath = At<str>;

@@ -30,8 +30,8 @@ impl Allocator {
         Self { stream: stream.clone(), pool, plain: Mutex::default(), unfreed: Mutex::default() }
     }
 
-    pub fn is_pooled(&self) -> bool {
-        self.pool.is_some()
+    pub fn pool(&self) -> Option<&Pool> {
+        self.pool.as_ref()
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<usize> {

@@ -4,10 +4,8 @@ use std::slice;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, result, sys};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use super::allocator::Allocator;
-use super::gather::{self, Gatherer, Order};
 use super::sources::{CHUNK_BYTES, Sources};
 use super::{copy, failed, wait};
 use crate::backend::Direction;
@@ -15,28 +13,18 @@ use crate::crew::eagerly;
 use crate::error::Result;
 use crate::layout::Span;
 
-/// A lane's buffer, and the fence to put after the copy.
-#[derive(Clone, Copy)]
-pub struct Pinned<'a> {
-    pub bytes: usize,
-    pub fence: &'a CudaEvent,
-}
-
 /// Its methods return how many copies the driver was given.
 pub struct Copier {
     stream: Arc<CudaStream>,
     /// Threads spin for this lock. On the driver's own they would sleep, and take longer to wake
     /// than a copy takes to start.
     turn: Mutex<()>,
-    /// Locked before `turn`.
-    gatherer: Mutex<Gatherer>,
     sources: Mutex<Sources>,
 }
 
 impl Copier {
-    pub fn new(stream: &Arc<CudaStream>, allocator: &Arc<Allocator>) -> Self {
-        let (gatherer, sources) = (Gatherer::new(stream, allocator).into(), Sources::new(stream).into());
-        Self { stream: stream.clone(), turn: Mutex::default(), gatherer, sources }
+    pub fn new(stream: &Arc<CudaStream>) -> Self {
+        Self { stream: stream.clone(), turn: Mutex::default(), sources: Sources::new(stream).into() }
     }
 
     /// Copies to or from ordinary memory, and is done with `host` on return.
@@ -70,73 +58,34 @@ impl Copier {
             }
             _ => {
                 // SAFETY: the caller vouches for the spans, and they are waited for even if this fails.
-                let started = unsafe { self.start(direction, host, spans, None) };
+                let started = at_once(&|| unsafe { copy::start(direction, host, spans, stream) });
                 let finished = wait::for_stream(&self.stream).map_err(failed("copying"));
                 started.and_then(|copies| finished.map(|()| copies))
             }
         }
     }
 
-    /// Queues a copy.
+    /// Queues a copy to or from pinned memory, and then `fence`.
     ///
     /// # Safety
     ///
-    /// Both sides of every span stay valid until the copy is done with them, even if this fails. So
-    /// does all of a pinned buffer, which nothing else is using.
+    /// Both sides of every span stay valid until the copy is done with them, even if this fails.
     pub unsafe fn start(
         &self,
         direction: Direction,
         host: *mut u8,
         spans: &[Span],
-        pinned: Option<Pinned>,
+        fence: &CudaEvent,
     ) -> Result<usize> {
         let stream = self.stream.cu_stream();
-        wait::bind(self.stream.context()).map_err(failed("copying"))?;
-        let in_turn = |start: &dyn Fn() -> Result<usize>| {
-            // A pageable copy can wait for the GPU, and must not keep other threads waiting too.
-            let Some(Pinned { fence, .. }) = pinned else { return start() };
-            let (_turn, copies) = (spin_for(&self.turn), start()?);
-            // SAFETY: the event and the stream are live, and of the current context.
-            unsafe { result::event::record(fence.cu_event(), stream) }
-                .map(|()| copies)
-                .map_err(failed("copying"))
-        };
-        if gather::is_worthwhile(direction, spans) {
-            let order = Order::new(spans);
-            // SAFETY: the caller vouches for the buffer. The download comes after the list's upload.
-            let list = unsafe { pinned_if_possible(order.list(), host, pinned) };
-            let mut gatherer = spin_for(&self.gatherer);
-            // Even a card that is full must give its data back, however slowly.
-            if gatherer.prepare(&order).is_ok() {
-                // SAFETY: the context is current, and the caller vouches for the spans. A list that
-                // goes when `order` does is waited for.
-                let started = in_turn(&|| unsafe { gatherer.start(&order, list, host) });
-                drop(gatherer);
-                if list == order.list().as_ptr() {
-                    wait::for_stream(&self.stream).map_err(failed("copying"))?;
-                }
-                return started;
+        let started = wait::bind(self.stream.context()).and_then(|()| {
+            let _turn = eagerly(|| self.turn.try_lock()).unwrap_or_else(|| self.turn.lock());
+            // SAFETY: the context is current, the event and the stream are of it, and the caller vouches for the spans.
+            unsafe {
+                let copies = copy::start(direction, host, spans, stream)?;
+                result::event::record(fence.cu_event(), stream).map(|()| copies)
             }
-        }
-        // SAFETY: the context is current, and the caller vouches for the spans.
-        in_turn(&|| unsafe { copy::start(direction, host, spans, stream) }.map_err(failed("copying")))
+        });
+        started.map_err(failed("copying"))
     }
-}
-
-fn spin_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    eagerly(|| mutex.try_lock()).unwrap_or_else(|| mutex.lock())
-}
-
-/// Where to upload `list` from: a copy of it at `host`, if that is pinned and has room.
-///
-/// # Safety
-///
-/// Nothing else is using a pinned buffer.
-unsafe fn pinned_if_possible(list: &[u8], host: *mut u8, pinned: Option<Pinned>) -> *const u8 {
-    if pinned.is_none_or(|pinned| list.len() > pinned.bytes) {
-        return list.as_ptr();
-    }
-    // SAFETY: the buffer is idle and has room.
-    unsafe { host.copy_from_nonoverlapping(list.as_ptr(), list.len()) };
-    host
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use cudarc::driver::{CudaContext, CudaEvent, DriverError, result};
 
 use super::capture::OutlivesCapture;
-use super::copier::Pinned;
 use super::{Cuda, failed, wait};
 use crate::backend::{BUFFERS_PER_LANE, Backend, Direction, Lane};
 use crate::error::Result;
@@ -73,10 +72,9 @@ impl Lane for OutlivesCapture<CudaLane> {
         spans: &[Span],
     ) -> Result<usize> {
         let device: &Cuda = (device as &dyn Any).downcast_ref().expect("a ring serves one GPU");
-        let (buffer, bytes, (fence, is_pending)) =
-            (self.address(number), self.buffer_bytes, &mut self.fences[number]);
+        let (buffer, (fence, is_pending)) = (self.address(number), &mut self.fences[number]);
         // SAFETY: the caller vouches for the spans, and the buffer is not used until it has been waited for.
-        let started = unsafe { device.copier.start(direction, buffer, spans, Some(Pinned { bytes, fence })) };
+        let started = unsafe { device.copier.start(direction, buffer, spans, fence) };
         *is_pending = started.is_ok();
         // Some of the copies may be under way, with no fence after them.
         started.inspect_err(|_| _ = wait::for_stream(&device.stream))

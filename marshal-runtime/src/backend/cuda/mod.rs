@@ -6,22 +6,23 @@ pub mod capture;
 mod copier;
 mod copy;
 pub mod driver;
-mod gather;
 mod lane;
 mod library;
 mod module;
 pub mod nvrtc;
+mod peer;
 mod pool;
 mod sources;
 pub mod wait;
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
-use super::{Backend, Direction, Function, Lane, Lookup, Module, Unit};
+use super::{Backend, Builtin, Direction, Function, Lane, Lookup, Module, Unit};
 use crate::error::{Error, Result};
 use crate::layout::Span;
 use allocator::Allocator;
@@ -31,8 +32,7 @@ use copier::Copier;
 pub struct Cuda {
     stream: Arc<CudaStream>,
     name: String,
-    /// `copier` holds it too, and is dropped later, so it also outlives a capture.
-    allocator: Arc<Allocator>,
+    allocator: OutlivesCapture<Allocator>,
     copier: OutlivesCapture<Copier>,
 }
 
@@ -68,8 +68,8 @@ impl Cuda {
         }
         capture::drop_overdue();
         let (name, _) = driver::card(stream.context().ordinal())?;
-        let allocator = Arc::new(Allocator::new(&stream, is_pooled));
-        let copier = OutlivesCapture::new(&stream, Copier::new(&stream, &allocator));
+        let allocator = OutlivesCapture::new(&stream, Allocator::new(&stream, is_pooled));
+        let copier = OutlivesCapture::new(&stream, Copier::new(&stream));
         Ok(Self { stream, name, allocator, copier })
     }
 }
@@ -112,6 +112,16 @@ impl Backend for Cuda {
         started.map_err(failed("filling device memory"))
     }
 
+    unsafe fn copy_from_peer(&self, to: Range<usize>, source: &dyn Backend, from: usize) -> Result<bool> {
+        let Some(source) = (source as &dyn Any).downcast_ref() else { return Ok(false) };
+        // SAFETY: the caller's promise is the same.
+        unsafe { peer::copy(self, to, source, from) }.map(|()| true).map_err(failed("copying between GPUs"))
+    }
+
+    fn shares_addresses_with(&self, other: &dyn Backend) -> bool {
+        other.stream().is_some_and(|other| other.context().cu_ctx() == self.stream.context().cu_ctx())
+    }
+
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
         let lane = lane::CudaLane::new(self.stream.context(), buffer_bytes)
             .map_err(failed("pinning host memory"))?;
@@ -140,7 +150,13 @@ impl Backend for Cuda {
         Ok(Box::new(module::CardModule::new(&self.stream, code)?))
     }
 
+    fn load_builtin(&self, code: &Builtin) -> Result<Vec<Box<dyn Function>>> {
+        let module = self.load(code.ptx.into())?;
+        let missing = || Error::unavailable("marshal's PTX lacks one of its kernels");
+        code.kernels.iter().map(|name| module.kernel(Lookup::Symbol(name))?.ok_or_else(missing)).collect()
+    }
+
     fn is_pooled(&self) -> bool {
-        self.allocator.is_pooled()
+        self.allocator.pool().is_some()
     }
 }

@@ -44,19 +44,31 @@ impl Pool {
         // SAFETY: the pool and the stream are live.
         unsafe { mem_pool::alloc_async(self.handle.0, bytes, self.stream.cu_stream()) }
     }
+
+    /// Maps the pool's memory on GPU number `ordinal` too.
+    pub fn allow_access(&self, ordinal: usize) -> Result<(), DriverError> {
+        let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+        let access = sys::CUmemAccessDesc { location: location_of(ordinal), flags };
+        // SAFETY: the pool is live, and there is one description.
+        unsafe { sys::cuMemPoolSetAccess(self.handle.0, &access, 1) }.result()
+    }
+}
+
+fn location_of(ordinal: usize) -> sys::CUmemLocation {
+    let words = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32, ordinal as i32];
+    // SAFETY: it is these two `int`s. The bindings name the second differently from one CUDA version to the next.
+    unsafe { std::mem::transmute::<[i32; 2], sys::CUmemLocation>(words) }
 }
 
 fn create(context: &CudaContext) -> Result<Handle, DriverError> {
     // SAFETY: the card is the context's.
     let mut kept = (unsafe { device::total_mem(context.cu_device()) }? / KEPT_FRACTION) as u64;
     let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
-    // SAFETY: zero is the default of every other property. The location is written as its two
-    // `int`s because the bindings name the second differently from one CUDA version to the next.
+    // SAFETY: zero is the default of every other property.
     let handle = unsafe {
         let properties = properties.as_mut_ptr();
         (*properties).allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-        let location = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32, context.ordinal() as i32];
-        (&raw mut (*properties).location).cast::<[i32; 2]>().write(location);
+        (*properties).location = location_of(context.ordinal());
         mem_pool::create(properties)?
     };
     let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;

@@ -123,7 +123,14 @@ impl<'v> Plan<'v> {
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (self.size, self.empty_elements);
         let (heaps_at, scratch) = (self.heaps_at, self.scratch.clone());
-        Map { bounds, heaps_at, outline: self.outline, scratch, stretches: stretches.collect() }
+        Map {
+            bounds,
+            heaps_at,
+            outline: self.outline,
+            scratch,
+            stretches: stretches.collect(),
+            is_repacked: false,
+        }
     }
 }
 

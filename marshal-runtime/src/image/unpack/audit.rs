@@ -1,11 +1,11 @@
 //! What the readers of one value share: the limits that keep a read in proportion to its image.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::StrayRule;
 use super::blank::BlankArcs;
 use super::deferred::Deferred;
 use super::spare::Spares;
@@ -27,8 +27,12 @@ pub struct Spent {
 
 pub struct Audit<'v, 'a> {
     pub(super) bounds: &'a Bounds,
+    /// Those of the handle's own image, from which the limits come. The read may be of a repacked copy.
+    pub(super) original: &'a Bounds,
     pub(super) crew: &'a Crew,
-    pub(super) stray_rule: StrayRule,
+    /// A target in here that is not fetched with its pointer has moved.
+    heaps: Range<usize>,
+    moved_targets_left: AtomicIsize,
     pub(super) deferred: Deferred<'v>,
     /// Left by one reader for the next, and freed by one thread when the read is over.
     pub(super) spares: Mutex<Vec<Spares>>,
@@ -43,12 +47,14 @@ pub struct Audit<'v, 'a> {
 }
 
 impl<'v, 'a> Audit<'v, 'a> {
-    pub fn new(bounds: &'a Bounds, crew: &'a Crew, stray_rule: StrayRule) -> Self {
+    pub fn new(bounds: &'a Bounds, original: &'a Bounds, crew: &'a Crew) -> Self {
         let (deferred, spares, followed_bytes, blank_bytes, empty_elements, targets) = Default::default();
         Self {
             bounds,
             crew,
-            stray_rule,
+            original,
+            heaps: 0..0,
+            moved_targets_left: AtomicIsize::new(0),
             deferred,
             spares,
             blank_arcs: Mutex::default(),
@@ -59,14 +65,31 @@ impl<'v, 'a> Audit<'v, 'a> {
         }
     }
 
+    /// Makes the read fail once more than `most` targets in `heaps` turn out to have moved.
+    pub fn limit_moved_targets(&mut self, heaps: Range<usize>, most: usize) {
+        (self.heaps, self.moved_targets_left) = (heaps, AtomicIsize::new(most as isize));
+    }
+
+    pub fn is_scattered(&self) -> bool {
+        self.moved_targets_left.load(Ordering::Relaxed) < 0
+    }
+
+    /// Counts a target that was not fetched with its pointer.
+    pub(super) fn note_missed(&self, target: usize) -> Result<(), &'static str> {
+        if self.heaps.contains(&target) && self.moved_targets_left.fetch_sub(1, Ordering::Relaxed) <= 0 {
+            return Err("too many targets have moved");
+        }
+        Ok(())
+    }
+
     pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {
         let exceeds = |total: &AtomicUsize, more: usize, uploaded: usize| {
             let add =
                 |total: usize| Some(total.saturating_add(more)).filter(|&sum| sum <= allowance(uploaded));
             more > 0 && total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_err()
         };
-        if exceeds(&self.followed_bytes, spent.followed_bytes, self.bounds.size)
-            || exceeds(&self.empty_elements, spent.empty_elements, self.bounds.empty_elements)
+        if exceeds(&self.followed_bytes, spent.followed_bytes, self.original.size)
+            || exceeds(&self.empty_elements, spent.empty_elements, self.original.empty_elements)
         {
             return Err(
                 "pointers share their targets so often that the copy would be over four times the value",
@@ -76,7 +99,7 @@ impl<'v, 'a> Audit<'v, 'a> {
             .blank_bytes
             .fetch_add(spent.blank_bytes, Ordering::Relaxed)
             .saturating_add(spent.blank_bytes);
-        if usize::try_from(blanks).is_ok_and(|bytes| bytes > allowance(self.bounds.size)) {
+        if usize::try_from(blanks).is_ok_and(|bytes| bytes > allowance(self.original.size)) {
             return Err(super::blank::TOO_MANY);
         }
         Ok(())

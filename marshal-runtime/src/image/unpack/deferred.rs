@@ -169,7 +169,7 @@ impl Deferred<'_> {
     ///
     /// # Safety
     ///
-    /// If `outcome` is a success, every pending read and stray has been completed. Otherwise none will be.
+    /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
     pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
         let State { mut further_holders, edges, mut conversions, .. } = self.state.into_inner();
         if further_holders.is_empty() && conversions.is_empty() {

@@ -13,15 +13,13 @@ mod pending;
 mod pile;
 mod reader;
 mod spare;
-mod stray;
 mod text;
 
 pub use audit::{Audit, allowance};
 pub use blank::Blanks;
 pub use continuation::Continuation;
 pub use last_holder::release;
-pub use pending::{Left, Pending, Read};
+pub use pending::{Pending, Read};
 pub use pile::{Pile, dismantle};
 pub use reader::{Reader, Window, find_flat, resize, unpack_flat};
-pub use stray::{Stray, StrayRule};
 pub use text::Text;

@@ -1,7 +1,6 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
 use super::order::Scope;
-use super::stray::Stray;
 use super::{Reader, Text};
 use crate::error::{FieldPath, Trail, Walk};
 use crate::image::transpose::{from_columns, scratch_rows};
@@ -20,24 +19,6 @@ pub struct Read<'v> {
     pub(super) level: usize,
     pub(super) scope: Scope,
     pub(super) target: Box<dyn Target<'v> + 'v>,
-}
-
-/// What readers could not make from the bytes that they had.
-#[derive(Default)]
-pub struct Left<'v> {
-    pub reads: Vec<Pending<'v>>,
-    pub strays: Vec<Stray<'v>>,
-}
-
-impl FromIterator<Self> for Left<'_> {
-    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        let joined = parts.into_iter().reduce(|mut all, part| {
-            all.reads.extend(part.reads);
-            all.strays.extend(part.strays);
-            all
-        });
-        joined.unwrap_or_default()
-    }
 }
 
 pub trait Target<'v>: Send {

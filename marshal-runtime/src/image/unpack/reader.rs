@@ -8,8 +8,7 @@ use std::ops::Range;
 use super::audit::{Audit, Spent};
 use super::blank::{self, Blanks};
 use super::order::Scope;
-use super::stray::Stray;
-use super::{Left, Pending, Read, dismantle};
+use super::{Pending, Read, dismantle};
 use crate::crew::Crew;
 use crate::error::{Error, FieldPath, Step, Trail, Walk};
 use crate::image::element::{MOST_LEVELS, too_deep};
@@ -59,12 +58,11 @@ pub struct Reader<'v, 'w> {
     /// Reads that are in the windows, but were too deep to make at once.
     postponed: Vec<Pending<'v>>,
     missed: Vec<Pending<'v>>,
-    strays: Vec<Stray<'v>>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
     pub(crate) fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
-        let (path, unreported, postponed, missed, strays) = Default::default();
+        let (path, unreported, postponed, missed) = Default::default();
         let mut blanks = Blanks::new();
         blanks.arcs = audit.blank_arcs.lock().pop().unwrap_or_default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
@@ -82,7 +80,6 @@ impl<'v, 'w> Reader<'v, 'w> {
             unfinished,
             postponed,
             missed,
-            strays,
         }
     }
 
@@ -99,7 +96,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// The reads that are left for the next wave.
-    pub fn finish(mut self) -> Walk<Left<'v>> {
+    pub fn finish(mut self) -> Walk<Vec<Pending<'v>>> {
         self.report(&Source::new(&[]))?;
         if !self.blanks.spares.is_unused() {
             self.audit.spares.lock().push(self.blanks.spares);
@@ -107,7 +104,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         if !self.blanks.arcs.is_empty() {
             self.audit.blank_arcs.lock().push(self.blanks.arcs);
         }
-        Ok(Left { reads: self.missed, strays: self.strays })
+        Ok(self.missed)
     }
 
     #[cold]
@@ -152,7 +149,13 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(region)
     }
 
-    /// Checks the pointer to `len` elements that stay on the device.
+    /// Checks the pointer to a scratch array, which a repacked copy leaves in the original.
+    pub fn check_scratch(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
+        let region = self.audit.original.locate(ty, source.word(0), len, None);
+        region.map(drop).map_err(|reason| self.refuse(source, reason))
+    }
+
+    /// Checks the pointer to `len` elements without following it.
     pub fn check_pointer(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
         let region = self.bounds.locate(ty, source.word(0), len, None);
         region.map(drop).map_err(|reason| self.refuse(source, reason))
@@ -181,8 +184,8 @@ impl<'v, 'w> Reader<'v, 'w> {
         if (1..len).contains(&items.capacity()) && self.blanks.spares.is_unused() {
             self.blanks.spares = self.audit.spares.lock().pop().unwrap_or_default();
         }
-        let Audit { bounds, crew, .. } = self.audit;
-        resize(items, len, &mut self.blanks, bounds, crew).map_err(|reason| self.refuse(source, reason))?;
+        let Audit { original, crew, .. } = self.audit;
+        resize(items, len, &mut self.blanks, original, crew).map_err(|reason| self.refuse(source, reason))?;
         self.after_blanks(source, T::MARSHAL_TYPE)
     }
 
@@ -297,17 +300,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         form: Form,
         is_fetched: bool,
     ) -> Walk {
-        if T::MARSHAL_TYPE.flat && self.audit.stray_rule.admits(&region) {
-            return self.leave(Stray::elements(&region, items));
-        }
         self.put_off(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
-    }
-
-    #[inline(never)]
-    pub(super) fn leave(&mut self, stray: Stray<'v>) -> Walk {
-        self.unfinished += 1;
-        self.strays.push(stray);
-        Ok(())
     }
 
     #[inline(never)]
@@ -315,6 +308,9 @@ impl<'v, 'w> Reader<'v, 'w> {
         let level = self.level + self.depth + 1;
         if level > MOST_LEVELS && !pending.region.ty.flat {
             return Err(self.refuse(source, too_deep()));
+        }
+        if !is_fetched {
+            self.audit.note_missed(pending.region.start()).map_err(|reason| self.refuse(source, reason))?;
         }
         // Both keep the reads that wait, which are far larger than a pointer, in proportion to the image.
         if !pending.region.ty.flat && pending.region.start() > self.position {
@@ -391,7 +387,7 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
     }
     let (bounds, crew) = (Bounds::default(), Crew::new(1));
     let outcome = {
-        let audit = Audit::new(&bounds, &crew, Default::default());
+        let audit = Audit::new(&bounds, &bounds, &crew);
         T::marshal_unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
     };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
@@ -401,7 +397,7 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
 /// The index of the first of the pointer-free elements in `bytes` that `is_wanted`.
 pub fn find_flat<T: Element>(bytes: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<Option<usize>, String> {
     let (bounds, crew) = (Bounds::default(), Crew::new(1));
-    let audit = Audit::new(&bounds, &crew, Default::default());
+    let audit = Audit::new(&bounds, &bounds, &crew);
     let mut reader = Reader::new(&audit, Default::default());
     let mut value = reader.blanks.value::<T>();
     for (index, bytes) in bytes.chunks_exact(T::MARSHAL_TYPE.size).enumerate() {

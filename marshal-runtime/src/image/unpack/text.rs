@@ -1,6 +1,5 @@
 //! Reads strings, which are checked and assigned whole.
 
-use super::stray::Stray;
 use super::{Read, Reader};
 use crate::error::Walk;
 use crate::image::{Source, prefetch, short};
@@ -22,7 +21,6 @@ impl<'v> Reader<'v, '_> {
         let region = self.locate(source, Type::BYTE, source.word(1), None)?;
         match self.fetched(&region).or((region.len == 0).then_some(&[])) {
             Some(bytes) => self.text(source, bytes, text),
-            None if self.audit.stray_rule.admits(&region) => self.leave(Stray::text(&region, text)),
             None => self.put_off(source, Read::text(region, text, self.path_to(source)), false),
         }
     }

@@ -10,8 +10,8 @@ use crate::error::{FieldPath, Result, Trail};
 use crate::image::unpack::allowance;
 use crate::image::{Link, Map, Memory, RowLengths, Search, records_in};
 use crate::layout::{Bounds, Form, Reach, Region, Type};
+use crate::transfer::Ring;
 use crate::transfer::records::{fetch_records, on_demand};
-use crate::transfer::{Ring, snapshot};
 
 /// After so many levels, each a round trip, the whole image is fetched once instead.
 const PATIENT_LEVELS: usize = 32;
@@ -66,7 +66,7 @@ impl Fields {
                 break;
             }
             if depth == PATIENT_LEVELS {
-                image = Some(snapshot(ring, memory, map.outline.bytes)?);
+                image = Some(ring.snapshot(memory, map.outline.bytes)?);
             }
             let region = |&number: &usize| fields.arrays[number].region;
             let fetched = match &image {

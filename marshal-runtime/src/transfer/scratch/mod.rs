@@ -9,8 +9,8 @@ mod fields;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::Ring;
 use super::records::{Patch, send_patches};
-use super::{Ring, snapshot};
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
@@ -42,13 +42,17 @@ impl Contents {
         root: &'static Type,
         plan: &Plan,
     ) -> Result<Option<Self>> {
-        if old.scratch.is_empty() || plan.scratch.is_empty() || old.outline.bytes != plan.outline.bytes {
+        // A repacked image has other positions than an upload of the same lengths, so only its fields can tell.
+        let has_moved = !old.is_repacked && old.outline.bytes != plan.outline.bytes;
+        if old.scratch.is_empty() || plan.scratch.is_empty() || has_moved {
             return Ok(None);
         }
         let fields = Fields::find(ring, memory, old, root)?;
-        let is_exposed = fields.targets().any(|target| target.start < old.outline.bytes);
-        let overwritten = if is_exposed { snapshot(ring, memory, old.outline.bytes)? } else { Vec::new() };
-        Ok(Some(Self { root, fields, has_same_places: old.scratch == plan.scratch, overwritten }))
+        let is_exposed = fields.targets().any(|target| target.start < plan.outline.bytes);
+        let exposed_bytes = plan.outline.bytes.min(old.bounds.size);
+        let overwritten = if is_exposed { ring.snapshot(memory, exposed_bytes)? } else { Vec::new() };
+        let has_same_places = !old.is_repacked && old.scratch == plan.scratch;
+        Ok(Some(Self { root, fields, has_same_places, overwritten }))
     }
 
     /// Gives the contents to the value that has been uploaded to `new`, which may be `old`.
@@ -87,7 +91,7 @@ impl Contents {
             Span::append(&mut to, new.clone(), end);
             end += new.len();
         }
-        let mut bytes = if end == 0 { Vec::new() } else { zeroed_bytes(end)? };
+        let mut bytes = zeroed_bytes(end)?;
         old.read(&from, &mut bytes)?;
         for span in from.iter().filter(|span| span.image < self.overwritten.len()) {
             let earlier = &self.overwritten[span.image..span.image_end().min(self.overwritten.len())];

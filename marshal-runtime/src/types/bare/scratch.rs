@@ -15,7 +15,7 @@ use crate::types::{DevicePointer, Scratch};
 /// The checked length of the device's array.
 fn device_len<T: Element>(rule: LengthRule, device: Counts, source: &Source, reader: &Reader) -> Walk<usize> {
     let len = device.len(rule).map_err(|reason| reader.refuse(source, reason))?;
-    reader.check_pointer(source, T::MARSHAL_TYPE, len).map(|()| len)
+    reader.check_scratch(source, T::MARSHAL_TYPE, len).map(|()| len)
 }
 
 // SAFETY: it is an `Element`.

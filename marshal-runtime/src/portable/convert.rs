@@ -1,0 +1,75 @@
+//! Between a value and its portable bytes, on the card where its walker takes them and else on the host.
+
+use super::header::{HEADER_BYTES, Header, damaged, image_offset};
+use crate::access::Store;
+use crate::backend::Allocation;
+use crate::device::Device;
+use crate::error::{Error, Result, subject};
+use crate::image::pages;
+use crate::layout::{Bounds, Checks, Span, Type};
+use crate::walk::card::Destination;
+use crate::walk::host::Snapshot;
+use crate::walk::{Image, checksum};
+
+/// A whole portable value, with its header.
+pub enum Bytes {
+    OnDevice(Allocation),
+    OnHost(Vec<u8>),
+}
+
+/// It checks all that loading will, so that nothing is saved which cannot be loaded.
+pub fn pack(store: &Store) -> Result<Bytes> {
+    let (device, image, offset) = (&store.device, store.image(Checks::ALL)?, image_offset(store.root));
+    let header = |len, pointers, checksum| Header::new(store.root, len, pointers, image.bounds, checksum);
+    if let Some((memory, packing)) =
+        device.card.repack(image, Destination::Portable(offset), device.grain.run_bytes)?
+        && let Some(checksum) = device.card.checksum(&memory.part(HEADER_BYTES..memory.capacity()))?
+    {
+        let header = header(memory.capacity(), packing.pointers, checksum);
+        memory.write(&[Span::line(0..HEADER_BYTES, 0)], bytemuck::bytes_of(&header))?;
+        return Ok(Bytes::OnDevice(memory));
+    }
+    device.on_the_host(image, |snapshot| {
+        let repacked = snapshot.repack(device.grain.run_bytes, false)?;
+        let mut bytes = pages::zeroed_bytes(offset + repacked.packing.size)?;
+        repacked.write(&Bounds::whole(offset, repacked.packing.size), &mut bytes[offset..]);
+        let header = header(bytes.len(), repacked.packing.pointers, checksum(&bytes[HEADER_BYTES..]));
+        bytes[..HEADER_BYTES].copy_from_slice(bytemuck::bytes_of(&header));
+        Ok(Bytes::OnHost(bytes))
+    })
+}
+
+/// Checks the `bytes` that have `header`, and makes a value on `device` of them.
+///
+/// The value is a repacked copy, in which no two targets overlap. Patching the pointers in place would let a
+/// forged one lie over a length that had already been checked.
+pub fn unpack(device: &Device, root: &'static Type, header: &Header, bytes: Bytes) -> Result<Store> {
+    let (bounds, checks) = (&header.bounds(root), Checks::ALL);
+    let verify = |checksum| match checksum == header.checksum {
+        true => Ok(()),
+        false => Err(damaged("its bytes do not match their checksum")),
+    };
+    let bytes = match bytes {
+        Bytes::OnHost(bytes) => bytes,
+        Bytes::OnDevice(whole) => {
+            if let Some(checksum) = device.card.checksum(&whole.part(HEADER_BYTES..header.len))? {
+                verify(checksum)?;
+                let memory = &whole.part(bounds.base..header.len);
+                let image = Image { root, memory, bounds, pointers: header.pointers(), checks };
+                if let Some((memory, map)) = device.repack_on_the_card(image, Destination::Value)? {
+                    return Ok(Store::of(device, root, memory, map));
+                }
+            }
+            device.ring.snapshot(&whole, header.len)?
+        }
+    };
+    verify(checksum(&bytes[HEADER_BYTES..]))?;
+    match device.upload_repacked(Snapshot { root, bytes: &bytes[bounds.base..], bounds, checks }) {
+        Ok((memory, map)) => Ok(Store::of(device, root, memory, map)),
+        Err(Error::InvalidDeviceData { path, reason }) => {
+            Err(damaged(format!("in {}, {reason}", subject(&path))))
+        }
+        Err(error @ (Error::Overflow { .. } | Error::NotPortable { .. })) => Err(damaged(error)),
+        Err(error) => Err(error),
+    }
+}

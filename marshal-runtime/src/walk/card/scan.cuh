@@ -1,0 +1,64 @@
+// Prefix sums over a whole grid, which give every item its place without an atomic, and so the same place every time.
+#pragma once
+#include "walk.cuh"
+
+// They saturate, since damaged lengths can add up to anything.
+template <int N> struct Sums {
+    u64 of[N];
+
+    __device__ void add(const Sums& other) {
+        for (int i = 0; i < N; i++) of[i] = of[i] + other.of[i] < of[i] ? ~0ull : of[i] + other.of[i];
+    }
+
+    __device__ Sums from_lower_lane(int distance) const {
+        Sums lower;
+        for (int i = 0; i < N; i++) lower.of[i] = __shfl_up_sync(~0u, of[i], distance);
+        return threadIdx.x % 32 >= distance ? lower : Sums{};
+    }
+};
+
+// The sum of `own` over the block's earlier threads. `total` gets the sum over all of them added.
+template <int N> __device__ Sums<N> scan_block(Sums<N> own, Sums<N>& total) {
+    __shared__ u64 warp_sums[32 * MOST_SUMS];
+    Sums<N>* warps = (Sums<N>*)warp_sums;
+    for (int distance = 1; distance < 32; distance *= 2) own.add(own.from_lower_lane(distance));
+    Sums<N> before = own.from_lower_lane(1);
+    __syncthreads();
+    if (threadIdx.x % 32 == 31) warps[threadIdx.x / 32] = own;
+    __syncthreads();
+    for (u32 warp = 0; warp < blockDim.x / 32; warp++) {
+        if (warp < threadIdx.x / 32) before.add(warps[warp]);
+        total.add(warps[warp]);
+    }
+    return before;
+}
+
+// Calls `emit(number, item, sums of the earlier items)` for each number from `first` to `end`, and leaves the
+// totals in the status. `make(number)` gives an item, which has `sums`. Each block takes consecutive items.
+// A grid of several blocks is launched twice: the first pass only sums each block's items.
+template <int N, class Make, class Emit> __device__ void scan(const Walk& walk, u64 first, u64 end, Make make, Emit emit) {
+    u64 per_block = (end - first + thread_count() - 1) / thread_count() * blockDim.x;
+    first = lesser(first + blockIdx.x * per_block, end);
+    end = lesser(first + per_block, end);
+
+    Sums<N>* block_sums = (Sums<N>*)walk.block_sums;
+    Sums<N> own{}, total{};
+    if (walk.is_first_pass) {
+        for (u64 number = first + threadIdx.x; number < end; number += blockDim.x) own.add(make(number).sums);
+        scan_block(own, total);
+        if (threadIdx.x == 0) block_sums[blockIdx.x] = total;
+        return;
+    }
+
+    for (u32 block = threadIdx.x; block < blockIdx.x; block += blockDim.x) own.add(block_sums[block]);
+    if (blockIdx.x > 0) scan_block(own, total);
+    for (u64 tile = first; tile < end; tile += blockDim.x) {
+        u64 number = tile + threadIdx.x;
+        decltype(make(0)) item{};
+        if (number < end) item = make(number);
+        Sums<N> before = total;
+        before.add(scan_block(item.sums, total));
+        if (number < end) emit(number, item, before);
+    }
+    if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) *(Sums<N>*)walk.status->sums = total;
+}

@@ -1,0 +1,154 @@
+// Finds a value's targets, a level at a time. A clone's pointers are rewritten on the way.
+#pragma once
+#include "scan.cuh"
+#include "slots.cuh"
+
+constexpr int MOST_PROBES = 128;
+// What each target counts as against the limit on aliasing, beside its bytes; as in walk/mod.rs.
+constexpr u64 BYTES_PER_TARGET = 24;
+
+// Whether later kernels need to know the slot's target.
+__device__ inline bool is_listed(const Walk& walk, const Slot& slot) {
+    if (!slot.pointer) return false;
+    if (walk.purpose == CLONE) return slot.len > 0 && walk.nodes[slot.pointer->first].slots > 0;
+    return slot.words[0] != 0 || (walk.purpose != REPORT && slot.pointer->form == TEXT);
+}
+
+// Whether a listed target is to be taken once, however many pointers lead to it.
+__device__ inline bool is_shared(const Walk& walk, const Slot& slot) {
+    bool counts_once = walk.purpose == REPORT && !(slot.pointer->flags & HAS_ROWS);
+    return slot.words[0] != 0 && (counts_once || slot.pointer->flags & SHARED);
+}
+
+// The entry for `address`, which is added if it is new. Null if there is no room.
+__device__ inline Holder* find_holder(const Walk& walk, u64 address) {
+    for (u64 probe = 0; probe < MOST_PROBES; probe++) {
+        Holder* holder = walk.holders + ((mix(address) + probe) & (walk.holder_count - 1));
+        u64 held = *(volatile u64*)&holder->address;
+        if (held == 0) held = atomicCAS(&holder->address, 0ull, address);
+        if (held == 0 || held == address) return holder;
+    }
+    walk.fail(TABLE_FULL);
+    return nullptr;
+}
+
+__device__ inline void add_target(const Walk& walk, u64 target, const Slot& slot, u64 first_slot, u32 original) {
+    const Targets& targets = walk.targets;
+    targets.source()[target] = slot.source;
+    targets.len()[target] = slot.len;
+    targets.room()[target] = slot.room;
+    targets.first_slot()[target] = first_slot;
+    targets.pointer()[target] = slot.pointer - walk.nodes;
+    targets.original()[target] = original;
+    if (slot.pointer->row_formula != NONE) targets.row_len()[target] = slot.row_len;
+    if (walk.purpose == CLONE || walk.purpose == REPORT) return;
+    targets.parent()[target] = slot.parent;
+    targets.parent_row()[target] = slot.row;
+    targets.pointer_offset()[target] = target ? (const u8*)slot.words - targets.source()[slot.parent] : 0;
+    targets.first_child()[target] = targets.end_child()[target] = 0;
+    targets.is_block()[target] = target == 0 || slot.pointer->form == SCRATCH;
+}
+
+// Makes the root the first target. The schema's first node is a pointer to it.
+extern "C" __global__ void begin(Walk walk) {
+    if (thread_number() > 0) return;
+    add_target(walk, 0, Slot{0, 0, false, false, walk.nodes, nullptr, walk.root, 1, 1, 0}, 0, NONE);
+    if (walk.purpose == REPORT) walk.targets.report_entry()[0] = walk.report_table[0];
+}
+
+// Gives each shared target to the first slot that leads to it.
+extern "C" __global__ void claim(Walk walk) {
+    for (u64 number = walk.first_slot + thread_number(); number < walk.end_slot; number += thread_count()) {
+        Slot slot = read_slot(walk, number);
+        if (!is_listed(walk, slot) || !is_shared(walk, slot)) continue;
+        if (Holder* holder = find_holder(walk, slot.words[0])) atomicMax(&holder->inverted_slot, ~number);
+    }
+}
+
+struct Finding {
+    Slot slot;
+    Holder* holder;
+    bool is_repeat;
+    // Targets, their slots, and their bytes against the limit on aliasing.
+    Sums<3> sums;
+};
+
+__device__ inline Finding examine(const Walk& walk, u64 number) {
+    Finding found{read_slot(walk, number)};
+    const Slot& slot = found.slot;
+    if (!is_listed(walk, slot)) return found;
+    if (is_shared(walk, slot)) found.holder = find_holder(walk, slot.words[0]);
+    found.is_repeat = found.holder && ~found.holder->inverted_slot != number;
+    found.sums = {1, 0, BYTES_PER_TARGET};
+    if (found.is_repeat) {
+        // Every cycle leads back to an earlier level. Whether this pointer is part of one is for the host to say.
+        bool leads_back = ~found.holder->inverted_slot < walk.first_slot;
+        if (leads_back && walk.purpose == COMPACT && slot.pointer->flags & RECURSIVE) walk.fail();
+        return found;
+    }
+    const Node& type = walk.nodes[slot.pointer->first];
+    found.sums.of[1] = slot.len * type.slots;
+    bool is_copied = walk.purpose == COMPACT || walk.purpose == READ;
+    found.sums.of[2] += is_copied ? slot.room * type.size : type.slots ? slot.len * type.size : 0;
+    return found;
+}
+
+// Lists the targets that this level points to, as the next level.
+extern "C" __global__ void list(Walk walk) {
+    const Targets& targets = walk.targets;
+    auto make = [&](u64 number) { return examine(walk, number); };
+    scan<3>(walk, walk.first_slot, walk.end_slot, make, [&](u64, const Finding& found, const Sums<3>& before) {
+        const Slot& slot = found.slot;
+        u64 target = walk.end_target + before.of[0];
+        if (walk.purpose == CLONE) {
+            // Written from the original alone, so a slot that is reached twice is right all the same.
+            if (slot.source) *(u64*)(walk.copy + ((const u8*)slot.words - walk.root)) = walk.copy_address + (slot.source - walk.root);
+        } else {
+            if (slot.is_first) targets.first_child()[slot.parent] = target;
+            if (slot.is_last) targets.end_child()[slot.parent] = target + found.sums.of[0];
+        }
+        // The host sees from the totals that there was no room, and starts again.
+        if (!found.sums.of[0] || target >= targets.capacity) return;
+        add_target(walk, target, slot, walk.end_slot + before.of[1], found.is_repeat ? found.holder - walk.holders : NONE);
+        if (found.holder && !found.is_repeat) found.holder->target = target;
+        if (walk.purpose == REPORT) {
+            u32 entry = targets.report_entry()[slot.parent].table_offset + (u32)(slot.pointer - walk.nodes);
+            targets.report_entry()[target] = walk.report_table[entry];
+        }
+    });
+}
+
+// Leads each repeat to the target that it repeats. The table knows only addresses, so the rest is compared here.
+extern "C" __global__ void join(Walk walk) {
+    const Targets& targets = walk.targets;
+    for (u64 target = thread_number(); target < walk.end_target; target += thread_count()) {
+        if (targets.original()[target] == NONE) continue;
+        u64 original = targets.original()[target] = walk.holders[targets.original()[target]].target;
+        const Node &ours = walk.pointer_to(target), &theirs = walk.pointer_to(original);
+        bool is_same = ours.first == theirs.first && ours.form == theirs.form &&
+                       targets.len()[target] == targets.len()[original] && targets.room()[target] == targets.room()[original];
+        if (!is_same) walk.fail();
+        atomicOr(&targets.is_block()[original], 1u);
+    }
+}
+
+// Adds every target to its row of the report. A thread sums its targets for as long as they have one row.
+extern "C" __global__ void tally(Walk walk) {
+    Tally sum{};
+    u32 row = 0;
+    auto flush = [&] {
+        if (!sum.arrays) return;
+        Tally* total = (Tally*)walk.output + row;
+        atomicAdd(&total->arrays, sum.arrays), atomicAdd(&total->elements, sum.elements), atomicAdd(&total->bytes, sum.bytes);
+        sum = {};
+    };
+    for (u64 target = thread_number(); target < walk.end_target; target += thread_count()) {
+        if (walk.targets.original()[target] != NONE) continue;
+        if (walk.targets.report_entry()[target].row != row) flush();
+        row = walk.targets.report_entry()[target].row;
+        u64 size = walk.type_of(target).size, room = walk.targets.room()[target];
+        u64 bytes = size && room > walk.image_bytes / size ? walk.image_bytes : room * size + (walk.pointer_to(target).form == TEXT);
+        sum.arrays++, sum.elements += walk.targets.len()[target], sum.bytes += lesser(bytes, walk.image_bytes);
+    }
+    flush();
+}

@@ -1,0 +1,153 @@
+//! Has the card list a value's targets. The host waits once for each level, to learn the size of the next.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::abi::{HOLDER_BYTES, Kernel, Parameters, TABLE_FULL, TARGET_BYTES};
+use super::launch::Launcher;
+use super::{CardSettings, Stop};
+use crate::image::unpack::allowance;
+use crate::layout::{Reach, Schema};
+use crate::walk::{BYTES_PER_TARGET, Image, Purpose};
+
+/// A level takes as long as the host does to fetch and walk this many bytes.
+const BYTES_PER_LEVEL: usize = 64 << 10;
+const LEAST_LEVELS: usize = 64;
+/// The card numbers targets, and entries of its hash table, in 32 bits.
+const MOST_TARGETS: usize = 1 << 30;
+
+/// Targets that have all been checked, on the card.
+pub struct Trace<'a> {
+    pub launcher: Launcher<'a>,
+    /// The targets of each level, the root's first.
+    pub levels: Vec<Range<usize>>,
+}
+
+/// What a trace is for, beside its image.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub purpose: Purpose,
+    pub schema: &'a Schema,
+    /// For a report: `ReportEntry`s, in which every pointer of every row has one.
+    pub report_table: &'a [[u32; 2]],
+    /// For a clone: where it is, and the address that its pointers are to have for that.
+    pub copy: (usize, usize),
+}
+
+impl<'a> Trace<'a> {
+    /// # Safety
+    ///
+    /// The schema is that of the image. A clone has as many bytes as the image, which is in one allocation.
+    pub unsafe fn new(image: Image<'a>, settings: CardSettings, request: Request) -> Result<Self, Stop> {
+        // A clone lists only the targets that hold pointers, which are few unless the type is recursive.
+        let is_few = request.purpose == Purpose::Clone && !Reach::of(image.root).is_recursive;
+        let mut capacity = if is_few { image.pointers.min(1024) } else { image.pointers } + 16;
+        while capacity < MOST_TARGETS {
+            let mut trace = Self::prepare(image, settings, request, capacity)?;
+            // SAFETY: `prepare` has filled in the parameters, and the caller vouches for the rest.
+            let Some(wanted) = (unsafe { trace.list_levels(image.bounds.size) })? else { return Ok(trace) };
+            if capacity > allowance(image.bounds.size) / BYTES_PER_TARGET {
+                break;
+            }
+            capacity = wanted.max(4 * capacity);
+        }
+        Err(Stop::NeedsHost)
+    }
+
+    fn prepare(
+        image: Image<'a>,
+        settings: CardSettings,
+        request: Request,
+        capacity: usize,
+    ) -> Result<Self, Stop> {
+        let (Image { memory, bounds, .. }, Request { purpose, schema, .. }) = (image, request);
+        let in_memory = |at| memory.bounds().address_of(at);
+        let segments: Vec<_> = bounds
+            .by_address()
+            .iter()
+            .map(|segment| [segment.address, segment.bytes, in_memory(segment.at)])
+            .collect();
+        let has_holders = purpose == Purpose::Report || schema.has_shared_targets();
+        let holder_count = if has_holders { (2 * capacity).next_power_of_two() } else { 0 };
+
+        let mut launcher = Launcher::new(memory.port(), settings)?;
+        let [nodes, operations, segment_table, report_table] = launcher.upload([
+            bytemuck::cast_slice(&schema.nodes),
+            bytemuck::cast_slice(&schema.operations),
+            bytemuck::cast_slice(&segments),
+            bytemuck::cast_slice(request.report_table),
+        ])?;
+        launcher.parameters = Parameters {
+            nodes,
+            operations,
+            segments: segment_table,
+            segment_count: segments.len(),
+            root: in_memory(0),
+            image_bytes: bounds.size,
+            empty_elements: bounds.empty_elements,
+            purpose: purpose as usize,
+            checks_values: image.checks.values.into(),
+            targets: launcher.allocate(capacity * TARGET_BYTES)?,
+            capacity,
+            holders: if has_holders { launcher.zeroed(holder_count * HOLDER_BYTES)? } else { 0 },
+            holder_count,
+            report_table,
+            end_target: 1,
+            end_slot: schema.root_slots(),
+            copy: request.copy.0,
+            copy_address: request.copy.1,
+            ..launcher.parameters
+        };
+        Ok(Self { launcher, levels: Vec::from_iter(Some(0..1)) })
+    }
+
+    /// `Some` if the trace needs room for at least so many targets, and must start again.
+    ///
+    /// # Safety
+    ///
+    /// The parameters are as `prepare` has left them, for a valid request.
+    unsafe fn list_levels(&mut self, image_bytes: usize) -> Result<Option<usize>, Stop> {
+        let (launcher, mut spent_bytes, mut has_claimed) = (&mut self.launcher, 0usize, false);
+        // SAFETY: it is the first kernel of a walk.
+        unsafe { launcher.run(Kernel::Begin, 1) }?;
+        while let slots @ 1.. = launcher.parameters.end_slot - launcher.parameters.first_slot {
+            if self.levels.len() > LEAST_LEVELS + image_bytes / BYTES_PER_LEVEL {
+                return Err(Stop::NeedsHost);
+            }
+            has_claimed = launcher.parameters.holder_count > 0;
+            // SAFETY: the level's targets have been listed, with these slots, and all were valid.
+            unsafe {
+                if has_claimed {
+                    launcher.run(Kernel::Claim, slots)?;
+                }
+                launcher.scan(Kernel::List, slots)?;
+            }
+            let status = launcher.status()?;
+            let ([targets, next_slots, bytes, ..], level) = (status.sums, &mut launcher.parameters);
+            spent_bytes = spent_bytes.saturating_add(bytes);
+            if status.failures == TABLE_FULL {
+                return Ok(Some(0));
+            } else if status.failures != 0 || spent_bytes > allowance(image_bytes) {
+                return Err(Stop::NeedsHost);
+            } else if level.end_target + targets > level.capacity {
+                return Ok(Some(level.end_target + targets));
+            }
+            (level.first_target, level.end_target) = (level.end_target, level.end_target + targets);
+            (level.first_slot, level.end_slot) = (level.end_slot, level.end_slot + next_slots);
+            self.levels.extend((targets > 0).then_some(level.first_target..level.end_target));
+        }
+        if has_claimed {
+            // SAFETY: all levels have been listed.
+            unsafe { launcher.run(Kernel::Join, launcher.parameters.end_target) }?;
+            self.finish()?;
+        }
+        Ok(None)
+    }
+
+    /// Waits for the kernels so far, and gives the last scan's totals unless one has failed.
+    pub fn finish(&self) -> Result<[usize; 5], Stop> {
+        let status = self.launcher.status()?;
+        if status.failures == 0 { Ok(status.sums) } else { Err(Stop::NeedsHost) }
+    }
+}
