@@ -47,8 +47,9 @@
 //! | run without a GPU | [`Device::host`] |
 //!
 //! The features `glam`, `half`, `ndarray` and `num-complex` add those crates' types, and `tracing`
-//! adds spans at the debug level. `cuda-13040` selects those bindings of cudarc, whose build otherwise
-//! fails if the `nvcc` on `PATH` is newer than it knows.
+//! adds spans at the debug level. `mpi` and `nccl` add `Communicator`, which sends values between ranks.
+//! `cuda-13040` selects those bindings of cudarc, whose build otherwise fails if the `nvcc` on `PATH` is
+//! newer than it knows.
 
 // Each file that needs `unsafe` says so at its top; docs/architecture.md lists them.
 #![deny(unsafe_code)]
@@ -91,6 +92,8 @@ mod setup;
 mod access;
 
 mod portable;
+#[cfg(any(feature = "mpi", feature = "nccl"))]
+mod ranks;
 
 mod program;
 
@@ -107,10 +110,14 @@ pub use error::{Error, Result};
 pub use image::route::Path;
 pub use image::shape::PointerFree;
 pub use marshal_derive::DeviceDeep;
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use portable::Portable;
 pub use program::{
     Arguments, ByValue, Elements, ElementsMut, Global, Header, Kernel, Module, Program, Signature,
 };
+#[cfg(any(feature = "mpi", feature = "nccl"))]
+pub use ranks::Communicator;
 pub use setup::describe_setup;
 pub use types::{DevicePointer, Scratch};
 

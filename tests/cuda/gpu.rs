@@ -56,6 +56,25 @@ pub fn a_driver_whose_compiler_is_at_fault_still_reads_moved_rows() -> Result<()
     Ok(())
 }
 
+pub fn a_full_card_still_reads_moved_rows() -> Result<()> {
+    let (device, stream) = gpu()?;
+    let (mut dev, expected) = shuffled(&device, &random_rows(100_000, 2000));
+    // The walker is loaded while there is room for it.
+    dev.report()?;
+    let mut ballast = Vec::new();
+    for bytes in [1 << 30, 16 << 20] {
+        // SAFETY: the memory is never read.
+        ballast.extend(std::iter::from_fn(|| unsafe { stream.alloc::<u8>(bytes) }.ok()));
+    }
+    assert!(Vec::from_device(&dev)? == expected);
+    assert!(matches!(dev.compact(), Err(marshal_runtime::Error::OutOfMemory { .. })));
+    drop(ballast);
+    stream.synchronize()?;
+    dev.compact()?;
+    assert!(Vec::from_device(&dev)? == expected);
+    Ok(())
+}
+
 pub fn writing_an_inline_field_does_not_wait() -> Result<()> {
     /// Holds the stream until told, and answers whether it was told in time.
     unsafe extern "C" fn gate(channels: *mut c_void) {

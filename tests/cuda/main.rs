@@ -46,15 +46,16 @@ fn main() -> ExitCode {
     let is_alone = support::memory::is_alone();
     let trials = [
         trials!(
-            cfg!(target_os = "linux"), "Linux":
-            stand_in::drivers::transfers_work_without_pools_or_pinned_memory,
-            stand_in::drivers::the_source_of_an_upload_outlives_its_copy,
-            stand_in::drivers::the_counters_show_whether_moved_rows_were_gathered,
-            stand_in::drivers::a_wait_that_fails_leaves_no_copy_behind,
-            stand_in::drivers::an_error_that_cudarc_has_kept_stops_no_wait,
-            stand_in::drivers::a_capture_of_a_blocking_stream_leaks_nothing,
-            stand_in::drivers::a_stub_that_hides_the_driver_is_an_error_that_names_it,
-        ),
+                    cfg!(target_os = "linux"), "Linux":
+                    stand_in::drivers::transfers_work_without_pools_or_pinned_memory,
+                    stand_in::drivers::the_source_of_an_upload_outlives_its_copy,
+                    stand_in::drivers::moved_rows_are_read_without_the_cards_walker,
+        stand_in::drivers::a_copy_between_two_gpus_is_direct_where_they_allow,
+                    stand_in::drivers::a_wait_that_fails_leaves_no_copy_behind,
+                    stand_in::drivers::an_error_that_cudarc_has_kept_stops_no_wait,
+                    stand_in::drivers::a_capture_of_a_blocking_stream_leaks_nothing,
+                    stand_in::drivers::a_stub_that_hides_the_driver_is_an_error_that_names_it,
+                ),
         trials!(
             env::var_os(stand_in::compilers::NVRTCS).is_some(), "three NVRTCs in MARSHAL_TEST_NVRTCS":
             stand_in::compilers::the_first_nvrtc_that_suits_driver_and_card_is_chosen,
@@ -92,6 +93,7 @@ fn main() -> ExitCode {
             gpu::the_per_thread_stream_is_refused,
             gpu::a_stream_of_another_context_is_refused,
             gpu::a_driver_whose_compiler_is_at_fault_still_reads_moved_rows,
+            gpu::a_full_card_still_reads_moved_rows,
             gpu::lengths_past_four_gibibytes_do_not_wrap,
             streams::an_upload_overlaps_a_kernel_on_another_stream,
             streams::a_handle_waits_for_a_kernel_of_another_stream,

@@ -22,6 +22,7 @@ mod layout;
 mod lengths;
 mod macros;
 mod modules;
+mod moving;
 mod promise;
 mod seeing;
 mod shapes;

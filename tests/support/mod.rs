@@ -3,11 +3,13 @@
 #![allow(dead_code, reason = "each binary uses a part")]
 
 pub mod any;
+pub mod format;
 pub mod late;
 pub mod library;
 pub mod memory;
 pub mod shuffle;
 pub mod soak;
+pub mod walkers;
 pub mod zoo;
 
 use std::fmt::Debug;

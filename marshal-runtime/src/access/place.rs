@@ -44,9 +44,12 @@ impl<'a> Place<'a> {
         })
     }
 
-    /// The first `len` bytes of `store`.
-    pub fn of_bytes(store: &'a Store, len: usize) -> Result<Self> {
-        Ok(Self { region: Region::array(Type::BYTE, 0, len), form: Form::Array, ..Self::root(store)? })
+    pub fn of_bytes(store: &'a Store, bytes: Range<usize>) -> Result<Self> {
+        Ok(Self {
+            region: Region::array(Type::BYTE, bytes.start, bytes.len()),
+            form: Form::Array,
+            ..Self::root(store)?
+        })
     }
 
     pub fn device(&self) -> &'a Device {

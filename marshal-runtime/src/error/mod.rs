@@ -62,6 +62,11 @@ pub enum Error {
     #[non_exhaustive]
     Load { reason: String },
 
+    /// A value did not arrive from another rank, or NCCL reported an error.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Communication { reason: String },
+
     /// An `update` failed half way, and none has succeeded since.
     #[error("the last upload into this handle failed half way; `update` it again before using it")]
     Incomplete,

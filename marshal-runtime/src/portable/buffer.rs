@@ -28,7 +28,7 @@ use crate::layout::Type;
 /// # Ok::<(), marshal_runtime::Error>(())
 /// ```
 pub struct Portable<T> {
-    store: Store,
+    pub(crate) store: Store,
     len: usize,
     value: PhantomData<fn() -> T>,
 }
@@ -81,7 +81,7 @@ impl<T> Portable<T> {
 
     /// The bytes, for cudarc to read.
     pub fn as_cuda(&self) -> Result<CudaRef<'_, u8>> {
-        CudaRef::new(&Place::of_bytes(&self.store, self.len)?)
+        CudaRef::new(&Place::of_bytes(&self.store, 0..self.len)?)
     }
 
     /// The bytes, for cudarc to write.

@@ -1,7 +1,7 @@
 // A CUDA driver with no GPU behind it, which has only functions that CUDA 11.8 has.
 //
 // It does queued work as late as it may, reading ordinary memory only then, and aborts if memory is
-// freed before the work that uses it. STAND_IN_VERSION and STAND_IN_CARD say what it claims to be,
+// freed before the work that uses it. STAND_IN_VERSION, _CARD and _CARDS say what it claims to be,
 // and STAND_IN_LACKS what it refuses. Built with -DSTUB, it is a toolkit's stub.
 
 #include <cstdint>
@@ -34,7 +34,7 @@ struct State {
     std::map<char*, size_t> allocations;
     Stream* captured = nullptr;
     bool is_capture_spoilt = false;
-    int waits_to_fail = 0;
+    int waits_to_fail = 0, peer_grants = 0;
     std::string last_module;
 }& state = *new State;
 thread_local void* current_context;
@@ -114,6 +114,7 @@ extern "C" {
 // For the tests.
 size_t stand_in_allocations() { LOCKED; return finish(), state.allocations.size(); }
 const char* stand_in_last_module() { return state.last_module.c_str(); }
+int stand_in_peer_grants() { LOCKED; return state.peer_grants; }
 void stand_in_fail_waits(int count) { LOCKED; state.waits_to_fail = count; }
 
 Result cuInit(unsigned) { return SUCCESS; }
@@ -121,8 +122,8 @@ Result cuInit(unsigned) { return SUCCESS; }
 Result cuGetExportTable(const void**, const void*) { return UNSUPPORTED; }
 Result cuDriverGetVersion(int* version) { return give(version, setting("STAND_IN_VERSION", 13000)); }
 Result cuGetErrorString(int, const char** text) { return give(text, "from the stand-in"); }
-Result cuDeviceGetCount(int* count) { return give(count, 1); }
-Result cuDeviceGet(int* card, int) { return give(card, 0); }
+Result cuDeviceGetCount(int* count) { return give(count, setting("STAND_IN_CARDS", 1)); }
+Result cuDeviceGet(int* card, int number) { return give(card, number); }
 Result cuDeviceGetName(char* name, int, int) { return strcpy(name, "Stand-in"), SUCCESS; }
 Result cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, 1ull << 32); }
 Result cuDeviceGetAttribute(int* value, int attribute, int) {
@@ -130,7 +131,7 @@ Result cuDeviceGetAttribute(int* value, int attribute, int) {
     return give(value, attribute == major ? card / 10 : attribute == minor ? card % 10 : 1);
 }
 
-Result cuDevicePrimaryCtxRetain(void** context, int) { return give(context, &state); }
+Result cuDevicePrimaryCtxRetain(void** context, int card) { return give(context, (char*)&state + card); }
 Result cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
 Result cuCtxGetCurrent(void** context) { return give(context, current_context); }
 Result cuCtxSetCurrent(void* context) { return give(&current_context, context); }
@@ -184,6 +185,10 @@ Result cuMemcpyHtoDAsync_v2(void* to, void* from, size_t bytes, Stream* stream) 
 Result cuMemcpyDtoHAsync_v2(void* to, void* from, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
 Result cuMemcpyDtoDAsync_v2(void* to, void* from, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
 Result cuMemcpyDtoH_v2(void* to, void* from, size_t bytes) { return copy(to, from, bytes, nullptr) ?: finish(); }
+Result cuMemcpyPeerAsync(void* to, void*, void* from, void*, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
+Result cuDeviceCanAccessPeer(int* can, int, int) { return give(can, !lacks("peer access")); }
+Result cuMemPoolSetAccess(void*, const void*, size_t) { LOCKED; return give(&state.peer_grants, state.peer_grants + 1); }
+Result cuCtxEnablePeerAccess(void*, unsigned) { LOCKED; return give(&state.peer_grants, state.peer_grants + 1); }
 Result cuMemsetD8Async(void* to, unsigned char byte, size_t bytes, Stream* stream) {
     return enqueue(stream, to, nullptr, [=] { memset(to, byte, bytes); });
 }
@@ -200,24 +205,18 @@ Result cuMemcpy2DAsync_v2(const Rectangle* both, Stream* stream) {
 Result cuModuleLoadData(void** module, const char* code) {
     LOCKED;
     const bool is_cubin = !strncmp(code, "\177ELF", 4);
+    // It runs no kernels, so it refuses marshal's own.
+    if (!is_cubin && strstr(code, ".entry place_blocks")) return NO_JIT;
     state.last_module = is_cubin ? "a cubin" : code;
     return !is_cubin && lacks("a compiler") ? NO_JIT : give(module, &state);
 }
 Result cuModuleUnload(void*) { return SUCCESS; }
-Result cuModuleGetFunction(uintptr_t* function, void*, const char* name) { return give(function, strcmp(name, "gather") ? 2 : 1); }
+Result cuModuleGetFunction(void** function, void*, const char*) { return give(function, &state); }
 Result cuFuncGetAttribute(int* value, int, void*) { return give(value, 1024); }
 
-// Only marshal's own gather does anything.
-Result cuLaunchKernel(uintptr_t function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                      Stream* stream, void** arguments, void**) {
-    struct Piece { char* from; uint32_t place, len; };
+Result cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream* stream, void**, void**) {
     LOCKED;
-    if (function != 1) return is_implicit(stream) ? use(stream) : SUCCESS;
-    const Piece* pieces = *(Piece**)arguments[0];
-    char* staged = *(char**)arguments[1];
-    return enqueue(stream, pieces, staged, [=] {
-        for (unsigned i = 0; i < blocks; i++) memcpy(staged + pieces[i].place, pieces[i].from, pieces[i].len);
-    });
+    return is_implicit(stream) ? use(stream) : SUCCESS;
 }
 
 }  // extern "C"

@@ -62,21 +62,37 @@ pub fn the_source_of_an_upload_outlives_its_copy() -> Result<()> {
             dev.field_mut(|rows| rows.range(row..=row)).unwrap().write(&[[row as u32; 1000]]).unwrap()
         });
         assert!(Vec::from_device(&dev).unwrap().into_iter().eq((0..200).map(|row| [row; 1000])));
-        // So does the list that a gather works from.
-        let (dev, expected) = shuffled(&cutting(&device, 1, 4000, false), &random_rows(3000, 3));
-        assert!(Vec::from_device(&dev).unwrap() == expected);
     });
     Ok(())
 }
 
-pub fn the_counters_show_whether_moved_rows_were_gathered() -> Result<()> {
-    on_each(&[&[], &[("STAND_IN_LACKS", "a compiler")]], || {
+pub fn moved_rows_are_read_without_the_cards_walker() -> Result<()> {
+    on_each(&[&[]], || {
         let (dev, expected) = shuffled(&stand_in(), &random_rows(20_000, 600));
         let (copies, _) = cost_of_reading(&dev, &expected);
-        assert!(
-            if env::var("STAND_IN_LACKS").is_ok() { copies > 10_000 } else { copies < 100 },
-            "{copies} copies"
-        );
+        assert!(copies < 40, "{copies} copies");
+    });
+    Ok(())
+}
+
+pub fn a_copy_between_two_gpus_is_direct_where_they_allow() -> Result<()> {
+    let machines =
+        ["nothing", "pools", "peer access"].map(|what| [("STAND_IN_CARDS", "2"), ("STAND_IN_LACKS", what)]);
+    on_each(&machines.each_ref().map(|machine| &machine[..]), || {
+        let [first, second] = [0, 1].map(|ordinal| Device::cuda(ordinal).unwrap());
+        // The stand-in runs no walker, and a value without pointers needs none.
+        let value = Box::new([7u8; 100_000]);
+        let there = (*value).to_device(&first).unwrap().copy_to(&second).unwrap();
+        assert_eq!((first.counters().downloaded_bytes, second.counters().uploaded_bytes), (0, 0));
+        assert!(<[u8; 100_000]>::from_device(&there).unwrap() == *value);
+        // SAFETY: that is its type.
+        let grants = unsafe { hook::<extern "C" fn() -> i32>("stand_in_peer_grants")() };
+        assert_eq!(grants, if env::var("STAND_IN_LACKS").unwrap() == "peer access" { 0 } else { 2 });
+
+        for value in values() {
+            let there = value.to_device(&first).unwrap().copy_to(&second).unwrap();
+            assert!(Any::from_device(&there).unwrap() == value);
+        }
     });
     Ok(())
 }

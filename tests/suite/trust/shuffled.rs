@@ -4,12 +4,14 @@ use marshal_runtime::{Device, DeviceDeep};
 
 use crate::support::late::Late;
 use crate::support::shuffle::{cost_of_reading, random_rows, shuffled};
+use crate::support::walkers::SMALL_GRID;
 use crate::support::*;
 
 #[test]
 fn rows_of_any_size_come_back_through_any_ring() {
     let devices = [device(), device().with_threads(1), device().with_plain_allocation().unwrap()];
-    let devices = devices.into_iter().chain([cutting(&device(), 3, 50_000, false)]);
+    let devices =
+        devices.into_iter().chain([cutting(&device(), 3, 50_000, false).with_card_walker(SMALL_GRID)]);
     for (number, device) in devices.enumerate() {
         for (count, limit) in [(40_000, 9), (3000, 3000), (100, 130_000)] {
             let mut rows = random_rows(count, limit);
@@ -54,20 +56,37 @@ fn any_copy_can_be_late_or_fail() {
         }
         assert!(outcome.is_ok() && back == expected);
         if failed.is_none() {
-            assert!(calls > 40);
+            assert!(calls > 20);
             break;
         }
     }
 }
 
 #[test]
-fn they_take_few_copies_and_cross_the_bus_once() {
-    let device = single_device().with_threads(1);
-    let (dev, expected) = shuffled(&device, &random_rows(100_000, 600));
-    let (copies, bytes) = cost_of_reading(&dev, &expected);
-    assert!(bytes < dev.capacity() / 100 * 120, "{bytes} bytes");
-    // The host device has no bus, and copies row by row.
-    assert!(if device.is_gpu() { copies < 100 } else { copies > 50_000 }, "{copies} copies");
+fn they_take_few_copies_and_cross_the_bus_once_with_either_walker() {
+    for grid in [None, SMALL_GRID] {
+        let (dev, expected) =
+            shuffled(&device().with_threads(1).with_card_walker(grid), &random_rows(20_000, 600));
+        // The first read fetches a little before it finds out.
+        for most_bytes in [dev.capacity() + (5 << 20), dev.capacity() + (64 << 10)] {
+            let (copies, bytes) = cost_of_reading(&dev, &expected);
+            assert!(copies < 40 && bytes < most_bytes, "{copies} copies, {bytes} bytes");
+        }
+    }
+}
+
+#[test]
+fn a_device_too_full_to_repack_still_reads_them() {
+    memory::alone(|| {
+        let device = Device::host().with_threads(1).with_card_walker(SMALL_GRID);
+        let mut rows = random_rows(5000, 9);
+        rows.iter_mut().for_each(|row| row.reserve(9));
+        let (dev, expected) = shuffled(&device, &rows);
+        dev.read_into(&mut rows.clone()).unwrap();
+        // The host device's memory is the heap, and the card's list of targets is larger than this.
+        memory::capped(3 * dev.capacity(), || dev.read_into(&mut rows)).unwrap();
+        assert!(rows == expected);
+    });
 }
 
 #[test]

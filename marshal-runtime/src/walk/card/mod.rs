@@ -73,6 +73,9 @@ impl CardSettings {
                 return Err(Stop::NeedsHost);
             }
             copy.fill(0..image.bounds.size, Some(image.memory))?;
+            if schema.root_slots() == 0 {
+                return Ok(());
+            }
             let copy = (copy.bounds().base, address);
             // SAFETY: the schema is the image's, and `fill` has checked the size of the copy.
             unsafe {
