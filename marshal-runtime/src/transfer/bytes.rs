@@ -4,7 +4,7 @@ use super::pace::Pace;
 use super::ring::{Load, Ring};
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::pages;
+use crate::image::{cache, pages};
 use crate::layout::Span;
 
 impl Ring {
@@ -19,11 +19,14 @@ impl Ring {
     pub fn fetch_into<B: Send>(
         &self,
         memory: &Allocation,
-        to: &mut [B],
+        mut to: &mut [B],
         fill: fn(&mut [B], &[u8]),
     ) -> Result<()> {
-        let loads = self.loads(to.len()).into_iter().zip(to.chunks_mut(self.largest_load()));
-        let loads = loads.map(|(load, job)| Load { spans: load.spans, job }).collect();
+        let loads = self.loads(to.len()).into_iter().map(|load| Load {
+            job: to.split_off_mut(..load.bytes()).expect("the loads make up the whole"),
+            spans: load.spans,
+        });
+        let loads = loads.collect();
         let fetched = self.fetch(memory, Pace::APART, loads, |chunk, bytes| {
             fill(chunk, bytes);
             Ok(())
@@ -34,7 +37,7 @@ impl Ring {
     /// Overwrites the start of `memory`.
     pub fn send_bytes(&self, memory: &Allocation, bytes: &[u8]) -> Result<()> {
         self.send(memory, Pace::APART, self.loads(bytes.len()), |start, buffer| {
-            buffer.copy_from_slice(&bytes[start..][..buffer.len()]);
+            cache::stream(buffer, &bytes[start..][..buffer.len()]);
             Ok(())
         })
     }
@@ -50,10 +53,12 @@ impl Ring {
 
     /// The loads for the first `size` bytes of an allocation, each with its position.
     pub(super) fn loads(&self, size: usize) -> Vec<Load<usize>> {
-        let load = |start: usize| Load {
-            spans: vec![Span::line(start..size.min(start + self.largest_load()), 0)],
-            job: start,
-        };
-        (0..size).step_by(self.largest_load()).map(load).collect()
+        let (pace, mut loads, mut start) = (self.sizes.for_bytes(), Vec::new(), 0);
+        while start < size {
+            let end = size.min(start + pace.load_bytes(start).next_multiple_of(64).min(self.largest_load()));
+            loads.push(Load { spans: vec![Span::line(start..end, 0)], job: start });
+            start = end;
+        }
+        loads
     }
 }

@@ -17,7 +17,7 @@ const AHEAD_BYTES: usize = 256 << 10;
 /// The bytes that the bus could move in the time of a round trip.
 const WAVE_BYTES: usize = 64 << 10;
 /// Each moved target takes a copy of its own. With one for this many bytes, repacking first is quicker.
-const BYTES_PER_MOVED_TARGET: usize = 256 << 10;
+const BYTES_PER_MOVED_TARGET: usize = 2 << 20;
 const FEW_MOVED_TARGETS: usize = 64;
 
 /// How a read gets its bytes.

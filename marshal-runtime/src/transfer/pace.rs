@@ -46,12 +46,23 @@ impl Sizes {
                 ..Pace::APART
             };
         }
-        let least = buffer.div_ceil(8);
         if image.bytes < image.pointers.saturating_mul(DENSE_BYTES) {
             // The threads are the limit here, not the bus. They gain from loads that fit their caches.
-            return Pace { least, most: buffer.div_ceil(2), threads, ..Pace::APART };
+            return Pace { most: buffer.div_ceil(2), cached_bytes: 0, ..self.for_bytes() };
         }
-        Pace { least, most: buffer, threads, cached_bytes: threads * CORE_CACHE_BYTES, ..Pace::APART }
+        self.for_bytes()
+    }
+
+    /// For bytes that need little or no work, with a lane for each thread.
+    pub fn for_bytes(&self) -> Pace {
+        let (most, threads) = (self.buffer_bytes, self.threads);
+        Pace {
+            least: most.div_ceil(8),
+            most,
+            threads,
+            cached_bytes: threads * CORE_CACHE_BYTES,
+            ..Pace::APART
+        }
     }
 }
 

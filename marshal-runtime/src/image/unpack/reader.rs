@@ -181,12 +181,20 @@ impl<'v, 'w> Reader<'v, 'w> {
             return Ok(());
         }
         prefetch::later_blocks(items);
-        if (1..len).contains(&items.capacity()) && self.blanks.spares.is_unused() {
-            self.blanks.spares = self.audit.spares.lock().pop().unwrap_or_default();
+        if (1..len).contains(&items.capacity()) {
+            self.inherit_spares();
         }
         let Audit { original, crew, .. } = self.audit;
         resize(items, len, &mut self.blanks, original, crew).map_err(|reason| self.refuse(source, reason))?;
         self.after_blanks(source, T::MARSHAL_TYPE)
+    }
+
+    /// Takes over the blocks that an earlier reader has left, unless this one has some.
+    #[inline]
+    pub(super) fn inherit_spares(&mut self) {
+        if self.blanks.spares.is_unused() {
+            self.blanks.spares = self.audit.spares.lock().pop().unwrap_or_default();
+        }
     }
 
     /// Makes a blank of type `ty` with `make`, if there can be one.
@@ -372,7 +380,7 @@ pub fn resize<T: Element>(
     let was_full = items.len() == items.capacity();
     items.truncate(len);
     if was_full {
-        blanks.spares.trade_down(items);
+        blanks.spares.trade(items, len);
     }
     Ok(())
 }

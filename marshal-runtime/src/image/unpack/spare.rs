@@ -11,18 +11,18 @@ use std::collections::TryReserveError;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 
-use rustc_hash::FxHashMap;
-
 use crate::image::prefetch;
 
 /// A larger vector is rare enough, and can often grow where it is.
 const MOST_BYTES: usize = 4096;
+/// From 1 to 128 bytes.
+const ALIGNMENTS: usize = 8;
 /// How many blocks ahead to prefetch when they are freed.
 const AHEAD: usize = 8;
 
-/// Blocks from the global allocator that hold no value, by their layout.
+/// Blocks from the global allocator that hold no value. Each layout has a list, at its `index`.
 #[derive(Default)]
-pub struct Spares(FxHashMap<Layout, Vec<NonNull<u8>>>);
+pub struct Spares(Vec<Vec<NonNull<u8>>>);
 
 // SAFETY: it owns the blocks.
 unsafe impl Send for Spares {}
@@ -36,56 +36,84 @@ impl Spares {
     /// Makes room for `len` elements in `items`, which has fewer.
     #[inline]
     pub fn reserve<T>(&mut self, items: &mut Vec<T>, len: usize) -> Result<(), TryReserveError> {
-        let Some(layout) = small_block(items).filter(|_| len > items.capacity()) else {
+        if len <= items.capacity() || !is_small(items) {
             return items.try_reserve_exact(len - items.len());
-        };
-        let mut larger = self.take(len).unwrap_or_default();
-        larger.try_reserve_exact(len)?;
-        self.exchange(items, layout, larger);
+        }
+        if !self.trade(items, len) {
+            let mut larger = Vec::new();
+            larger.try_reserve_exact(len)?;
+            self.exchange(items, larger);
+        }
         Ok(())
     }
 
-    /// Moves `items` to a spare block that it fills, if there is one, and keeps its own for a longer vector.
-    #[inline]
-    pub fn trade_down<T>(&mut self, items: &mut Vec<T>) {
-        if let Some(layout) = small_block(items)
-            && let Some(smaller) = self.take(items.len())
-        {
-            self.exchange(items, layout, smaller);
-        }
+    /// Moves `items` to a spare block of `capacity` elements, and keeps its own. False if there is none.
+    #[inline(always)]
+    pub fn trade<T>(&mut self, items: &mut Vec<T>, capacity: usize) -> bool {
+        let other = if is_small(items) { self.take(capacity) } else { None };
+        other.map(|other| self.exchange(items, other)).is_some()
     }
 
+    /// Empties `text`, and gives it room for exactly `len` bytes if there is a spare block for that.
+    #[inline(always)]
+    pub fn trade_text(&mut self, text: &mut String, len: usize) -> bool {
+        text.clear();
+        // SAFETY: the bytes stay empty.
+        self.trade(unsafe { text.as_mut_vec() }, len)
+    }
+
+    /// As `reserve`, for a string that `trade_text` has found nothing for.
+    pub fn reserve_text(&mut self, text: &mut String, len: usize) -> Result<(), TryReserveError> {
+        // SAFETY: the bytes stay what they are.
+        self.reserve(unsafe { text.as_mut_vec() }, len)
+    }
+
+    #[inline(always)]
     fn take<T>(&mut self, capacity: usize) -> Option<Vec<T>> {
-        let block = self.0.get_mut(&Layout::array::<T>(capacity).ok()?)?.pop()?;
+        let block = self.0.get_mut(index::<T>(capacity)?)?.pop()?;
         // SAFETY: the block has the layout of `capacity` elements, and the vector takes it over.
         Some(unsafe { Vec::from_raw_parts(block.as_ptr().cast(), 0, capacity) })
     }
 
-    /// Moves the elements to `other`, and keeps the block that they were in, which has `layout`.
-    fn exchange<T>(&mut self, items: &mut Vec<T>, layout: Layout, mut other: Vec<T>) {
-        other.append(items);
-        let block = ManuallyDrop::new(mem::replace(items, other)).as_mut_ptr();
-        self.0.entry(layout).or_default().extend(NonNull::new(block.cast()));
+    /// Moves the elements to `other`, and keeps the block that they were in, which `is_small`.
+    #[inline(always)]
+    fn exchange<T>(&mut self, items: &mut Vec<T>, mut other: Vec<T>) {
+        if !items.is_empty() {
+            other.append(items);
+        }
+        let mut old = ManuallyDrop::new(mem::replace(items, other));
+        let index = index::<T>(old.capacity()).expect("it is small");
+        if index >= self.0.len() {
+            self.0.resize_with(index + 1, Vec::new);
+        }
+        self.0[index].push(NonNull::new(old.as_mut_ptr().cast()).expect("a vector's pointer is never null"));
     }
 }
 
-/// The layout of the vector's block, if it has a small one.
-#[inline]
-fn small_block<T>(items: &Vec<T>) -> Option<Layout> {
-    Layout::array::<T>(items.capacity()).ok().filter(|layout| (1..=MOST_BYTES).contains(&layout.size()))
+/// The list for blocks of `capacity` elements, if they are traded.
+#[inline(always)]
+fn index<T>(capacity: usize) -> Option<usize> {
+    let (size, log_align) = (capacity.saturating_mul(size_of::<T>()), align_of::<T>().ilog2() as usize);
+    ((1..=MOST_BYTES).contains(&size) && log_align < ALIGNMENTS).then(|| size * ALIGNMENTS + log_align)
+}
+
+#[inline(always)]
+fn is_small<T>(items: &Vec<T>) -> bool {
+    index::<T>(items.capacity()).is_some()
 }
 
 impl Drop for Spares {
     fn drop(&mut self) {
-        for (layout, blocks) in &self.0 {
+        for (index, blocks) in self.0.iter().enumerate() {
+            let (size, align) = (index / ALIGNMENTS, 1 << (index % ALIGNMENTS));
             for (number, block) in blocks.iter().enumerate() {
                 // An allocator keeps its records on either side of a block.
                 if let Some(later) = blocks.get(number + AHEAD) {
                     prefetch::lines(later.as_ptr().wrapping_sub(16), 65);
-                    prefetch::lines(later.as_ptr().wrapping_add(layout.size()), 65);
+                    prefetch::lines(later.as_ptr().wrapping_add(size), 65);
                 }
                 // SAFETY: it was allocated with this layout, and nothing else has it.
-                unsafe { alloc::dealloc(block.as_ptr(), *layout) };
+                unsafe { alloc::dealloc(block.as_ptr(), Layout::from_size_align_unchecked(size, align)) };
             }
         }
     }

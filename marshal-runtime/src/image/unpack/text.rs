@@ -26,9 +26,12 @@ impl<'v> Reader<'v, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn text(&self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
+    pub(super) fn text(&mut self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
         if let Some(string) = text.as_string() {
             let is_blank = string.capacity() == 0;
+            if string.len() != bytes.len() && !is_blank {
+                self.trade(string, bytes.len());
+            }
             prefetch::buffer(bytes);
             if short::assign(string, bytes) {
                 prefetch::value(string.as_str());
@@ -42,5 +45,16 @@ impl<'v> Reader<'v, '_> {
             .map_err(|error| self.refuse(source, format!("it is not UTF-8 ({error})")))?;
         text.assign(checked);
         Ok(())
+    }
+
+    /// Empties a string that is too short for `len` bytes or was full, and trades its memory as a vector does.
+    #[inline(always)]
+    fn trade(&mut self, string: &mut String, len: usize) {
+        let is_traded = string.len() == string.capacity() || len > string.capacity();
+        if is_traded && !self.blanks.spares.trade_text(string, len) && len > string.capacity() {
+            self.inherit_spares();
+            // If the host is out of memory, assigning the text finds that out too.
+            _ = self.blanks.spares.reserve_text(string, len);
+        }
     }
 }

@@ -49,7 +49,6 @@ pub static CODE: Builtin = Builtin {
 /// What one target takes in all the arrays of `Targets`.
 pub const TARGET_BYTES: usize = 9 * 8 + 10 * 4;
 pub const HOLDER_BYTES: usize = 3 * 8;
-pub const CHUNK_THREADS: usize = 8;
 pub const MOST_SUMS: usize = 5;
 pub const TABLE_FULL: usize = 2;
 
@@ -95,5 +94,6 @@ pub struct Parameters {
     pub scratch_at: usize,
     pub run_count: usize,
     pub chunk_count: usize,
+    pub log_chunk_threads: usize,
     pub output: usize,
 }

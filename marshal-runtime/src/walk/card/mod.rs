@@ -13,7 +13,7 @@ use crate::backend::Allocation;
 use crate::error::{Error, Result};
 use crate::image::Stretch;
 use crate::layout::{Reach, Schema};
-use abi::{CHUNK_THREADS, Kernel};
+use abi::Kernel;
 use launch::Launcher;
 use trace::{Request, Trace};
 
@@ -21,7 +21,7 @@ use trace::{Request, Trace};
 pub struct CardSettings {
     /// The host walks a smaller image in less time than the card's round trips take.
     pub least_bytes: usize,
-    /// A multiple of 32.
+    /// A multiple of 32, and at most 256.
     pub block_threads: usize,
     pub most_blocks: usize,
 }
@@ -129,7 +129,7 @@ impl CardSettings {
             let all = launcher.parameters;
             // SAFETY: every target has a position within the copy's size, and the output has room for every run.
             unsafe {
-                launcher.run(Kernel::Copy, all.chunk_count * CHUNK_THREADS)?;
+                launcher.run(Kernel::Copy, all.chunk_count << all.log_chunk_threads)?;
                 launcher.run(Kernel::Relink, all.end_target)?;
                 launcher.run(Kernel::Cut, all.run_count)?;
             }
@@ -198,5 +198,9 @@ fn place(trace: &mut Trace, run_bytes: usize) -> Result<usize, Stop> {
         // SAFETY: the blocks have been placed, and so has the level above.
         unsafe { launcher.run(Kernel::Place, level.len()) }?;
     }
-    Ok(block_bytes + heap_bytes + scratch_bytes)
+    let size = block_bytes + heap_bytes + scratch_bytes;
+    // Short arrays get few threads each, so that few of a warp's are idle.
+    launcher.parameters.log_chunk_threads =
+        (size / (targets + later_chunks) / 16).clamp(4, 8).ilog2() as usize;
+    Ok(size)
 }

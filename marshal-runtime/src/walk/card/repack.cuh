@@ -2,9 +2,8 @@
 #pragma once
 #include "scan.cuh"
 
-// A few threads copy each chunk, so that short arrays leave few of a warp's threads idle.
+// Targets are copied in chunks, so that threads share a long one.
 constexpr u64 CHUNK_BYTES = 1024;
-constexpr u64 CHUNK_THREADS = 8;
 
 __device__ inline Extent extent_of(const Walk& walk, u64 target) {
     Extent extent(walk.pointer_to(target), walk.type_of(target), walk.targets.room()[target]);
@@ -35,7 +34,7 @@ struct Weight {
 };
 
 // Decides which targets of a level are blocks, once the level below has been weighed.
-extern "C" __global__ void weigh(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS weigh(Walk walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 target) {
         u64 own = extent_of(walk, target).reserved(), weight = own + heap_bytes(targets, target);
@@ -56,7 +55,7 @@ struct Share {
 };
 
 // Places each block, and its heap, from the start of its part of the image. It also numbers runs and chunks.
-extern "C" __global__ void place_blocks(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
     const Targets& targets = walk.targets;
     auto part_of = [&](u64 target) { return walk.pointer_to(target).form == SCRATCH ? SCRATCH_BYTES : BLOCK_BYTES; };
     auto make = [&](u64 target) {
@@ -138,8 +137,8 @@ __device__ inline bool is_utf8_at(const u8* text, u64 len, u64 index) {
 // Copies every target. The first chunks come first, since they need no search.
 extern "C" __global__ void copy(Walk walk) {
     const Targets& targets = walk.targets;
-    u64 lane = threadIdx.x % CHUNK_THREADS;
-    for (u64 chunk = thread_number() / CHUNK_THREADS; chunk < walk.chunk_count; chunk += thread_count() / CHUNK_THREADS) {
+    u32 shift = walk.log_chunk_threads, threads = 1 << shift, lane = threadIdx.x & (threads - 1);
+    for (u64 chunk = thread_number() >> shift; chunk < walk.chunk_count; chunk += thread_count() >> shift) {
         u64 target = chunk, start = 0;
         if (chunk >= walk.end_target) {
             u64 later = chunk - walk.end_target;
@@ -151,10 +150,10 @@ extern "C" __global__ void copy(Walk walk) {
         u8* __restrict__ to = walk.copy + targets.position()[target];
         u64 words_end = (u64)from % WORD ? start : end / WORD * WORD;
 #pragma unroll 4
-        for (u64 at = start + lane * WORD; at < words_end; at += CHUNK_THREADS * WORD) *(u64*)(to + at) = *(const u64*)(from + at);
-        for (u64 at = words_end + lane; at < end; at += CHUNK_THREADS) to[at] = from[at];
+        for (u64 at = start + lane * WORD; at < words_end; at += threads * WORD) *(u64*)(to + at) = *(const u64*)(from + at);
+        for (u64 at = words_end + lane; at < end; at += threads) to[at] = from[at];
         if (!walk.checks_values || walk.pointer_to(target).form != TEXT) continue;
-        for (u64 at = start + lane; at < end; at += CHUNK_THREADS) {
+        for (u64 at = start + lane; at < end; at += threads) {
             if (!is_utf8_at(from, bytes, at)) walk.fail();
         }
     }

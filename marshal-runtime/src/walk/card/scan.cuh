@@ -2,12 +2,19 @@
 #pragma once
 #include "walk.cuh"
 
-// They saturate, since damaged lengths can add up to anything.
+constexpr int MOST_BLOCK_THREADS = 256;
+
+// A scan mostly waits for memory, so it gives up registers for more threads.
+#define SCAN_BOUNDS __launch_bounds__(MOST_BLOCK_THREADS, 4)
+
+// Damaged lengths can add up to anything.
+__device__ inline u64 saturating_add(u64 a, u64 b) { return a + b < a ? ~0ull : a + b; }
+
 template <int N> struct Sums {
     u64 of[N];
 
     __device__ void add(const Sums& other) {
-        for (int i = 0; i < N; i++) of[i] = of[i] + other.of[i] < of[i] ? ~0ull : of[i] + other.of[i];
+        for (int i = 0; i < N; i++) of[i] = saturating_add(of[i], other.of[i]);
     }
 
     __device__ Sums from_lower_lane(int distance) const {
@@ -19,17 +26,24 @@ template <int N> struct Sums {
 
 // The sum of `own` over the block's earlier threads. `total` gets the sum over all of them added.
 template <int N> __device__ Sums<N> scan_block(Sums<N> own, Sums<N>& total) {
-    __shared__ u64 warp_sums[32 * MOST_SUMS];
-    Sums<N>* warps = (Sums<N>*)warp_sums;
+    // Each warp's sums, which then become the sums of the warps before it. The block's own come last.
+    __shared__ Sums<N> warps[MOST_BLOCK_THREADS / 32 + 1];
     for (int distance = 1; distance < 32; distance *= 2) own.add(own.from_lower_lane(distance));
     Sums<N> before = own.from_lower_lane(1);
     __syncthreads();
     if (threadIdx.x % 32 == 31) warps[threadIdx.x / 32] = own;
     __syncthreads();
-    for (u32 warp = 0; warp < blockDim.x / 32; warp++) {
-        if (warp < threadIdx.x / 32) before.add(warps[warp]);
-        total.add(warps[warp]);
+    if (threadIdx.x < N) {
+        u64 sum = 0;
+        for (u32 warp = 0; warp <= blockDim.x / 32; warp++) {
+            u64 next = warp < blockDim.x / 32 ? saturating_add(sum, warps[warp].of[threadIdx.x]) : 0;
+            warps[warp].of[threadIdx.x] = sum;
+            sum = next;
+        }
     }
+    __syncthreads();
+    before.add(warps[threadIdx.x / 32]);
+    total.add(warps[blockDim.x / 32]);
     return before;
 }
 

@@ -94,7 +94,7 @@ __device__ inline Finding examine(const Walk& walk, u64 number) {
 }
 
 // Lists the targets that this level points to, as the next level.
-extern "C" __global__ void list(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS list(Walk walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 number) { return examine(walk, number); };
     scan<3>(walk, walk.first_slot, walk.end_slot, make, [&](u64, const Finding& found, const Sums<3>& before) {

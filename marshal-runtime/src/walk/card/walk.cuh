@@ -125,7 +125,7 @@ struct Walk {
     // The copy's memory, and the address by which its pointers name that.
     u8* copy;
     u64 copy_address;
-    u64 run_bytes, heaps_at, scratch_at, run_count, chunk_count;
+    u64 run_bytes, heaps_at, scratch_at, run_count, chunk_count, log_chunk_threads;
     void* output;
 
     __device__ const Node& pointer_to(u64 target) const { return nodes[targets.pointer()[target]]; }
