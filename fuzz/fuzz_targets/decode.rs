@@ -13,9 +13,9 @@ use marshal_runtime::{Device, DeviceDeep};
 
 /// One that cuts as usual, and one that cuts so finely that small values take several waves.
 static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
-    let fine = Device::host().tuned(|sizes, grain| {
+    let fine = Device::host().tuned(|sizes, split_limits| {
         (sizes.threads, sizes.buffer_bytes, sizes.direct_bytes) = (1, 500, 300);
-        (grain.run_bytes, grain.job_elements, grain.job_pointers, grain.job_depth) = (200, 5, 11, 3);
+        (split_limits.run_bytes, split_limits.task_elements, split_limits.task_pointers, split_limits.task_depth) = (200, 5, 11, 3);
     });
     [Device::host().with_threads(1), fine]
 });

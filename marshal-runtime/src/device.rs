@@ -5,13 +5,13 @@ use std::{env, fmt};
 
 use cudarc::driver::CudaStream;
 
-use crate::backend::cuda::Cuda;
 use crate::backend::cuda::capture::refuse_capture;
+use crate::backend::cuda::{Cuda, stream_of};
 use crate::backend::host::Host;
-use crate::backend::{Backend, Counters, Port};
+use crate::backend::{Backend, CountedBackend, Counters};
 use crate::error::{Error, Result};
-use crate::image::pack::Grain;
-use crate::transfer::{Ring, Sizes};
+use crate::image::pack::SplitLimits;
+use crate::transfer::{Ring, RingSizes};
 use crate::walk::card::CardSettings;
 
 /// A GPU, or the host standing in for one.
@@ -23,8 +23,8 @@ use crate::walk::card::CardSettings;
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,
-    pub(crate) port: Arc<Port>,
-    pub(crate) grain: Grain,
+    pub(crate) backend: Arc<CountedBackend>,
+    pub(crate) split_limits: SplitLimits,
     pub(crate) card: CardSettings,
     /// The same for all that come from one opening.
     family: Arc<()>,
@@ -102,18 +102,17 @@ impl Device {
     }
 
     fn with_backend(backend: impl Backend + 'static) -> Self {
-        let card = if backend.stream().is_some() { CardSettings::GPU } else { CardSettings::NEVER };
+        let card = if stream_of(&backend).is_some() { CardSettings::GPU } else { CardSettings::NEVER };
         #[cfg(feature = "__test-hooks")]
         let card = if setting("MARSHAL_TEST_WALKER") == "card" {
             CardSettings { least_bytes: 0, ..card }
         } else {
             card
         };
-        let port = Arc::new(Port::new(Box::new(backend)));
         let device = Self {
-            ring: Arc::new(Ring::new(Sizes::default())),
-            port,
-            grain: Grain::default(),
+            ring: Arc::new(Ring::new(RingSizes::default())),
+            backend: Arc::new(CountedBackend::new(Box::new(backend))),
+            split_limits: SplitLimits::default(),
             card,
             family: Arc::default(),
         };
@@ -141,7 +140,7 @@ impl Device {
     }
 
     fn behind(&self, backend: Cuda) -> Self {
-        Self { port: Arc::new(Port::new(Box::new(backend))), ..self.clone() }
+        Self { backend: Arc::new(CountedBackend::new(Box::new(backend))), ..self.clone() }
     }
 
     /// The same device, with transfers on `threads` threads (1 to 16) instead of one per core.
@@ -149,7 +148,7 @@ impl Device {
     /// Each thread pins 4 MiB when it is first needed.
     #[must_use]
     pub fn with_threads(&self, threads: usize) -> Self {
-        self.with_new_ring(|sizes| sizes.threads = threads.clamp(1, Sizes::MOST_THREADS))
+        self.with_new_ring(|sizes| sizes.threads = threads.clamp(1, RingSizes::MOST_THREADS))
     }
 
     /// The same device, with at most `bytes` of pinned memory instead of 4 MiB a thread.
@@ -165,15 +164,18 @@ impl Device {
     /// `separate` sets what a new device starts with.
     #[must_use]
     pub fn with_placement(&self, placement: Placement) -> Self {
-        Self { grain: Grain { separate: placement == Placement::Separate, ..self.grain }, ..self.clone() }
+        Self {
+            split_limits: SplitLimits { separate: placement == Placement::Separate, ..self.split_limits },
+            ..self.clone()
+        }
     }
 
     /// How values uploaded to this device are placed.
     pub fn placement(&self) -> Placement {
-        if self.grain.separate { Placement::Separate } else { Placement::Single }
+        if self.split_limits.separate { Placement::Separate } else { Placement::Single }
     }
 
-    fn with_new_ring(&self, change: impl FnOnce(&mut Sizes)) -> Self {
+    fn with_new_ring(&self, change: impl FnOnce(&mut RingSizes)) -> Self {
         let mut sizes = self.ring.sizes;
         change(&mut sizes);
         Self { ring: Arc::new(Ring::new(sizes)), ..self.clone() }
@@ -186,7 +188,7 @@ impl Device {
 
     /// The stream that all of this device's work is ordered on; `None` for the host device.
     pub fn stream(&self) -> Option<&Arc<CudaStream>> {
-        self.backend().stream()
+        stream_of(self.backend())
     }
 
     /// Waits for all uploads and kernels so far, and reports if one failed. Reads wait by themselves.
@@ -206,7 +208,7 @@ impl Device {
     /// # Ok::<(), marshal_runtime::Error>(())
     /// ```
     pub fn counters(&self) -> Counters {
-        *self.port.counters.lock()
+        *self.backend.counters.lock()
     }
 
     /// The stream, for `what` needs a GPU.
@@ -219,7 +221,7 @@ impl Device {
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.port.backend
+        &*self.backend.inner
     }
 
     pub(crate) fn is(&self, other: &Device) -> bool {
@@ -242,10 +244,10 @@ impl Device {
     }
 
     /// The same device with a new ring, for tests that cut values finely.
-    pub fn tuned(&self, tune: impl FnOnce(&mut Sizes, &mut Grain)) -> Self {
-        let mut grain = self.grain;
-        let device = self.with_new_ring(|sizes| tune(sizes, &mut grain));
-        Self { grain, ..device }
+    pub fn tuned(&self, tune: impl FnOnce(&mut RingSizes, &mut SplitLimits)) -> Self {
+        let mut split_limits = self.split_limits;
+        let device = self.with_new_ring(|sizes| tune(sizes, &mut split_limits));
+        Self { split_limits, ..device }
     }
 }
 

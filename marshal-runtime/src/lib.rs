@@ -69,7 +69,7 @@ mod layout;
 mod queue;
 mod stack;
 
-mod crew;
+mod workers;
 
 mod cxx;
 mod header;
@@ -126,10 +126,10 @@ pub use types::{DevicePointer, Scratch};
 pub mod __private {
     pub use crate::__accessors as accessors;
     pub use crate::access::adapter::{self, Adapter};
-    pub use crate::error::{Step, Walk};
+    pub use crate::error::{BoxedResult, Step};
     pub use crate::image::route::{At, Path, Records, Route, Table, Turn, turn};
     pub use crate::image::shape::Owned;
-    pub use crate::image::unpack::{Blanks, Pile, Reader, blank};
+    pub use crate::image::unpack::{DropStack, Placeholders, Reader, placeholder};
     pub use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source, type_of};
     pub use crate::layout::{
         Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Term, Type, Variant,

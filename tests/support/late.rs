@@ -7,7 +7,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use marshal_runtime::__testing::*;
-use marshal_runtime::cudarc::driver::CudaStream;
 use marshal_runtime::{Device, Result};
 
 #[derive(Clone)]
@@ -158,10 +157,6 @@ impl fmt::Display for Late {
 }
 
 impl Backend for Late {
-    fn stream(&self) -> Option<&Arc<CudaStream>> {
-        None
-    }
-
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let mut state = self.state();
         state.call("allocation")?;

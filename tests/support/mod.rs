@@ -117,13 +117,18 @@ pub fn traffic(device: &Device, work: impl FnOnce()) -> (usize, usize) {
 }
 
 /// `device` with `threads`, and pieces of `piece_bytes`. A `fine` one also cuts values into tiny
-/// runs and jobs, so that small values meet every boundary.
+/// runs and tasks, so that small values meet every boundary.
 pub fn cutting(device: &Device, threads: usize, piece_bytes: usize, fine: bool) -> Device {
-    device.tuned(|sizes, grain| {
+    device.tuned(|sizes, split_limits| {
         (sizes.threads, sizes.buffer_bytes) = (threads, piece_bytes);
-        (sizes.direct_bytes, sizes.joint_bytes) = (0, 8 * piece_bytes);
+        (sizes.direct_bytes, sizes.cooperative_bytes) = (0, 8 * piece_bytes);
         if fine {
-            (grain.run_bytes, grain.job_elements, grain.job_pointers, grain.job_depth) = (200, 5, 11, 3);
+            (
+                split_limits.run_bytes,
+                split_limits.task_elements,
+                split_limits.task_pointers,
+                split_limits.task_depth,
+            ) = (200, 5, 11, 3);
         }
     })
 }

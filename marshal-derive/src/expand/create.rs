@@ -1,4 +1,4 @@
-//! `blank` and `shed`: how read-back makes a value, and takes one apart.
+//! `placeholder` and `detach_children`: how read-back makes a value, and takes one apart.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -9,8 +9,8 @@ use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 
 pub fn methods(item: &Item) -> TokenStream {
-    let blank = if item.is_enum {
-        quote!(__m::enums::blank(__place, __blanks);)
+    let placeholder = if item.is_enum {
+        quote!(__m::enums::placeholder(__place, __placeholders);)
     } else {
         in_place(&item.variants[0])
     };
@@ -23,16 +23,16 @@ pub fn methods(item: &Item) -> TokenStream {
             })
             .unzip();
         let pattern = pattern(variant);
-        quote!(#pattern => { #(#elements::marshal_shed(#values, __pile);)* })
+        quote!(#pattern => { #(#elements::marshal_detach_children(#values, __drop_stack);)* })
     });
     quote! {
         #[inline]
-        fn marshal_blank(__place: &mut ::core::mem::MaybeUninit<Self>, __blanks: &mut __m::Blanks) {
-            #blank
+        fn marshal_placeholder(__place: &mut ::core::mem::MaybeUninit<Self>, __placeholders: &mut __m::Placeholders) {
+            #placeholder
         }
 
         #[inline]
-        fn marshal_shed<'__v>(__this: &mut Self, __pile: &mut __m::Pile<'__v, '_>) where Self: '__v {
+        fn marshal_detach_children<'__v>(__this: &mut Self, __drop_stack: &mut __m::DropStack<'__v, '_>) where Self: '__v {
             match __this { #(#arms)* }
         }
     }
@@ -40,7 +40,7 @@ pub fn methods(item: &Item) -> TokenStream {
 
 pub fn variant_methods(item: &Item) -> TokenStream {
     let indices: Vec<_> = (0..item.variants.len()).collect();
-    let (paths, blanks) = (item.variants.iter().map(path), item.variants.iter().map(by_value));
+    let (paths, placeholders) = (item.variants.iter().map(path), item.variants.iter().map(by_value));
     quote! {
         #[inline]
         fn variant(__this: &Self) -> ::core::primitive::usize {
@@ -48,9 +48,9 @@ pub fn variant_methods(item: &Item) -> TokenStream {
         }
 
         #[inline]
-        fn blank_variant(__variant: ::core::primitive::usize, __blanks: &mut __m::Blanks) -> Self {
+        fn placeholder_variant(__variant: ::core::primitive::usize, __placeholders: &mut __m::Placeholders) -> Self {
             match __variant {
-                #(#indices => #blanks,)*
+                #(#indices => #placeholders,)*
                 _ => ::core::unreachable!(),
             }
         }
@@ -61,7 +61,7 @@ fn is_raw(field: &Field) -> bool {
     field.bare().is_some_and(|bare| bare.is_raw())
 }
 
-/// The value of a field whose type has no `blank`.
+/// The value of a field whose type has no `placeholder`.
 fn given(field: &Field) -> Option<TokenStream> {
     let ty = field.ty;
     match &field.attrs.storage {
@@ -81,10 +81,10 @@ fn in_place(variant: &Variant) -> TokenStream {
         let (member, element) = (&field.member, element(&field.stored_type()));
         let cast = field.has_stand_in().then(|| quote!(.cast()));
         // Sound because the field lies in the place, and each is borrowed only once. A stand-in has its layout.
-        let part = quote!(unsafe { __m::blank::part((&raw mut (*__whole).#member)#cast) });
+        let part = quote!(unsafe { __m::placeholder::part((&raw mut (*__whole).#member)#cast) });
         match given(field) {
             Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),
-            None => quote!(#element::marshal_blank(#part, __blanks);),
+            None => quote!(#element::marshal_placeholder(#part, __placeholders);),
         }
     });
     quote!(let __whole = __place.as_mut_ptr(); #(#statements)*)
@@ -96,7 +96,7 @@ fn by_value(variant: &Variant) -> TokenStream {
     }
     let fields = variant.fields.iter().chain(&variant.skipped).map(|field| {
         let (member, ty) = (&field.member, field.ty);
-        let value = given(field).unwrap_or_else(|| quote!(__blanks.value::<#ty>()));
+        let value = given(field).unwrap_or_else(|| quote!(__placeholders.value::<#ty>()));
         quote!(#member: #value)
     });
     let path = path(variant);

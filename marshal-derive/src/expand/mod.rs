@@ -86,7 +86,7 @@ pub fn stand_in(item: &Item) -> TokenStream {
                 type DevicePath = __m::At<Self>;
                 type MarshalColumns = __m::At<[Self]>;
 
-                fn marshal_pack<'__v, __S: __m::Sink<'__v>>(_: &Self, _: &__m::Slot, _: &mut __S) -> __m::Walk {
+                fn marshal_pack<'__v, __S: __m::Sink<'__v>>(_: &Self, _: &__m::Slot, _: &mut __S) -> __m::BoxedResult {
                     ::core::unreachable!()
                 }
             }

@@ -25,17 +25,17 @@ pub fn element(item: &Item) -> TokenStream {
             type MarshalColumns = __m::Table<Self>;
 
             #[inline]
-            fn marshal_pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
+            fn marshal_pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::BoxedResult {
                 #bytes::marshal_pack(unsafe { __m::opaque::stored(__this) }, __slot, __sink)
             }
 
             #[inline]
-            fn marshal_unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
+            fn marshal_unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::BoxedResult {
                 #bytes::marshal_unpack(unsafe { __m::opaque::stored_mut(__this) }, __source, __reader)
             }
 
             #[inline]
-            fn marshal_blank(__place: &mut ::core::mem::MaybeUninit<Self>, _: &mut __m::Blanks) {
+            fn marshal_placeholder(__place: &mut ::core::mem::MaybeUninit<Self>, _: &mut __m::Placeholders) {
                 *__place = ::core::mem::MaybeUninit::zeroed();
             }
         }

@@ -19,14 +19,14 @@ pub fn methods(item: &Item) -> TokenStream {
         quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
         #inline
-        fn marshal_pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::Walk {
+        fn marshal_pack<'__v, __S: __m::Sink<'__v>>(__this: &'__v Self, __slot: &__m::Slot<'_>, __sink: &mut __S) -> __m::BoxedResult {
             #pack_tag
             match __this { #(#pack_arms)* }
             ::core::result::Result::Ok(())
         }
 
         #inline
-        fn marshal_unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::Walk {
+        fn marshal_unpack<'__v>(__this: &'__v mut Self, __source: &__m::Source<'_>, __reader: &mut __m::Reader<'__v, '_>) -> __m::BoxedResult {
             #unpack_tag
             match __this { #(#unpack_arms)* }
             ::core::result::Result::Ok(())

@@ -4,8 +4,8 @@ use std::any::type_name;
 use std::panic::{self, AssertUnwindSafe};
 
 use super::deep::DeviceDeep;
-use crate::error::Walk;
-use crate::image::unpack::{Blanks, Reader, dismantle};
+use crate::error::BoxedResult;
+use crate::image::unpack::{Placeholders, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source};
 
 /// How to store a `T` that cannot derive `DeviceDeep`, such as a type of another crate. Name the
@@ -77,7 +77,7 @@ fn guarded<A, R>(call: impl FnOnce() -> Result<R, String>) -> Result<R, String> 
 }
 
 #[inline]
-pub fn pack<'v, A: Adapter<T>, T, S: Sink<'v>>(value: &'v T, slot: &Slot, sink: &mut S) -> Walk {
+pub fn pack<'v, A: Adapter<T>, T, S: Sink<'v>>(value: &'v T, slot: &Slot, sink: &mut S) -> BoxedResult {
     if !S::WRITES && <A::Stored<'v> as Element>::MARSHAL_TYPE.flat {
         return Ok(());
     }
@@ -90,15 +90,15 @@ pub fn unpack<'v, A: Adapter<T>, T: Send>(
     value: &'v mut T,
     source: &Source,
     reader: &mut Reader<'v, '_>,
-) -> Walk {
+) -> BoxedResult {
     let ty = <A::Stored<'static> as Element>::MARSHAL_TYPE;
-    let blank = reader.create(source, ty, Blanks::value::<A::Stored<'static>>)?;
+    let placeholder = reader.create(source, ty, Placeholders::value::<A::Stored<'static>>)?;
     let restore: fn(_) -> _ = |stored| guarded::<A, _>(|| A::restore(stored));
-    reader.convert(source, blank, move |stored, complete| {
+    reader.convert(source, placeholder, move |stored, complete| {
         if complete {
             *value = restore(stored)?;
         } else {
-            dismantle(&mut [stored], &mut Blanks::new());
+            dismantle(&mut [stored], &mut Placeholders::new());
         }
         Ok(())
     })

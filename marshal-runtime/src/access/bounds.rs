@@ -3,11 +3,11 @@
 use std::ffi::{CStr, CString};
 
 use super::deep::DeviceDeep;
-use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
 use crate::image::Element;
 use crate::image::pack::items::One;
-use crate::image::pack::{Grain, Plan};
+use crate::image::pack::{Plan, SplitLimits};
+use crate::workers::WorkerPool;
 
 /// A type that [`read_into`](crate::OnDevice::read_into) can overwrite: it holds no reference.
 #[diagnostic::on_unimplemented(
@@ -39,9 +39,13 @@ pub trait Root: DeviceDeep {
     type Stored;
 }
 
-pub fn plan<'v, T: Element + ?Sized>(root: &'v T, grain: Grain, crew: &Crew) -> Result<Plan<'v>> {
+pub fn plan<'v, T: Element + ?Sized>(
+    root: &'v T,
+    split_limits: SplitLimits,
+    workers: &WorkerPool,
+) -> Result<Plan<'v>> {
     let _span = span!("measure", root = std::any::type_name::<T>());
-    Plan::new(One(root), &FieldPath::default(), grain, crew)
+    Plan::new(One(root), &FieldPath::default(), split_limits, workers)
 }
 
 impl<T: Element> Root for T {

@@ -3,12 +3,12 @@
 use super::bounds::{ReadBack, Root, plan};
 use super::handle::OnDevice;
 use super::store::Store;
-use crate::crew::Crew;
 use crate::device::Device;
 use crate::error::Result;
 use crate::image::Element;
-use crate::image::pack::Grain;
+use crate::image::pack::SplitLimits;
 use crate::stack;
+use crate::workers::WorkerPool;
 
 /// A value that can be copied to a device with everything it points to.
 ///
@@ -22,7 +22,9 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        let upload = || Store::new(device, Self::MARSHAL_TYPE, &plan(self, device.grain, &device.ring.crew)?);
+        let upload = || {
+            Store::new(device, Self::MARSHAL_TYPE, &plan(self, device.split_limits, &device.ring.workers)?)
+        };
         stack::for_upload(Self::MARSHAL_TYPE, upload).map(OnDevice::new)
     }
 
@@ -41,7 +43,9 @@ pub trait DeviceDeep: Element {
     where
         Self: Root,
     {
-        stack::for_upload(Self::MARSHAL_TYPE, || Ok(plan(self, Grain::default(), &Crew::new(1))?.size))
+        stack::for_upload(Self::MARSHAL_TYPE, || {
+            Ok(plan(self, SplitLimits::default(), &WorkerPool::new(1))?.size)
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use super::bounds::{ReadInto, Root, plan};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::field::{Field, FieldMut, Paths};
-use super::order::Guard;
+use super::guard::Guard;
 use super::place::Place;
 use super::report::Report;
 use super::store::Store;
@@ -69,7 +69,7 @@ impl<T> OnDevice<T> {
     /// The root's address and the image's bytes.
     pub fn image(&self) -> Result<(usize, Vec<u8>)> {
         let bounds = &self.store.map()?.bounds;
-        Ok((bounds.base, self.device().ring.snapshot(&self.store.memory, bounds.size)?))
+        Ok((bounds.base, self.device().ring.fetch_bytes(&self.store.memory, bounds.size)?))
     }
 
     /// Goes on with the settings of [`Device::with_card_walker`].
@@ -98,7 +98,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
         let store = &mut self.store;
         stack::for_upload(store.root, || {
-            store.update(&plan(value, store.device.grain, &store.device.ring.crew)?)
+            store.update(&plan(value, store.device.split_limits, &store.device.ring.workers)?)
         })
     }
 
@@ -183,7 +183,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn guard(&self, stream: &Arc<CudaStream>) -> Result<Guard<'_>> {
         let order =
             self.store.order.as_ref().ok_or_else(|| Error::NeedsGpu { what: "a guard".to_owned() })?;
-        Ok(Guard::new(self.root()?.address()?, order.visit(stream)?))
+        Ok(Guard::new(self.root()?.address()?, order.use_on(stream)?))
     }
 
     /// As [`guard`](Self::guard), for work that writes anywhere in the value.

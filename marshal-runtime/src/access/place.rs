@@ -4,16 +4,17 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use super::count::{CountField, Terminated};
-use super::order::Visit;
 use super::store::Store;
+use crate::backend::cuda::StreamUse;
 use crate::device::Device;
 use crate::error::{Error, FieldPath, Result};
 use crate::image::pack::pack_flat;
-use crate::image::unpack::{Blanks, Read, Text, blank, dismantle, resize};
+use crate::image::tuning::arenas;
+use crate::image::unpack::{Placeholders, Read, Text, dismantle, placeholder, resize};
 use crate::image::{Element, unstaged};
 use crate::layout::{Checks, Form, Reach, Region, Type};
 use crate::stack;
-use crate::transfer::{self, Download, Outcome, Scope, Strategy};
+use crate::transfer::{self, Download, Outcome, ReadKind, Strategy};
 use crate::walk::card::Destination;
 
 pub struct Place<'a> {
@@ -57,11 +58,11 @@ impl<'a> Place<'a> {
     }
 
     /// Has the stream of `device` wait for earlier work on the value, and later work for it.
-    pub fn visit(&self, device: &Device) -> Result<Option<Visit>> {
+    pub fn use_on(&self, device: &Device) -> Result<Option<StreamUse>> {
         if !self.device().is(device) {
             return Err(Error::WrongDevice);
         }
-        self.store.order.as_ref().zip(device.stream()).map(|(order, stream)| order.visit(stream)).transpose()
+        self.store.order.as_ref().zip(device.stream()).map(|(order, stream)| order.use_on(stream)).transpose()
     }
 
     fn is_root(&self) -> bool {
@@ -95,16 +96,16 @@ impl<'a> Place<'a> {
 
     pub(super) fn read<T: Element>(&self) -> Result<T> {
         if self.is_root() && self.store.map()?.is_large_and_deep() {
-            self.device().ring.crew.settle_allocators()?;
+            arenas::merge_freed_blocks(&self.device().ring.workers)?;
         }
         let boxed = stack::for_read(T::MARSHAL_TYPE, || {
-            let mut blanks = Blanks::new();
-            if !blanks.can_create(T::MARSHAL_TYPE) {
-                return Err(Error::data(&self.path, blank::IMPOSSIBLE));
+            let mut placeholders = Placeholders::new();
+            if !placeholders.can_create(T::MARSHAL_TYPE) {
+                return Err(Error::data(&self.path, placeholder::IMPOSSIBLE));
             }
-            let mut value = blanks.boxed();
+            let mut value = placeholders.boxed();
             let items = std::slice::from_mut(&mut *value);
-            self.read_into(items).inspect_err(|_| dismantle(items, &mut blanks))?;
+            self.read_into(items).inspect_err(|_| dismantle(items, &mut placeholders))?;
             Ok(value)
         })?;
         Ok(*boxed)
@@ -113,15 +114,16 @@ impl<'a> Place<'a> {
     pub(super) fn read_vec<T: Element>(&self) -> Result<Vec<T>> {
         stack::for_read(T::MARSHAL_TYPE, || {
             let mut items = Vec::new();
-            self.read_into_vec(&mut items).inspect_err(|_| dismantle(&mut items, &mut Blanks::new()))?;
+            self.read_into_vec(&mut items)
+                .inspect_err(|_| dismantle(&mut items, &mut Placeholders::new()))?;
             Ok(items)
         })
     }
 
     pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
-        let (bounds, crew) = (&self.store.map()?.bounds, &self.device().ring.crew);
+        let (bounds, workers) = (&self.store.map()?.bounds, &self.device().ring.workers);
         stack::for_read(T::MARSHAL_TYPE, || {
-            let resized = resize(items, self.region.len, &mut Blanks::new(), bounds, crew);
+            let resized = resize(items, self.region.len, &mut Placeholders::new(), bounds, workers);
             resized.map_err(|reason| Error::data(&self.path, reason))?;
             self.read_into(items)
         })
@@ -157,8 +159,8 @@ impl<'a> Place<'a> {
 
     fn download(&self) -> Result<Download<'a>> {
         let (memory, map) = (self.store.for_transfer()?, self.store.map()?);
-        let scope = if self.is_root() { Scope::Value } else { Scope::Field };
-        Ok(Download { ring: &self.device().ring, memory, map, original: &map.bounds, scope })
+        let kind = if self.is_root() { ReadKind::Value } else { ReadKind::Field };
+        Ok(Download { ring: &self.device().ring, memory, map, original: &map.bounds, kind })
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {

@@ -6,17 +6,22 @@ use super::store::Store;
 use crate::backend::{ALIGN, Allocation};
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::image::{Map, pages};
+use crate::image::Map;
+use crate::image::tuning::pages;
 use crate::layout::{Checks, Extent, Reach, Segment};
 use crate::walk::card::Destination;
-use crate::walk::host::Snapshot;
+use crate::walk::host::HostImage;
 use crate::walk::{Image, Usage};
 
 impl Device {
     /// Has the host's walker `walk` a copy of `image`, which is on this device.
-    pub(crate) fn on_the_host<R>(&self, image: Image, walk: impl FnOnce(Snapshot) -> Result<R>) -> Result<R> {
+    pub(crate) fn on_the_host<R>(
+        &self,
+        image: Image,
+        walk: impl FnOnce(HostImage) -> Result<R>,
+    ) -> Result<R> {
         let Image { root, memory, bounds, checks, .. } = image;
-        walk(Snapshot { root, bytes: &self.ring.snapshot(memory, bounds.size)?, bounds, checks })
+        walk(HostImage { root, bytes: &self.ring.fetch_bytes(memory, bounds.size)?, bounds, checks })
     }
 
     /// A compact copy of `image`, which is on this device. `None` if the card leaves that to the host.
@@ -25,28 +30,28 @@ impl Device {
         image: Image,
         to: Destination,
     ) -> Result<Option<(Allocation, Map)>> {
-        if self.grain.separate && to == Destination::Value {
+        if self.split_limits.separate && to == Destination::Value {
             return Ok(None);
         }
-        let repacked = self.card.repack(image, to, self.grain.run_bytes)?;
+        let repacked = self.card.repack(image, to, self.split_limits.run_bytes)?;
         Ok(repacked.map(|(memory, packing)| {
             let map = packing.into_map(image.root, memory.bounds(), image.bounds);
             (memory, map)
         }))
     }
 
-    /// A compact copy of `snapshot` on this device.
-    pub(crate) fn upload_repacked(&self, snapshot: Snapshot) -> Result<(Allocation, Map)> {
-        let repacked = snapshot.repack(self.grain.run_bytes, self.grain.separate)?;
+    /// A compact copy of `host_image` on this device.
+    pub(crate) fn upload_repacked(&self, host_image: HostImage) -> Result<(Allocation, Map)> {
+        let repacked = host_image.repack(self.split_limits.run_bytes, self.split_limits.separate)?;
         let size = repacked.packing.size;
-        let memory = match self.grain.separate {
-            true => Allocation::separate(&self.port, &repacked.blocks(), size, None),
-            false => Allocation::new(&self.port, size, Reach::of(snapshot.root).align),
+        let memory = match self.split_limits.separate {
+            true => Allocation::separate(&self.backend, &repacked.blocks(), size, None),
+            false => Allocation::new(&self.backend, size, Reach::of(host_image.root).align),
         }?;
         let mut bytes = pages::zeroed_bytes(size)?;
         repacked.write(memory.bounds(), &mut bytes);
         self.ring.send_bytes(&memory, &bytes)?;
-        let map = repacked.packing.into_map(snapshot.root, memory.bounds(), snapshot.bounds);
+        let map = repacked.packing.into_map(host_image.root, memory.bounds(), host_image.bounds);
         Ok((memory, map))
     }
 }
@@ -63,7 +68,7 @@ impl Store {
         let _span = span!("reserve", additional);
         self.for_transfer()?;
         let capacity = self.map()?.bounds.size.saturating_add(additional);
-        if self.device.grain.separate {
+        if self.device.split_limits.separate {
             self.memory.promise(capacity);
         } else if capacity > self.memory.capacity() {
             let (memory, map) = self.clone_memory(&self.device, capacity)?;
@@ -77,7 +82,7 @@ impl Store {
         let (image, device) = (self.image(Checks::NONE)?, &self.device);
         let (memory, map) = match device.repack_on_the_card(image, Destination::Value)? {
             Some(repacked) => repacked,
-            None => device.on_the_host(image, |snapshot| device.upload_repacked(snapshot))?,
+            None => device.on_the_host(image, |host_image| device.upload_repacked(host_image))?,
         };
         (self.memory, self.map, self.is_scattered) = (memory, Some(map), false.into());
         Ok(())
@@ -88,7 +93,7 @@ impl Store {
         self.device
             .card
             .usage(image)?
-            .map_or_else(|| self.device.on_the_host(image, |snapshot| snapshot.usage()), Ok)
+            .map_or_else(|| self.device.on_the_host(image, |host_image| host_image.usage()), Ok)
     }
 
     /// The same bytes at the same positions on `device`, as far as its placement allows.
@@ -97,7 +102,7 @@ impl Store {
         let (image, align) =
             (self.image(Checks { addresses: leaves, ..Checks::NONE })?, Reach::of(self.root).align);
         let memory = match image.bounds.segments() {
-            _ if !device.grain.separate => Allocation::new(&device.port, capacity, align)?,
+            _ if !device.split_limits.separate => Allocation::new(&device.backend, capacity, align)?,
             Some(segments) => {
                 let block = |&Segment { at, bytes, address }| {
                     (
@@ -106,16 +111,16 @@ impl Store {
                     )
                 };
                 Allocation::separate(
-                    &device.port,
+                    &device.backend,
                     &Vec::from_iter(segments.iter().map(block)),
                     capacity,
                     None,
                 )?
             }
-            None => return self.device.on_the_host(image, |snapshot| device.upload_repacked(snapshot)),
+            None => return self.device.on_the_host(image, |host_image| device.upload_repacked(host_image)),
         };
         if self.clone_on_the_card(image, &memory)?.is_none() {
-            let bytes = self.device.on_the_host(image, |snapshot| snapshot.clone_for(memory.bounds()))?;
+            let bytes = self.device.on_the_host(image, |host_image| host_image.clone_for(memory.bounds()))?;
             device.ring.send_bytes(&memory, &bytes)?;
         }
         let mut map = Map { bounds: memory.bounds().clone(), ..self.map()?.clone() };
@@ -125,14 +130,14 @@ impl Store {
 
     /// For another device, the clone is made here with the pointers that it will need there, and then sent.
     fn clone_on_the_card(&self, image: Image, to: &Allocation) -> Result<Option<()>> {
-        let (Device { port, card, ring, .. }, address) = (&self.device, to.bounds().base);
+        let (Device { backend, card, ring, .. }, address) = (&self.device, to.bounds().base);
         if image.bounds.size < card.least_bytes || image.bounds.segments().is_some() {
             return Ok(None);
         }
-        if Arc::ptr_eq(port, to.port()) {
+        if Arc::ptr_eq(backend, to.backend()) {
             return card.copy(image, to, address);
         }
-        let staged = match Allocation::new(port, image.bounds.size, ALIGN) {
+        let staged = match Allocation::new(backend, image.bounds.size, ALIGN) {
             Err(Error::OutOfMemory { .. }) => return Ok(None),
             staged => staged?,
         };

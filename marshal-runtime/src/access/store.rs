@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::order::Order;
 use crate::backend::Allocation;
+use crate::backend::cuda::StreamOrder;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Map;
@@ -22,7 +22,7 @@ pub struct Store {
     /// A read has found that many targets have moved, so later ones start by repacking.
     pub(super) is_scattered: AtomicBool,
     /// The host device has none.
-    pub order: Option<Arc<Order>>,
+    pub order: Option<Arc<StreamOrder>>,
 }
 
 /// Memory for `plan`, as the device places it, to follow `earlier`. It is aligned for any value of
@@ -34,10 +34,10 @@ fn allocate(
     earlier: Option<&Allocation>,
 ) -> Result<Allocation> {
     let capacity = plan.size.max(earlier.map_or(0, Allocation::capacity));
-    if device.grain.separate {
-        Allocation::separate(&device.port, &plan.blocks(), capacity, earlier)
+    if device.split_limits.separate {
+        Allocation::separate(&device.backend, &plan.blocks(), capacity, earlier)
     } else {
-        Allocation::new(&device.port, capacity, Reach::of(root).align)
+        Allocation::new(&device.backend, capacity, Reach::of(root).align)
     }
 }
 
@@ -53,14 +53,14 @@ impl Store {
     }
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
-        let (order, device) = (device.stream().map(Order::new), device.clone());
+        let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
         Self { memory, device, root, map: Some(map), is_scattered: false.into(), order }
     }
 
     /// A pointer-free value that has these `bytes`, on a host device of its own.
     pub fn of_bytes(root: &'static Type, bytes: &[u8]) -> Result<Self> {
         let device = Device::host().with_threads(1);
-        let memory = Allocation::new(&device.port, bytes.len().max(1), root.align)?;
+        let memory = Allocation::new(&device.backend, bytes.len().max(1), root.align)?;
         memory.write(&[Span::line(0..bytes.len(), 0)], bytes)?;
         let map = Map::flat(memory.bounds());
         Ok(Self::of(&device, root, memory, map))
@@ -78,14 +78,8 @@ impl Store {
 
     /// The value, ready to be walked.
     pub fn image(&self, checks: Checks) -> Result<Image<'_>> {
-        let Map { bounds, outline, .. } = self.map()?;
-        Ok(Image {
-            root: self.root,
-            memory: self.for_transfer()?,
-            bounds,
-            pointers: outline.pointers,
-            checks,
-        })
+        let Map { bounds, stats, .. } = self.map()?;
+        Ok(Image { root: self.root, memory: self.for_transfer()?, bounds, pointers: stats.pointers, checks })
     }
 
     pub fn settle(&self) -> Result<()> {
@@ -119,7 +113,7 @@ impl Store {
             Some(allocate(&self.device, self.root, plan, Some(&self.memory))?)
         };
         // Separate allocations keep the root's, so even fresh ones overwrite the old value.
-        let overwrites = fresh.is_none() || self.device.grain.separate;
+        let overwrites = fresh.is_none() || self.device.split_limits.separate;
         // Taken out first, so that a panic in the user's code leaves the handle incomplete too.
         let old = self.map.take_if(|_| overwrites);
         let memory = fresh.as_ref().unwrap_or(&self.memory);

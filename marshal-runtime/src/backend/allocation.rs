@@ -1,57 +1,19 @@
 //! Device memory behind a safe, bounds-checked interface.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
-use super::{ALIGN, Backend, Builtin, Direction, Function, Lane};
+use super::{ALIGN, CountedBackend, Direction, Lane};
 use crate::error::{Error, Result};
 use crate::layout::{Bounds, Extent, Segment, Span};
 
 /// What CUDA rounds an allocation up to.
 const DRIVER_UNIT: usize = 512;
 
-/// A backend, and a record of what has gone through it.
-pub struct Port {
-    builtin: OnceLock<Option<Vec<Box<dyn Function>>>>,
-    pub backend: Box<dyn Backend>,
-    pub counters: Mutex<Counters>,
-}
-
-impl Port {
-    pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { builtin: OnceLock::new(), backend, counters: Mutex::default() }
-    }
-
-    /// marshal's own kernels, which are loaded on first use. `None` if the driver may not compile PTX, for one.
-    pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
-        self.builtin.get_or_init(|| self.backend.load_builtin(code).ok()).as_deref()
-    }
-}
-
-/// Totals since a device was opened, from [`Device::counters`](crate::Device::counters).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// Device allocations for values.
-    pub allocations: usize,
-    /// How many of those have been freed.
-    pub frees: usize,
-    /// Host memory that has been pinned for the ring.
-    pub pinned_bytes: usize,
-    /// Copies to and from the device, as the driver was given them.
-    pub copies: usize,
-    /// Bytes of values that were copied to the device.
-    pub uploaded_bytes: usize,
-    /// Bytes of values that were copied from the device.
-    pub downloaded_bytes: usize,
-}
-
 /// One allocation of the backend's.
 struct Raw {
-    port: Arc<Port>,
+    backend: Arc<CountedBackend>,
     address: usize,
     bytes: usize,
     aligned: usize,
@@ -62,25 +24,25 @@ struct Raw {
 impl Raw {
     /// Ends where `extent` does. An allocation that fills the driver's last unit can have the next
     /// one right behind it, where an overrun would go unseen, so it starts a little way in.
-    fn exact(port: &Arc<Port>, extent: &Extent) -> Result<Self> {
+    fn exact(backend: &Arc<CountedBackend>, extent: &Extent) -> Result<Self> {
         let fills_a_unit = extent.bytes.is_multiple_of(DRIVER_UNIT) && extent.align <= ALIGN;
-        Self::new(port, extent.bytes, extent.align, if fills_a_unit { extent.align } else { 0 })
+        Self::new(backend, extent.bytes, extent.align, if fills_a_unit { extent.align } else { 0 })
             .map(Self::counted)
     }
 
     /// `size` bytes, with `lead` unused ones before them.
-    fn new(port: &Arc<Port>, size: usize, align: usize, lead: usize) -> Result<Self> {
+    fn new(backend: &Arc<CountedBackend>, size: usize, align: usize, lead: usize) -> Result<Self> {
         let bytes = size.saturating_add(align.saturating_sub(ALIGN) + lead);
         if bytes > isize::MAX as usize {
             return Err(Error::OutOfMemory { bytes: size });
         }
-        let address = port.backend.allocate(bytes)?;
+        let address = backend.inner.allocate(bytes)?;
         let aligned = (address + lead).next_multiple_of(align);
-        Ok(Self { port: port.clone(), address, bytes, aligned, is_counted: false })
+        Ok(Self { backend: backend.clone(), address, bytes, aligned, is_counted: false })
     }
 
     fn counted(mut self) -> Self {
-        self.port.counters.lock().allocations += 1;
+        self.backend.counters.lock().allocations += 1;
         self.is_counted = true;
         self
     }
@@ -89,8 +51,8 @@ impl Raw {
 impl Drop for Raw {
     fn drop(&mut self) {
         // SAFETY: these came from `allocate`, and the queue puts the free after every copy.
-        unsafe { self.port.backend.free(self.address, self.bytes) };
-        self.port.counters.lock().frees += usize::from(self.is_counted);
+        unsafe { self.backend.inner.free(self.address, self.bytes) };
+        self.backend.counters.lock().frees += usize::from(self.is_counted);
     }
 }
 
@@ -105,14 +67,14 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    pub fn new(port: &Arc<Port>, capacity: usize, align: usize) -> Result<Self> {
-        let root = Raw::new(port, capacity, align, 0)?.counted();
+    pub fn new(backend: &Arc<CountedBackend>, capacity: usize, align: usize) -> Result<Self> {
+        let root = Raw::new(backend, capacity, align, 0)?.counted();
         Ok(Self::within(Bounds::whole(root.aligned, capacity), Arc::new(root)))
     }
 
     /// Memory for a walk's own data.
-    pub fn workspace(port: &Arc<Port>, bytes: usize) -> Result<Self> {
-        let root = Raw::new(port, bytes, ALIGN, 0)?;
+    pub fn workspace(backend: &Arc<CountedBackend>, bytes: usize) -> Result<Self> {
+        let root = Raw::new(backend, bytes, ALIGN, 0)?;
         Ok(Self::within(Bounds::whole(root.aligned, bytes), Arc::new(root)))
     }
 
@@ -128,12 +90,12 @@ impl Allocation {
 
     /// An allocation of the exact size for each of `blocks`. The root takes over that of `earlier`.
     pub fn separate(
-        port: &Arc<Port>,
+        backend: &Arc<CountedBackend>,
         blocks: &[(usize, Extent)],
         capacity: usize,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let allocate = |(_, extent): &(usize, Extent)| match Raw::exact(port, extent) {
+        let allocate = |(_, extent): &(usize, Extent)| match Raw::exact(backend, extent) {
             Err(Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { bytes: capacity }),
             raw => raw,
         };
@@ -151,8 +113,8 @@ impl Allocation {
         })
     }
 
-    pub fn port(&self) -> &Arc<Port> {
-        &self.root.port
+    pub fn backend(&self) -> &Arc<CountedBackend> {
+        &self.root.backend
     }
 
     pub fn bounds(&self) -> &Bounds {
@@ -178,14 +140,14 @@ impl Allocation {
         let spans = self.admit(Direction::ToDevice, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span, and `host` is only read.
         let copies =
-            unsafe { self.port().backend.copy(Direction::ToDevice, host.as_ptr().cast_mut(), &spans) };
+            unsafe { self.backend().inner.copy(Direction::ToDevice, host.as_ptr().cast_mut(), &spans) };
         copies.map(|copies| self.count(Direction::ToDevice, &spans, copies))
     }
 
     pub fn read(&self, spans: &[Span], host: &mut [u8]) -> Result<()> {
         let spans = self.admit(Direction::ToHost, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span.
-        let copies = unsafe { self.port().backend.copy(Direction::ToHost, host.as_mut_ptr(), &spans) };
+        let copies = unsafe { self.backend().inner.copy(Direction::ToHost, host.as_mut_ptr(), &spans) };
         copies.map(|copies| self.count(Direction::ToHost, &spans, copies))
     }
 
@@ -196,13 +158,13 @@ impl Allocation {
             "a fill is out of bounds"
         );
         assert!(source.is_none_or(|source| source.bounds.segments().is_none()
-            && Arc::ptr_eq(self.port(), source.port())
+            && Arc::ptr_eq(self.backend(), source.backend())
             && !Arc::ptr_eq(&self.root, &source.root)));
         self.written.store(true, Ordering::Relaxed);
         self.bounds.addressed(&[Span::line(range.clone(), range.start)]).iter().try_for_each(|span| {
             let from = source.map(|source| source.bounds.base + span.host);
             // SAFETY: both sides have just been checked.
-            unsafe { self.port().backend.fill(span.image..span.image_end(), from) }
+            unsafe { self.backend().inner.fill(span.image..span.image_end(), from) }
         })
     }
 
@@ -212,7 +174,7 @@ impl Allocation {
         assert!(source.capacity() <= self.capacity() && !Arc::ptr_eq(&self.root, &source.root));
         let to = self.bounds.base..self.bounds.base + source.capacity();
         // SAFETY: both sides have just been checked.
-        unsafe { self.port().backend.copy_from_peer(to, &*source.port().backend, source.bounds.base) }
+        unsafe { self.backend().inner.copy_from_peer(to, &*source.backend().inner, source.bounds.base) }
     }
 
     /// Queues a copy between this and one of a lane's buffers, once the buffer's last copy is done.
@@ -227,7 +189,7 @@ impl Allocation {
         let spans = self.admit(direction, spans, lane.buffer_bytes());
         // SAFETY: the buffer has been waited for, `admit` has checked both sides of every span, and
         // the queue puts the free of this allocation after the copy.
-        let copies = unsafe { lane.copy(&*self.port().backend, buffer, direction, &spans) };
+        let copies = unsafe { lane.copy(&*self.backend().inner, buffer, direction, &spans) };
         copies.map(|copies| self.count(direction, &spans, copies))
     }
 
@@ -243,7 +205,7 @@ impl Allocation {
 
     fn count(&self, direction: Direction, spans: &[Span], copies: usize) {
         let bytes = if self.root.is_counted { spans.iter().map(Span::bytes).sum() } else { 0 };
-        let mut counters = self.port().counters.lock();
+        let mut counters = self.backend().counters.lock();
         counters.copies += copies;
         match direction {
             Direction::ToDevice => counters.uploaded_bytes += bytes,

@@ -5,6 +5,7 @@
 mod allocation;
 mod binaries;
 pub mod cache;
+mod counted;
 pub mod cuda;
 pub mod host;
 mod pageable;
@@ -13,11 +14,9 @@ mod unit;
 use std::any::Any;
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::Arc;
 
-use cudarc::driver::{CudaFunction, CudaStream, LaunchConfig};
-
-pub use allocation::{Allocation, Counters, Port};
+pub use allocation::Allocation;
+pub use counted::{CountedBackend, Counters};
 pub use pageable::PageableLane;
 pub use unit::{Unit, Wanted};
 
@@ -38,8 +37,6 @@ pub enum Direction {
 
 /// A device with one queue: allocations, copies, launches and frees take effect in the order of the calls.
 pub trait Backend: Any + Display + Send + Sync {
-    fn stream(&self) -> Option<&Arc<CudaStream>>;
-
     /// `bytes` is never zero. The address is a multiple of [`ALIGN`].
     fn allocate(&self, bytes: usize) -> Result<usize>;
 
@@ -162,21 +159,26 @@ pub enum Lookup<'a> {
     Symbol(&'a str),
 }
 
-pub trait Function: Send + Sync {
+/// The size of a launch.
+#[derive(Clone, Copy)]
+pub struct LaunchShape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub shared_bytes: u32,
+}
+
+pub trait Function: Any + Send + Sync {
     fn max_block_threads(&self) -> u32;
 
     /// Gets ready for launches with `bytes` of dynamic shared memory. If it cannot, the result is the most that it can have.
     fn allow_shared_memory(&self, bytes: u32) -> Result<Result<(), u32>>;
 
-    fn as_cuda(&self) -> Option<&CudaFunction> {
-        None
-    }
-
     /// # Safety
     ///
     /// `arguments` are the bytes of the kernel's parameters, and running it on them is sound. Its shared memory has
     /// been allowed.
-    unsafe fn launch(&self, config: LaunchConfig, arguments: &[Vec<u8>]) -> Result<()>;
+    unsafe fn launch(&self, shape: LaunchShape, arguments: &[Vec<u8>]) -> Result<()>;
 }
 
 /// A variable of a module. Copies take their turn in the queue of `backend`, which loaded the module.

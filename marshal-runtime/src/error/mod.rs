@@ -12,7 +12,7 @@ use cudarc::driver::DriverError;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The result of a step through a value. The error is boxed to keep the hot loops' returns in a register.
-pub type Walk<T = ()> = Result<T, Box<Error>>;
+pub type BoxedResult<T = ()> = Result<T, Box<Error>>;
 
 /// Everything that can go wrong. Messages name the field and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]

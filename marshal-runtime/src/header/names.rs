@@ -1,7 +1,7 @@
 //! How types and members are spelled in C++.
 
 use super::reserved;
-use crate::layout::{Argument, Foreign, Holder, Kind, LengthRule, Member, Name, Pointer, Type};
+use crate::layout::{Argument, Foreign, HostPointer, Kind, LengthRule, Member, Name, Pointer, Type};
 
 /// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
 pub fn is_name(text: &str, others: &str) -> bool {
@@ -135,7 +135,7 @@ fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> Strin
         Kind::Optional(value) => format!("::marshal::Option<{}>", part(value)),
         Kind::Pointer(pointer, target) => match pointer {
             Pointer::One { .. } => pointer_to(&part(target()), false),
-            Pointer::Bare(bare) => pointer_to(&part(target()), bare.holder == Holder::RawConst),
+            Pointer::Bare(bare) => pointer_to(&part(target()), bare.host == HostPointer::RawConst),
             Pointer::Buffer => format!("::marshal::Buffer<{}>", part(target())),
             Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments, part),
             Pointer::Set => format!("::marshal::Set<{}>", part(target())),

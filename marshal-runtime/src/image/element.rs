@@ -6,8 +6,8 @@ use std::mem::MaybeUninit;
 
 use super::pack::Items;
 use super::route::Path;
-use super::unpack::{Blanks, Pile, Reader};
-use crate::error::{Error, FieldPath, Step, Trail, Walk};
+use super::unpack::{DropStack, Placeholders, Reader};
+use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::layout::{Member, Type, WORD};
 
 /// The most pointers that can lie between a value's root and any part of it.
@@ -23,7 +23,7 @@ pub fn too_deep() -> String {
 /// # Safety
 ///
 /// - `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID` are true only when what they say holds.
-/// - `blank` initialises its place, or panics.
+/// - `placeholder` initialises its place, or panics.
 /// - If `MARSHAL_TYPE` is flat, `unpack` leaves nothing with the reader.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
@@ -36,7 +36,7 @@ pub unsafe trait Element: Send + Sync {
     const MARSHAL_TYPE: &'static Type;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
     const MARSHAL_PACKS_AS_IS: bool = false;
-    /// Memory that is all zeros holds a valid value, which can serve as the blank one.
+    /// Memory that is all zeros holds a valid value, which can serve as the placeholder one.
     const MARSHAL_ZERO_IS_VALID: bool = false;
 
     /// See shape.rs.
@@ -48,11 +48,15 @@ pub unsafe trait Element: Send + Sync {
 
     /// Gives `sink` every scalar and pointer; scalars alone come in the order of their offsets.
     /// What it does not write is zero.
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk;
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult;
 
     /// Makes `this` what `source` holds. `reader` may keep a pointer's target to fill it later.
     /// The default leaves it alone, for what the host has only lent.
-    fn marshal_unpack<'v>(_this: &'v mut Self, _source: &Source, _reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(
+        _this: &'v mut Self,
+        _source: &Source,
+        _reader: &mut Reader<'v, '_>,
+    ) -> BoxedResult {
         Ok(())
     }
 
@@ -66,7 +70,7 @@ pub unsafe trait Element: Send + Sync {
         index: usize,
         record: &Slot,
         sink: &mut S,
-    ) -> Walk {
+    ) -> BoxedResult {
         Self::marshal_pack(this, &record.member_at(members, index), sink)
     }
 
@@ -79,21 +83,21 @@ pub unsafe trait Element: Send + Sync {
         index: usize,
         record: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk {
+    ) -> BoxedResult {
         Self::marshal_unpack(this, &record.member_at(members, index), reader)
     }
 
     /// Writes any value, for `unpack` to overwrite. It is written in place because it may be too
-    /// large for the stack. Callers first ask [`Blanks::can_create`].
-    fn marshal_blank(_place: &mut MaybeUninit<Self>, _blanks: &mut Blanks)
+    /// large for the stack. Callers first ask [`Placeholders::can_create`].
+    fn marshal_placeholder(_place: &mut MaybeUninit<Self>, _placeholders: &mut Placeholders)
     where
         Self: Sized,
     {
         unreachable!("a type that holds a reference or raw pointer is never created")
     }
 
-    /// Offers `pile` everything that `this` points to, so that dropping it will not recurse far.
-    fn marshal_shed<'v>(_this: &mut Self, _pile: &mut Pile<'v, '_>)
+    /// Offers `drop_stack` everything that `this` points to, so that dropping it will not recurse far.
+    fn marshal_detach_children<'v>(_this: &mut Self, _drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
@@ -112,17 +116,17 @@ pub trait Sink<'v>: Sized {
     fn put(&mut self, offset: usize, bytes: &[u8]);
 
     /// Takes `items` into the image and puts their address, null if they need no room, in `slot`.
-    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk;
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult;
 
     /// As `point`, but the image has just one copy of what lies at one host address. `_holders`
     /// counts those outside the value too.
     #[inline(always)]
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, _holders: impl Fn() -> usize) -> Walk {
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, _holders: impl Fn() -> usize) -> BoxedResult {
         self.point(slot, items)
     }
 
     /// Packs a value that is no part of the one being uploaded, but was made from it.
-    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk;
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult;
 
     /// The error for the value in `slot`. Unless a sink keeps paths, it names only the last step.
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::memory::Unreadable;
 use super::{Counts, Memory, RowLengths, Source};
-use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
+use crate::error::{BoxedResult, Error, FieldPath, Result, Step, Trail};
 use crate::layout::{Bounds, Form, Kind, LengthRule, Pointer, Region, Type, Variant};
 
 /// A pointer as some bytes hold it, not yet checked.
@@ -80,12 +80,12 @@ pub struct Search<'a, 'm> {
     pub memory: &'a mut Memory<'m>,
     /// Errors are named from here on. With no path, what has an invalid tag or length is passed over.
     pub path: Option<&'a FieldPath>,
-    pub found: &'a mut dyn FnMut(usize, &Trail, Link) -> Walk,
+    pub found: &'a mut dyn FnMut(usize, &Trail, Link) -> BoxedResult,
 }
 
 impl Search<'_, '_> {
     /// Searches `records`, an array of `ty` that a link with `form` and `rows` has led to.
-    pub fn array(&mut self, ty: &Type, form: Form, rows: &RowLengths, records: &[u8]) -> Walk {
+    pub fn array(&mut self, ty: &Type, form: Form, rows: &RowLengths, records: &[u8]) -> BoxedResult {
         if ty.flat {
             return Ok(());
         }
@@ -97,7 +97,7 @@ impl Search<'_, '_> {
     }
 
     /// Searches one value, whose pointers' offsets count from `at`.
-    pub fn visit(&mut self, ty: &Type, at: usize, source: &Source, counts: Counts) -> Walk {
+    pub fn visit(&mut self, ty: &Type, at: usize, source: &Source, counts: Counts) -> BoxedResult {
         let path = self.path;
         let refuse =
             |reason| path.map_or(Ok(()), |path| Err(Error::data(&path.along(&source.trail), reason)));

@@ -6,20 +6,20 @@ use crate::layout::{Bounds, Region};
 
 /// Rows of a block and the heap they pointed into when they were uploaded.
 #[derive(Clone)]
-pub struct Stretch {
+pub struct PlacedRun {
     pub start: usize,
     pub rows: usize,
     pub row_size: usize,
     pub heap: Range<usize>,
 }
 
-/// What a transfer's pace is chosen from.
+/// What a transfer's schedule is chosen from.
 #[derive(Clone, Copy)]
-pub struct Outline {
+pub struct ImageStats {
     /// Without the scratch arrays.
     pub bytes: usize,
     pub pointers: usize,
-    /// How many rounds of jobs it took to measure. A read takes about as many waves.
+    /// How many rounds of tasks it took to measure. A read takes about as many waves.
     pub rounds: usize,
     pub has_tables: bool,
 }
@@ -29,11 +29,11 @@ pub struct Outline {
 pub struct Map {
     pub bounds: Bounds,
     pub heaps_at: usize,
-    pub outline: Outline,
+    pub stats: ImageStats,
     /// The scratch arrays, which come last.
     pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
-    pub stretches: Vec<Stretch>,
+    pub runs: Vec<PlacedRun>,
     /// A walker has laid it out, and not an upload. `scratch` is then one range for all the arrays.
     pub is_repacked: bool,
 }
@@ -41,29 +41,28 @@ pub struct Map {
 impl Map {
     /// Of a value without pointers.
     pub fn flat(bounds: &Bounds) -> Self {
-        let outline = Outline { bytes: bounds.size, pointers: 0, rounds: 1, has_tables: false };
+        let stats = ImageStats { bytes: bounds.size, pointers: 0, rounds: 1, has_tables: false };
         Self {
             bounds: bounds.clone(),
             heaps_at: bounds.size,
-            outline,
+            stats,
             scratch: Vec::new(),
-            stretches: Vec::new(),
+            runs: Vec::new(),
             is_repacked: false,
         }
     }
 
     /// Whether it is megabytes of pointers, which a read comes to in many waves, as in a tree.
     pub fn is_large_and_deep(&self) -> bool {
-        self.stretches.len() > 64 && self.outline.rounds > 4
+        self.runs.len() > 64 && self.stats.rounds > 4
     }
 
     /// `rows` and their `heap`, extended over the blocks after them to about `limit` bytes in all.
     pub fn look_ahead(&self, rows: &mut Range<usize>, heap: &mut Range<usize>, limit: usize) {
-        let next = self.stretches.partition_point(|stretch| stretch.start < rows.end);
-        for stretch in &self.stretches[next..] {
-            let heap_start = if Range::is_empty(heap) { stretch.heap.start } else { heap.start };
-            let wider =
-                (rows.start..stretch.start + stretch.rows * stretch.row_size, heap_start..stretch.heap.end);
+        let next = self.runs.partition_point(|run| run.start < rows.end);
+        for run in &self.runs[next..] {
+            let heap_start = if Range::is_empty(heap) { run.heap.start } else { heap.start };
+            let wider = (rows.start..run.start + run.rows * run.row_size, heap_start..run.heap.end);
             if wider.0.len() + wider.1.len() > limit {
                 break;
             }
@@ -79,21 +78,20 @@ impl Map {
         if region.ty.flat {
             return (most, 0..0);
         }
-        let first = self.stretches.partition_point(|stretch| stretch.start < region.start());
+        let first = self.runs.partition_point(|run| run.start < region.start());
         let (mut rows, mut heap) = (0, 0..0);
-        for stretch in self.stretches[first..].iter().take_while(|stretch| stretch.row_size == size) {
-            let rows_before = (stretch.start - region.start()) / size;
+        for run in self.runs[first..].iter().take_while(|run| run.row_size == size) {
+            let rows_before = (run.start - region.start()) / size;
             if rows == 0 && rows_before > 0 {
                 return (most.min(rows_before), 0..0);
             }
-            let continues =
-                stretch.start == region.start() + rows * size && rows + stretch.rows <= region.len;
-            let bytes = (rows + stretch.rows) * size + heap.len() + stretch.heap.len();
+            let continues = run.start == region.start() + rows * size && rows + run.rows <= region.len;
+            let bytes = (rows + run.rows) * size + heap.len() + run.heap.len();
             if !continues || (rows > 0 && bytes > limit) {
                 break;
             }
-            heap = if rows == 0 { stretch.heap.start } else { heap.start }..stretch.heap.end;
-            rows += stretch.rows;
+            heap = if rows == 0 { run.heap.start } else { heap.start }..run.heap.end;
+            rows += run.rows;
         }
         if rows == 0 { (most, 0..0) } else { (rows, heap) }
     }

@@ -2,24 +2,21 @@
 //!
 //! docs/architecture.md explains how the parts fit together.
 
-pub mod cache;
 mod counts;
 mod element;
 mod link;
 mod map;
 mod memory;
 pub mod pack;
-pub mod pages;
-mod prefetch;
 pub mod route;
 pub mod shape;
-mod short;
 mod transpose;
+pub mod tuning;
 pub mod unpack;
 
 pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
 pub use element::{Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, too_deep, type_of};
 pub use link::{Link, Search, variant_in};
-pub use map::{Map, Outline, Stretch};
+pub use map::{ImageStats, Map, PlacedRun};
 pub use memory::Memory;
 pub use transpose::{records_in, staged, unstaged};

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use super::prefetch;
+use super::tuning::prefetch;
 use crate::layout::{Region, Span, Strip, Strips};
 
 /// Records handled together: their cache lines stay loaded while the columns go by.

@@ -7,7 +7,7 @@ use super::{Kind, Member, Pointer, Target, Term, Type, WORD};
 #[derive(Clone, Copy)]
 pub struct Bare {
     pub length: LengthRule,
-    pub holder: Holder,
+    pub host: HostPointer,
     /// Null means that there is no array, whatever its length would be.
     pub nullable: bool,
     /// Its target is never copied.
@@ -16,7 +16,7 @@ pub struct Bare {
 
 /// What the host has for a bare pointer.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holder {
+pub enum HostPointer {
     Owned,
     RawMut,
     RawConst,

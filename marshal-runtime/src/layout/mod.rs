@@ -1,4 +1,4 @@
-//! Sizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
+//! RingSizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
 
 mod bare;
 mod bounds;
@@ -11,7 +11,7 @@ mod reach;
 mod region;
 mod schema;
 
-pub use bare::{Bare, Count, Holder, LengthRule, RowCount};
+pub use bare::{Bare, Count, HostPointer, LengthRule, RowCount};
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, WORD};
@@ -198,7 +198,7 @@ impl Type {
         let can_be_empty = !matches!(
             pointer,
             Pointer::One { nullable: false, .. }
-                | Pointer::Bare(Bare { holder: Holder::RawMut | Holder::RawConst, .. })
+                | Pointer::Bare(Bare { host: HostPointer::RawMut | HostPointer::RawConst, .. })
         );
         Self { can_be_empty, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }

@@ -41,7 +41,7 @@ impl<T> Portable<T> {
 
     fn allocate(device: &Device, len: usize) -> Result<Self> {
         device.refuse_capture()?;
-        Ok(Self::of(device, Allocation::new(&device.port, len.max(1), ALIGN)?, len))
+        Ok(Self::of(device, Allocation::new(&device.backend, len.max(1), ALIGN)?, len))
     }
 
     /// `len` zeros, for a transport to overwrite through [`as_cuda_mut`](Self::as_cuda_mut). The value that
@@ -61,7 +61,7 @@ impl<T> Portable<T> {
 
     /// A copy of the bytes on the host.
     pub fn to_vec(&self) -> Result<Vec<u8>> {
-        self.device().ring.snapshot(self.store.for_transfer()?, self.len)
+        self.device().ring.fetch_bytes(self.store.for_transfer()?, self.len)
     }
 
     /// The device that it is on.
@@ -110,7 +110,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn from_portable(portable: &Portable<T>) -> Result<Self> {
         let _span = span!("from_portable");
         let (device, memory) = (portable.device(), portable.store.for_transfer()?);
-        let header = Header::parse::<T>(&device.ring.snapshot(memory, portable.len.min(HEADER_BYTES))?)?;
+        let header = Header::parse::<T>(&device.ring.fetch_bytes(memory, portable.len.min(HEADER_BYTES))?)?;
         if portable.len < header.len {
             return Err(cut_short(header.len));
         }

@@ -5,10 +5,10 @@ use crate::access::Store;
 use crate::backend::Allocation;
 use crate::device::Device;
 use crate::error::{Error, Result, subject};
-use crate::image::pages;
+use crate::image::tuning::pages;
 use crate::layout::{Bounds, Checks, Span, Type};
 use crate::walk::card::Destination;
-use crate::walk::host::Snapshot;
+use crate::walk::host::HostImage;
 use crate::walk::{Image, checksum};
 
 /// A whole portable value, with its header.
@@ -22,15 +22,15 @@ pub fn pack(store: &Store) -> Result<Bytes> {
     let (device, image, offset) = (&store.device, store.image(Checks::ALL)?, image_offset(store.root));
     let header = |len, pointers, checksum| Header::new(store.root, len, pointers, image.bounds, checksum);
     if let Some((memory, packing)) =
-        device.card.repack(image, Destination::Portable(offset), device.grain.run_bytes)?
+        device.card.repack(image, Destination::Portable(offset), device.split_limits.run_bytes)?
         && let Some(checksum) = device.card.checksum(&memory.part(HEADER_BYTES..memory.capacity()))?
     {
         let header = header(memory.capacity(), packing.pointers, checksum);
         memory.write(&[Span::line(0..HEADER_BYTES, 0)], bytemuck::bytes_of(&header))?;
         return Ok(Bytes::OnDevice(memory));
     }
-    device.on_the_host(image, |snapshot| {
-        let repacked = snapshot.repack(device.grain.run_bytes, false)?;
+    device.on_the_host(image, |host_image| {
+        let repacked = host_image.repack(device.split_limits.run_bytes, false)?;
         let mut bytes = pages::zeroed_bytes(offset + repacked.packing.size)?;
         repacked.write(&Bounds::whole(offset, repacked.packing.size), &mut bytes[offset..]);
         let header = header(bytes.len(), repacked.packing.pointers, checksum(&bytes[HEADER_BYTES..]));
@@ -60,11 +60,11 @@ pub fn unpack(device: &Device, root: &'static Type, header: &Header, bytes: Byte
                     return Ok(Store::of(device, root, memory, map));
                 }
             }
-            device.ring.snapshot(&whole, header.len)?
+            device.ring.fetch_bytes(&whole, header.len)?
         }
     };
     verify(checksum(&bytes[HEADER_BYTES..]))?;
-    match device.upload_repacked(Snapshot { root, bytes: &bytes[bounds.base..], bounds, checks }) {
+    match device.upload_repacked(HostImage { root, bytes: &bytes[bounds.base..], bounds, checks }) {
         Ok((memory, map)) => Ok(Store::of(device, root, memory, map)),
         Err(Error::InvalidDeviceData { path, reason }) => {
             Err(damaged(format!("in {}, {reason}", subject(&path))))

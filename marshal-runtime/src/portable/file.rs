@@ -69,7 +69,7 @@ fn receive(device: &Device, reader: &mut (impl Read + ?Sized), len: usize) -> Re
     if let Some(reader) = in_memory::reader(reader) {
         let all = reader.fill_buf().map_err(Error::system(LOADING))?;
         let rest = all.get(..len - HEADER_BYTES).ok_or_else(|| cut_short(len))?;
-        let memory = Allocation::new(&device.port, len, ALIGN)?;
+        let memory = Allocation::new(&device.backend, len, ALIGN)?;
         device.ring.send_bytes(&memory.part(HEADER_BYTES..len), rest)?;
         reader.consume(len - HEADER_BYTES);
         return Ok(memory);
@@ -77,7 +77,7 @@ fn receive(device: &Device, reader: &mut (impl Read + ?Sized), len: usize) -> Re
     let steps = std::iter::successors(Some(len), |&bytes| (bytes > FIRST_BYTES).then_some(bytes / GROWTH));
     let (mut memory, mut received) = (None, HEADER_BYTES);
     for bytes in steps.collect::<Vec<_>>().into_iter().rev() {
-        let larger = Allocation::new(&device.port, bytes, ALIGN)?;
+        let larger = Allocation::new(&device.backend, bytes, ALIGN)?;
         larger.fill(0..received, memory.take().as_ref())?;
         device.ring.stream_in(&larger.part(received..bytes), |buffer| {
             reader.read_exact(buffer).map_err(|error| match error.kind() {

@@ -10,7 +10,7 @@ use std::ptr;
 
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::pages;
+use crate::image::tuning::pages;
 use crate::transfer::Ring;
 
 /// `value` as an `M`, if it is one apart from lifetimes.

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place, Visit};
+use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place};
+use crate::backend::cuda::StreamUse;
 use crate::device::Device;
 use crate::error::Result;
 use crate::image::pack::pack_flat;
@@ -21,16 +22,16 @@ pub trait Argument<P> {
 /// A launch that is being prepared. It must live until the kernel is queued.
 pub struct Launch<'a> {
     device: &'a Device,
-    visits: Vec<Visit>,
+    stream_uses: Vec<StreamUse>,
 }
 
 impl<'a> Launch<'a> {
     pub fn on(device: &'a Device) -> Self {
-        Self { device, visits: Vec::new() }
+        Self { device, stream_uses: Vec::new() }
     }
 
     fn uses<'p, 'v>(&mut self, place: &'p Place<'v>) -> Result<&'p Place<'v>> {
-        self.visits.extend(place.visit(self.device)?);
+        self.stream_uses.extend(place.use_on(self.device)?);
         Ok(place)
     }
 }
@@ -40,10 +41,10 @@ impl<'a> Launch<'a> {
 /// The launch reads the value's own bytes, though not what they point to, from the device. They
 /// are therefore never stale, but the launch waits for earlier work.
 #[derive(Debug)]
-pub struct ByValue<'a, T>(Holder<'a, T>);
+pub struct ByValue<'a, T>(Borrowed<'a, T>);
 
 #[derive(Debug)]
-enum Holder<'a, T> {
+enum Borrowed<'a, T> {
     Handle(&'a OnDevice<T>),
     Field(&'a Field<'a, T>),
 }
@@ -61,7 +62,7 @@ pub struct ElementsMut<'a, T>(&'a OnDevice<Vec<T>>, PhantomData<&'a mut ()>);
 impl<T: DeviceDeep> OnDevice<T> {
     /// For a kernel that takes a `T` and only reads through its pointers.
     pub fn by_value(&self) -> ByValue<'_, T> {
-        ByValue(Holder::Handle(self))
+        ByValue(Borrowed::Handle(self))
     }
 
     /// For a kernel that takes a `T` and writes through its pointers.
@@ -85,7 +86,7 @@ impl<T: DeviceDeep> OnDevice<Vec<T>> {
 impl<T: DeviceDeep> Field<'_, T> {
     /// For a kernel that takes a `T` and only reads through its pointers.
     pub fn by_value(&self) -> ByValue<'_, T> {
-        ByValue(Holder::Field(self))
+        ByValue(Borrowed::Field(self))
     }
 }
 
@@ -113,8 +114,8 @@ impl<T: PointerFree> Argument<T> for T {
 impl<T> Argument<T> for ByValue<'_, T> {
     fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
         let bytes = match self.0 {
-            Holder::Handle(handle) => launch.uses(&handle.root()?)?.bytes(),
-            Holder::Field(field) => launch.uses(&field.place)?.bytes(),
+            Borrowed::Handle(handle) => launch.uses(&handle.root()?)?.bytes(),
+            Borrowed::Field(field) => launch.uses(&field.place)?.bytes(),
         };
         bytes.map(at_least_one)
     }

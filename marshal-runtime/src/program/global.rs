@@ -38,7 +38,7 @@ impl<T: PointerFree> Global<T> {
         let mut bytes = vec![0; T::MARSHAL_TYPE.size];
         pack_flat(std::slice::from_ref(value), &mut bytes)?;
         self.variable.write(self.device.backend(), &bytes)?;
-        let mut counters = self.device.port.counters.lock();
+        let mut counters = self.device.backend.counters.lock();
         counters.copies += 1;
         counters.uploaded_bytes += bytes.len();
         Ok(())
@@ -48,7 +48,7 @@ impl<T: PointerFree> Global<T> {
     pub fn read(&self) -> Result<T> {
         self.device.refuse_capture()?;
         let bytes = self.variable.read(self.device.backend())?;
-        let mut counters = self.device.port.counters.lock();
+        let mut counters = self.device.backend.counters.lock();
         counters.copies += 1;
         counters.downloaded_bytes += bytes.len();
         drop(counters);

@@ -9,7 +9,7 @@ use cudarc::driver::{CudaFunction, LaunchConfig};
 
 use super::argument::Launch;
 use super::signature::{Arguments, Signature};
-use crate::backend::Function;
+use crate::backend::{Function, LaunchShape, cuda};
 use crate::device::Device;
 use crate::error::{Error, Result};
 
@@ -76,8 +76,9 @@ impl<S: Signature> Kernel<S> {
         }
         let (_span, mut launch) = (span!("launch", kernel = self.name), Launch::on(&self.device));
         let bytes = Arguments::marshal_bytes(arguments, &mut launch)?;
+        let shape = LaunchShape { grid: grid.into(), block: block.into(), shared_bytes: shared };
         // SAFETY: the caller vouches for the kernel, and for its parameters unless the compiler checked them.
-        unsafe { self.function.launch(config, &bytes) }
+        unsafe { self.function.launch(shape, &bytes) }
     }
 
     /// Launches at least `n` threads along `x`, in blocks of a size that suits the kernel.
@@ -97,7 +98,7 @@ impl<S: Signature> Kernel<S> {
 
     /// cudarc's function, for its attributes and occupancy.
     pub fn as_cuda(&self) -> Result<&CudaFunction> {
-        self.function.as_cuda().ok_or_else(|| Error::NeedsGpu { what: "`as_cuda`".to_owned() })
+        cuda::function_of(&*self.function).ok_or_else(|| Error::NeedsGpu { what: "`as_cuda`".to_owned() })
     }
 
     fn refuse(&self, what: String) -> Error {

@@ -1,15 +1,15 @@
 //! Moves an allocation's bytes as they are, with no value on the host's side.
 
-use super::pace::Pace;
-use super::ring::{Load, Ring};
+use super::ring::{Ring, RingPiece};
+use super::schedule::CopySchedule;
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::{cache, pages};
+use crate::image::tuning::{cache, pages};
 use crate::layout::Span;
 
 impl Ring {
     /// A copy of the first `size` bytes of `memory`.
-    pub fn snapshot(&self, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
+    pub fn fetch_bytes(&self, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
         let mut image = pages::zeroed_bytes(size)?;
         self.fetch_into(memory, &mut image, |chunk, bytes| chunk.copy_from_slice(bytes))?;
         Ok(image)
@@ -22,12 +22,12 @@ impl Ring {
         mut to: &mut [B],
         fill: fn(&mut [B], &[u8]),
     ) -> Result<()> {
-        let loads = self.loads(to.len()).into_iter().map(|load| Load {
-            job: to.split_off_mut(..load.bytes()).expect("the loads make up the whole"),
-            spans: load.spans,
+        let pieces = self.pieces(to.len()).into_iter().map(|piece| RingPiece {
+            contents: to.split_off_mut(..piece.bytes()).expect("the loads make up the whole"),
+            spans: piece.spans,
         });
-        let loads = loads.collect();
-        let fetched = self.fetch(memory, Pace::APART, loads, |chunk, bytes| {
+        let pieces = pieces.collect();
+        let fetched = self.fetch(memory, CopySchedule::INDEPENDENT, pieces, |chunk, bytes| {
             fill(chunk, bytes);
             Ok(())
         });
@@ -36,7 +36,7 @@ impl Ring {
 
     /// Overwrites the start of `memory`.
     pub fn send_bytes(&self, memory: &Allocation, bytes: &[u8]) -> Result<()> {
-        self.send(memory, Pace::APART, self.loads(bytes.len()), |start, buffer| {
+        self.send(memory, CopySchedule::INDEPENDENT, self.pieces(bytes.len()), |start, buffer| {
             cache::stream(buffer, &bytes[start..][..buffer.len()]);
             Ok(())
         })
@@ -48,17 +48,18 @@ impl Ring {
             return Ok(());
         }
         let write = |start, bytes: &[u8]| to.write(&[Span::line(start..start + bytes.len(), 0)], bytes);
-        self.fetch(from, Pace::APART, self.loads(from.capacity()), write).map(drop)
+        self.fetch(from, CopySchedule::INDEPENDENT, self.pieces(from.capacity()), write).map(drop)
     }
 
-    /// The loads for the first `size` bytes of an allocation, each with its position.
-    pub(super) fn loads(&self, size: usize) -> Vec<Load<usize>> {
-        let (pace, mut loads, mut start) = (self.sizes.for_bytes(), Vec::new(), 0);
+    /// The pieces for the first `size` bytes of an allocation, each with its position.
+    pub(super) fn pieces(&self, size: usize) -> Vec<RingPiece<usize>> {
+        let (schedule, mut pieces, mut start) = (self.sizes.for_bytes(), Vec::new(), 0);
         while start < size {
-            let end = size.min(start + pace.load_bytes(start).next_multiple_of(64).min(self.largest_load()));
-            loads.push(Load { spans: vec![Span::line(start..end, 0)], job: start });
+            let end =
+                size.min(start + schedule.piece_bytes(start).next_multiple_of(64).min(self.buffer_bytes()));
+            pieces.push(RingPiece { spans: vec![Span::line(start..end, 0)], contents: start });
             start = end;
         }
-        loads
+        pieces
     }
 }

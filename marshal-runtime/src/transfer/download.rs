@@ -2,13 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use super::batch::Scope;
+use super::read_piece::ReadKind;
 use super::ring::Ring;
 use super::wave::Fetcher;
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::unpack::{Audit, Pending, Reader, Window};
-use crate::image::{Map, Outline};
+use crate::image::unpack::{Pending, ReadContext, Reader, Window};
+use crate::image::{ImageStats, Map};
 use crate::layout::{Bounds, Span};
 
 /// After this many waves the value is taken for a chain, and each wave fetches more than it needs.
@@ -46,35 +46,35 @@ pub struct Download<'a> {
     pub map: &'a Map,
     /// The bounds of the handle's own image, which `memory` may be a repacked copy of.
     pub original: &'a Bounds,
-    pub scope: Scope,
+    pub kind: ReadKind,
 }
 
 impl Download<'_> {
     pub fn run(self, first: Pending, strategy: Strategy) -> Result<Outcome> {
-        let Self { ring, memory, map, original, scope } = self;
-        let mut audit = Audit::new(&map.bounds, original, &ring.crew);
+        let Self { ring, memory, map, original, kind } = self;
+        let mut context = ReadContext::new(&map.bounds, original, &ring.workers);
         if strategy == Strategy::PiecesUnlessScattered {
-            let most = FEW_MOVED_TARGETS + map.outline.bytes / BYTES_PER_MOVED_TARGET;
-            audit.limit_moved_targets(map.heaps_at..map.outline.bytes, most);
+            let most = FEW_MOVED_TARGETS + map.stats.bytes / BYTES_PER_MOVED_TARGET;
+            context.limits.limit_moved_targets(map.heaps_at..map.stats.bytes, most);
         }
         let mut fetcher = Fetcher {
             ring,
-            pace: ring.sizes.pace(map.outline),
+            schedule: ring.sizes.schedule(map.stats),
             memory,
             map,
-            scope,
-            audit: &audit,
+            kind,
+            context: &context,
             front: Vec::new(),
-            budget: (2 * map.outline.bytes + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
+            budget: (2 * map.stats.bytes + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
         };
         let outcome = match strategy {
             Strategy::Whole => from_one_copy(&mut fetcher, vec![first]),
             Strategy::Pieces | Strategy::PiecesUnlessScattered => in_pieces(&mut fetcher, first),
         };
         drop(fetcher);
-        let is_scattered = audit.is_scattered();
+        let is_scattered = context.limits.is_scattered();
         // SAFETY: both succeed only when no read is left, and any that are have been dropped.
-        match unsafe { audit.into_deferred().finish(outcome) } {
+        match unsafe { context.into_deferred().finish(outcome) } {
             Err(crate::Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
             finished => finished.map(|()| Outcome::Complete),
         }
@@ -91,12 +91,12 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()
         if fetcher.has_overspent() {
             return from_one_copy(fetcher, wave);
         }
-        let mut batches = fetcher.batches(wave);
-        if let Some(last) = batches.last_mut().filter(|_| number >= PATIENT_WAVES) {
-            last.look_ahead(fetcher.map, AHEAD_BYTES.min(fetcher.ring.largest_load()));
+        let mut pieces = fetcher.pieces(wave);
+        if let Some(last) = pieces.last_mut().filter(|_| number >= PATIENT_WAVES) {
+            last.look_ahead(fetcher.map, AHEAD_BYTES.min(fetcher.ring.buffer_bytes()));
         }
         fetcher.spend(WAVE_BYTES);
-        wave = fetcher.fetch(batches)?;
+        wave = fetcher.fetch(pieces)?;
     }
     Ok(())
 }
@@ -104,12 +104,12 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()
 /// The first wave. A small value needs none: it is read here, from one copy.
 fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pending<'v>>> {
     if first.region.bytes() == 0 {
-        Reader::new(fetcher.audit, Default::default()).complete(*first, &[])?;
+        Reader::new(fetcher.context, Default::default()).complete(*first, &[])?;
         return Ok(Vec::new());
     }
-    let (rows, whole) = (first.region.hull(), fetcher.map.outline.bytes);
+    let (rows, whole) = (first.region.hull(), fetcher.map.stats.bytes);
     let is_worth_holding = |&end: &usize| {
-        fetcher.scope == Scope::Value && (rows.end..=fetcher.ring.sizes.direct_bytes).contains(&end)
+        fetcher.kind == ReadKind::Value && (rows.end..=fetcher.ring.sizes.direct_bytes).contains(&end)
     };
     if let Some(end) = [whole, fetcher.map.heaps_at].into_iter().find(is_worth_holding) {
         fetcher.front = vec![0; end];
@@ -118,20 +118,20 @@ fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pe
     if fetcher.front.len() < whole {
         return Ok(vec![first]);
     }
-    let mut reader = Reader::new(fetcher.audit, [Window { at: 0, bytes: &fetcher.front }; 2]);
+    let mut reader = Reader::new(fetcher.context, [Window { at: 0, bytes: &fetcher.front }; 2]);
     reader.complete(*first, &fetcher.front[rows])?;
     Ok(reader.finish()?)
 }
 
 fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
-    let Fetcher { ring, memory, map, audit, .. } = *fetcher;
-    let image = ring.snapshot(memory, map.outline.bytes)?;
-    // With no bus to wait for, each thread takes batches of its own.
-    fetcher.pace = ring.sizes.pace(Outline { bytes: usize::MAX, ..map.outline });
+    let Fetcher { ring, memory, map, context, .. } = *fetcher;
+    let image = ring.fetch_bytes(memory, map.stats.bytes)?;
+    // With no bus to wait for, each thread takes pieces of its own.
+    fetcher.schedule = ring.sizes.schedule(ImageStats { bytes: usize::MAX, ..map.stats });
     while !wave.is_empty() {
         let (held, in_scratch) = wave.into_iter().partition(|read| read.region.hull().end <= image.len());
-        let left = ring.crew.map(fetcher.batches(held), |batch| batch.complete_from(&image, audit))?;
-        wave = left.into_iter().flatten().chain(fetcher.fetch(fetcher.batches(in_scratch))?).collect();
+        let left = ring.workers.map(fetcher.pieces(held), |piece| piece.complete_from(&image, context))?;
+        wave = left.into_iter().flatten().chain(fetcher.fetch(fetcher.pieces(in_scratch))?).collect();
     }
     Ok(())
 }

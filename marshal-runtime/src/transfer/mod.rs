@@ -1,21 +1,21 @@
 //! Moves images, and parts of them, between host values and an allocation.
 
-mod batch;
 mod bytes;
 mod download;
 mod overwrite;
-mod pace;
+mod read_piece;
 mod records;
 mod ring;
+mod schedule;
 pub mod scratch;
 mod stream;
 mod upload;
 mod wave;
 
-pub use batch::Scope;
 pub use download::{Download, Outcome, Strategy};
 pub use overwrite::{mismatch, other_length, overwrite};
-pub use pace::Sizes;
+pub use read_piece::ReadKind;
 pub use records::on_demand;
 pub use ring::Ring;
+pub use schedule::RingSizes;
 pub use upload::upload;

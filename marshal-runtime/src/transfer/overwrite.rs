@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::pace::Pace;
 use super::records::{Patch, fetch_records, on_demand, send_patches};
-use super::ring::{Load, Ring};
+use super::ring::{Ring, RingPiece};
+use super::schedule::CopySchedule;
 use crate::backend::{ALIGN, Allocation};
-use crate::error::{Error, FieldPath, Result, Step, Trail, Walk};
+use crate::error::{BoxedResult, Error, FieldPath, Result, Step, Trail};
 use crate::image::pack::items::One;
-use crate::image::pack::{Grain, Plan, pack_flat};
+use crate::image::pack::{Plan, SplitLimits, pack_flat};
 use crate::image::{Counts, Element, Link, Memory, RowLengths, Search, Source, records_in, staged};
 use crate::layout::{Bounds, Form, Reach, Region, Type, WORD};
 
@@ -30,8 +30,8 @@ pub fn overwrite<T: Element>(
     }
     // The draft holds the field's own records as an array, even if the device has them as columns.
     let plan = match (form, items) {
-        (Form::One, [item]) => Plan::new(One(item), path, Grain::default(), &ring.crew),
-        _ => Plan::new(items, path, Grain::default(), &ring.crew),
+        (Form::One, [item]) => Plan::new(One(item), path, SplitLimits::default(), &ring.workers),
+        _ => Plan::new(items, path, SplitLimits::default(), &ring.workers),
     }?;
     let drafted = plan.map(&Bounds::whole(Reach::of(region.ty).align.max(ALIGN), plan.size)).bounds;
     let image = plan.to_vec(&drafted)?;
@@ -71,12 +71,12 @@ fn without_repeats(mut patches: Vec<Patch>, path: &FieldPath) -> Result<Vec<Patc
 }
 
 fn send_flat<T: Element>(ring: &Ring, memory: &Allocation, region: Region, items: &[T]) -> Result<()> {
-    let rows = (ring.largest_load() / region.ty.size).max(1);
-    let loads = items.chunks(rows).zip((0..).step_by(rows)).map(|(items, first)| {
+    let rows = (ring.buffer_bytes() / region.ty.size).max(1);
+    let pieces = items.chunks(rows).zip((0..).step_by(rows)).map(|(items, first)| {
         let region = region.rows(first..first + items.len());
-        Load { spans: region.spans(0), job: (region, items) }
+        RingPiece { spans: region.spans(0), contents: (region, items) }
     });
-    ring.send(memory, Pace::APART, loads.collect(), |(region, items), buffer| {
+    ring.send(memory, CopySchedule::INDEPENDENT, pieces.collect(), |(region, items), buffer| {
         pack_flat(items, buffer)?;
         if region.is_transposed() {
             let table = staged(&region, buffer.to_vec());
@@ -170,7 +170,7 @@ fn links(
     counts: Counts,
     memory: &mut Memory,
     path: &FieldPath,
-) -> Walk<Vec<(usize, FieldPath, Link)>> {
+) -> BoxedResult<Vec<(usize, FieldPath, Link)>> {
     let mut links = Vec::new();
     let found = &mut |offset, trail: &Trail, link| {
         links.push((offset, path.along(trail), link));

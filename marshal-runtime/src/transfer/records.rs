@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::batch::{Scope, joined};
-use super::pace::Pace;
-use super::ring::{Load, Ring};
+use super::read_piece::{ReadKind, joined};
+use super::ring::{Ring, RingPiece};
+use super::schedule::CopySchedule;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::{Memory, staged, unstaged};
@@ -31,14 +31,14 @@ fn group<T>(
     mut items: Vec<T>,
     region: impl Fn(&T) -> Region,
     join: impl Fn(&Range<usize>, &T, &T) -> Option<Range<usize>>,
-) -> Vec<Load<(usize, Vec<T>)>> {
+) -> Vec<RingPiece<(usize, Vec<T>)>> {
     items.sort_by_key(|item| region(item).start());
     let mut groups: Vec<(Range<usize>, Vec<T>)> = Vec::new();
     for item in items {
         if let Some((range, members)) = groups.last_mut()
             && let Some(last) =
                 members.last().filter(|last| !region(last).is_transposed() && !region(&item).is_transposed())
-            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= ring.largest_load())
+            && let Some(wider) = join(range, last, &item).filter(|wider| wider.len() <= ring.buffer_bytes())
         {
             *range = wider;
             members.push(item);
@@ -46,12 +46,12 @@ fn group<T>(
             groups.push((region(&item).hull(), vec![item]));
         }
     }
-    let load = |(range, members): (Range<usize>, Vec<T>)| {
+    let piece = |(range, members): (Range<usize>, Vec<T>)| {
         let first = region(&members[0]);
         let spans = if first.is_transposed() { first.spans(0) } else { vec![Span::line(range, 0)] };
-        Load { spans, job: (first.start(), members) }
+        RingPiece { spans, contents: (first.start(), members) }
     };
-    groups.into_iter().map(load).collect()
+    groups.into_iter().map(piece).collect()
 }
 
 /// The image in `memory`, fetched as it is asked for.
@@ -69,10 +69,10 @@ pub fn fetch_records<T: Send>(
     items: Vec<T>,
     region: impl Fn(&T) -> Region + Sync,
 ) -> Result<Vec<(T, Vec<u8>)>> {
-    let loads = group(ring, items, &region, |range, _, item| {
-        joined(range, &region(item).hull(), Scope::Field.widest_gap())
+    let pieces = group(ring, items, &region, |range, _, item| {
+        joined(range, &region(item).hull(), ReadKind::Field.widest_gap())
     });
-    let fetched = ring.fetch(memory, Pace::APART, loads, |(start, items), bytes| {
+    let fetched = ring.fetch(memory, CopySchedule::INDEPENDENT, pieces, |(start, items), bytes| {
         let with_records = |item: T| {
             let region = region(&item);
             (item, unstaged(&region, &bytes[region.start() - start..][..region.bytes()]))
@@ -84,7 +84,7 @@ pub fn fetch_records<T: Send>(
 
 /// Neighbours go in one copy. The few bytes between them are read first, in case a kernel has put them to use.
 pub fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result<()> {
-    let loads = group(
+    let pieces = group(
         ring,
         patches,
         |patch| patch.region,
@@ -92,8 +92,10 @@ pub fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Re
             (last.padded_end == patch.region.start()).then(|| range.start..patch.region.hull().end)
         },
     );
-    let loads = loads.into_iter().map(|load| Load { job: (load.spans.clone(), load.job), spans: load.spans });
-    ring.send(memory, Pace::APART, loads.collect(), |(spans, (start, patches)), buffer| {
+    let pieces = pieces
+        .into_iter()
+        .map(|piece| RingPiece { contents: (piece.spans.clone(), piece.contents), spans: piece.spans });
+    ring.send(memory, CopySchedule::INDEPENDENT, pieces.collect(), |(spans, (start, patches)), buffer| {
         if patches.iter().map(|patch| patch.records.len()).sum::<usize>() < buffer.len() {
             memory.read(&spans, buffer)?;
         }

@@ -2,70 +2,70 @@
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::pace::{Pace, Sizes};
+use super::schedule::{CopySchedule, RingSizes};
 use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction, Lane, PageableLane};
-use crate::crew::Crew;
 use crate::error::Result;
 use crate::layout::Span;
 use crate::queue::Queue;
+use crate::workers::WorkerPool;
 
 /// What one buffer carries: its copies, and what the caller needs to fill or read it.
-pub struct Load<J> {
+pub struct RingPiece<C> {
     pub spans: Vec<Span>,
-    pub job: J,
+    pub contents: C,
 }
 
-impl<J> Load<J> {
+impl<C> RingPiece<C> {
     pub(super) fn bytes(&self) -> usize {
         self.spans.iter().map(Span::host_end).max().unwrap_or(0)
     }
 }
 
 pub struct Ring {
-    pub sizes: Sizes,
-    pub crew: Crew,
+    pub sizes: RingSizes,
+    pub workers: WorkerPool,
     /// Pinned on first use, since pinning costs twenty times a copy.
     lanes: Vec<Mutex<Option<Box<dyn Lane>>>>,
 }
 
 impl Ring {
-    pub fn new(sizes: Sizes) -> Self {
+    pub fn new(sizes: RingSizes) -> Self {
         Self {
             sizes,
-            crew: Crew::new(sizes.threads),
+            workers: WorkerPool::new(sizes.threads),
             lanes: (0..sizes.threads).map(|_| Mutex::default()).collect(),
         }
     }
 
-    pub fn largest_load(&self) -> usize {
+    pub fn buffer_bytes(&self) -> usize {
         self.sizes.buffer_bytes
     }
 
-    /// Copies each load to the device once `fill` has written all its bytes. The copies may still
+    /// Copies each piece to the device once `fill` has written all its bytes. The copies may still
     /// be under way on return, ahead of anything later in the device's queue.
-    pub fn send<J: Send>(
+    pub fn send<C: Send>(
         &self,
         memory: &Allocation,
-        pace: Pace,
-        loads: Vec<Load<J>>,
-        fill: impl Fn(J, &mut [u8]) -> Result<()> + Sync,
+        schedule: CopySchedule,
+        pieces: Vec<RingPiece<C>>,
+        fill: impl Fn(C, &mut [u8]) -> Result<()> + Sync,
     ) -> Result<()> {
-        debug_assert!(!pace.grows, "loads that are sent are not reported as finished");
-        let directly = |load: Load<J>, _: &Queue<Load<J>, ()>| {
-            let mut bytes = vec![0; load.bytes()];
-            fill(load.job, &mut bytes)?;
-            memory.write(&load.spans, &bytes)
+        debug_assert!(!schedule.grows, "loads that are sent are not reported as finished");
+        let directly = |piece: RingPiece<C>, _: &Queue<RingPiece<C>, ()>| {
+            let mut bytes = vec![0; piece.bytes()];
+            fill(piece.contents, &mut bytes)?;
+            memory.write(&piece.spans, &bytes)
         };
-        let sent = self.share(memory, pace, loads, directly, |lane, queue| {
+        let sent = self.on_lanes(memory, schedule, pieces, directly, |lane, queue| {
             let mut buffer = 0;
-            while let Some((_, load)) = queue.take() {
-                let bytes = load.bytes();
-                if bytes > self.largest_load() {
-                    directly(load, queue)?;
+            while let Some((_, piece)) = queue.take() {
+                let bytes = piece.bytes();
+                if bytes > self.buffer_bytes() {
+                    directly(piece, queue)?;
                     continue;
                 }
-                fill(load.job, &mut lane.idle_buffer(buffer)?[..bytes])?;
-                memory.copy(lane, buffer, Direction::ToDevice, &load.spans)?;
+                fill(piece.contents, &mut lane.idle_buffer(buffer)?[..bytes])?;
+                memory.copy(lane, buffer, Direction::ToDevice, &piece.spans)?;
                 buffer = (buffer + 1) % BUFFERS_PER_LANE;
             }
             Ok(())
@@ -73,81 +73,85 @@ impl Ring {
         sent.map(drop)
     }
 
-    /// Copies each load from the device, and gives its bytes to `read`.
-    pub fn fetch<J: Send, R: Send>(
+    /// Copies each piece from the device, and gives its bytes to `read`.
+    pub fn fetch<C: Send, R: Send>(
         &self,
         memory: &Allocation,
-        pace: Pace,
-        loads: Vec<Load<J>>,
-        read: impl Fn(J, &[u8]) -> Result<R> + Sync,
+        schedule: CopySchedule,
+        pieces: Vec<RingPiece<C>>,
+        read: impl Fn(C, &[u8]) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        self.fetch_growing(memory, pace, loads, |job, bytes, _| read(job, bytes))
+        self.fetch_growing(memory, schedule, pieces, |contents, bytes, _| read(contents, bytes))
     }
 
-    /// As `fetch`, but `read` can add loads. Other threads wait for that only at a pace that `grows`.
-    pub fn fetch_growing<J: Send, R: Send>(
+    /// As `fetch`, but `read` can add pieces. Other threads wait for that only at a schedule that `grows`.
+    pub fn fetch_growing<C: Send, R: Send>(
         &self,
         memory: &Allocation,
-        pace: Pace,
-        loads: Vec<Load<J>>,
-        read: impl Fn(J, &[u8], &Queue<Load<J>, R>) -> Result<R> + Sync,
+        schedule: CopySchedule,
+        pieces: Vec<RingPiece<C>>,
+        read: impl Fn(C, &[u8], &Queue<RingPiece<C>, R>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let directly = |load: Load<J>, queue: &Queue<Load<J>, R>| {
-            let mut bytes = vec![0; load.bytes()];
-            memory.read(&load.spans, &mut bytes)?;
-            read(load.job, &bytes, queue)
+        let directly = |piece: RingPiece<C>, queue: &Queue<RingPiece<C>, R>| {
+            let mut bytes = vec![0; piece.bytes()];
+            memory.read(&piece.spans, &mut bytes)?;
+            read(piece.contents, &bytes, queue)
         };
-        let request = |lane: &mut (dyn Lane + 'static), buffer, queue: &Queue<Load<J>, R>| -> Result<_> {
-            while let Some((ticket, load)) = queue.take() {
-                let bytes = load.bytes();
-                if bytes <= self.largest_load() {
-                    memory.copy(lane, buffer, Direction::ToHost, &load.spans)?;
-                    return Ok(Some((ticket, load.job, buffer, bytes)));
+        let request =
+            |lane: &mut (dyn Lane + 'static), buffer, queue: &Queue<RingPiece<C>, R>| -> Result<_> {
+                while let Some((ticket, piece)) = queue.take() {
+                    let bytes = piece.bytes();
+                    if bytes <= self.buffer_bytes() {
+                        memory.copy(lane, buffer, Direction::ToHost, &piece.spans)?;
+                        return Ok(Some((ticket, piece.contents, buffer, bytes)));
+                    }
+                    queue.finish(ticket, directly(piece, queue)?);
                 }
-                queue.finish(ticket, directly(load, queue)?);
-            }
-            Ok(None)
-        };
-        self.share(memory, pace, loads, directly, |lane, queue| {
+                Ok(None)
+            };
+        self.on_lanes(memory, schedule, pieces, directly, |lane, queue| {
             let mut next = request(lane, 0, queue)?;
-            while let Some((ticket, job, buffer, bytes)) = next {
+            while let Some((ticket, contents, buffer, bytes)) = next {
                 next = request(lane, (buffer + 1) % BUFFERS_PER_LANE, queue)?;
                 let bytes = &lane.idle_buffer(buffer)?[..bytes];
-                queue.finish(ticket, read(job, bytes, queue)?);
+                queue.finish(ticket, read(contents, bytes, queue)?);
             }
             Ok(())
         })
     }
 
-    /// Has each thread that finds a free lane `work` through the loads with it. No thread ever
+    /// Has each thread that finds a free lane `work` through the pieces with it. No thread ever
     /// waits for a lane, so transfers cannot deadlock, not even one that starts inside another:
-    /// while all are taken, the calling thread moves its loads `directly`.
-    fn share<J: Send, R: Send>(
+    /// while all are taken, the calling thread moves its pieces `directly`.
+    fn on_lanes<C: Send, R: Send>(
         &self,
         memory: &Allocation,
-        pace: Pace,
-        loads: Vec<Load<J>>,
-        directly: impl Fn(Load<J>, &Queue<Load<J>, R>) -> Result<R> + Sync,
-        work: impl Fn(&mut (dyn Lane + 'static), &Queue<Load<J>, R>) -> Result<()> + Sync,
+        schedule: CopySchedule,
+        pieces: Vec<RingPiece<C>>,
+        directly: impl Fn(RingPiece<C>, &Queue<RingPiece<C>, R>) -> Result<R> + Sync,
+        work: impl Fn(&mut (dyn Lane + 'static), &Queue<RingPiece<C>, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
-        let is_small = !pace.grows
-            && loads.len() <= 4
-            && loads.iter().map(Load::bytes).sum::<usize>() <= self.sizes.direct_bytes;
-        let most_workers = if is_small { 1 } else { pace.most_lanes() };
-        let (work_for, has_jobs): (_, fn(&Queue<_, _>) -> _) =
-            if pace.grows { (usize::MAX, Queue::wait_for_jobs) } else { (loads.len(), Queue::has_jobs) };
-        self.crew.share(most_workers, work_for, loads, |number, queue| {
-            while has_jobs(queue) {
+        let is_small = !schedule.grows
+            && pieces.len() <= 4
+            && pieces.iter().map(RingPiece::bytes).sum::<usize>() <= self.sizes.direct_bytes;
+        let most_workers = if is_small { 1 } else { schedule.most_lanes() };
+        let (work_for, has_tasks): (_, fn(&Queue<_, _>) -> _) = if schedule.grows {
+            (usize::MAX, Queue::wait_for_tasks)
+        } else {
+            (pieces.len(), Queue::has_tasks)
+        };
+        self.workers.distribute(most_workers, work_for, pieces, |number, queue| {
+            while has_tasks(queue) {
                 if !is_small && let Some(mut lane) = self.free_lane(number, memory) {
-                    // A job that this thread has added is its to do: the others may have left, and
+                    // A task that this thread has added is its to do: the others may have left, and
                     // another transfer may take the lane the moment it is free.
-                    while queue.has_jobs() {
+                    while queue.has_tasks() {
                         work(&mut **lane, queue)?;
                     }
                 } else if number > 0 {
                     break;
-                } else if let Some((ticket, load)) = queue.take() {
-                    queue.finish(ticket, directly(load, queue)?);
+                } else if let Some((ticket, piece)) = queue.take() {
+                    queue.finish(ticket, directly(piece, queue)?);
                 }
             }
             Ok(())
@@ -162,7 +166,7 @@ impl Ring {
     ) -> R {
         match self.free_lane(0, memory) {
             Some(mut lane) => work(&mut **lane),
-            None => work(&mut *PageableLane::boxed(self.largest_load())),
+            None => work(&mut *PageableLane::boxed(self.buffer_bytes())),
         }
     }
 
@@ -172,8 +176,8 @@ impl Ring {
         let mut lane = lanes.find_map(Mutex::try_lock)?;
         if lane.is_none() {
             let bytes = self.sizes.buffer_bytes;
-            let pinned = memory.port().backend.lane(bytes);
-            memory.port().counters.lock().pinned_bytes +=
+            let pinned = memory.backend().inner.lane(bytes);
+            memory.backend().counters.lock().pinned_bytes +=
                 if pinned.is_ok() { BUFFERS_PER_LANE * bytes } else { 0 };
             // If the device itself is at fault, the first copy says so.
             *lane = Some(pinned.unwrap_or_else(|_| PageableLane::boxed(bytes)));

@@ -1,19 +1,19 @@
 //! Sends a planned image through the ring.
 
-use super::pace::FEW_ROWS_BYTES;
-use super::ring::{Load, Ring};
+use super::ring::{Ring, RingPiece};
+use super::schedule::FEW_ROWS_BYTES;
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::cache;
 use crate::image::pack::Plan;
+use crate::image::tuning::cache;
 use crate::layout::Span;
 
 /// Writes all of the image but its scratch arrays.
 pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
-    let pace = ring.sizes.pace(plan.outline);
+    let schedule = ring.sizes.schedule(plan.stats);
     // A table's piece is as many short copies as it has columns, so it is never made small.
-    let pieces =
-        plan.pieces(|before, is_table| if is_table { ring.largest_load() } else { pace.load_bytes(before) });
+    let pieces = plan
+        .pieces(|before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) });
 
     // A few rows with a large heap are set aside, to go in one copy with those of the other pieces.
     let is_alone = pieces.len() == 1;
@@ -23,7 +23,7 @@ pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
     let few: Vec<_> = few.map(Option::unwrap_or_default).collect();
     let (mut aside, mut aside_spans) = (vec![0; few.iter().map(ExactSizeIterator::len).sum()], Vec::new());
     let (mut room, mut before) = (&mut aside[..], 0);
-    let loads = pieces.into_iter().zip(few).map(|(piece, rows)| {
+    let pieces = pieces.into_iter().zip(few).map(|(piece, rows)| {
         let (mut spans, part) =
             (piece.spans(), room.split_off_mut(..rows.len()).expect("it has room for all"));
         if !rows.is_empty() {
@@ -32,12 +32,12 @@ pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
             let at = aside_spans.last().map_or(0, Span::host_end);
             Span::append(&mut aside_spans, rows, at);
         }
-        let stays_cached = pace.stays_cached(before, plan.outline.bytes);
+        let stays_cached = schedule.stays_cached(before, plan.stats.bytes);
         before += piece.bytes();
-        Load { spans, job: (piece, part, stays_cached) }
+        RingPiece { spans, contents: (piece, part, stays_cached) }
     });
-    ring.send(memory, pace, loads.collect(), |(piece, aside, stays_cached), buffer| {
-        plan.pack_in_shares(&piece, pace.share_bytes(), memory.bounds(), buffer, &ring.crew)?;
+    ring.send(memory, schedule, pieces.collect(), |(piece, aside, stays_cached), buffer| {
+        plan.pack_in_parallel(&piece, schedule.task_bytes(), memory.bounds(), buffer, &ring.workers)?;
         if stays_cached {
             cache::demote(buffer);
         }
@@ -48,5 +48,5 @@ pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
         memory.write(&aside_spans, &aside)?;
     }
 
-    plan.spare.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))
+    plan.spare_capacity.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))
 }

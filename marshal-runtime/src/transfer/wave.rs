@@ -2,23 +2,23 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::batch::{Batch, Scope, batches, fetch_few_rows};
-use super::pace::Pace;
-use super::ring::{Load, Ring};
+use super::read_piece::{ReadKind, ReadPiece, fetch_few_rows, pieces};
+use super::ring::{Ring, RingPiece};
+use super::schedule::CopySchedule;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
-use crate::image::unpack::{Audit, Pending};
+use crate::image::unpack::{Pending, ReadContext};
 use crate::queue::Queue;
 
 /// What the waves of one read share.
 pub struct Fetcher<'a, 'v> {
     pub ring: &'a Ring,
-    pub pace: Pace,
+    pub schedule: CopySchedule,
     pub memory: &'a Allocation,
     pub map: &'a Map,
-    pub scope: Scope,
-    pub audit: &'a Audit<'v, 'a>,
+    pub kind: ReadKind,
+    pub context: &'a ReadContext<'v, 'a>,
     /// All of a small image, or the blocks of one that has few.
     pub front: Vec<u8>,
     /// How many bytes may be fetched before it would have been cheaper to fetch everything once.
@@ -26,8 +26,8 @@ pub struct Fetcher<'a, 'v> {
 }
 
 impl<'v> Fetcher<'_, 'v> {
-    pub fn batches(&self, reads: Vec<Pending<'v>>) -> Vec<Batch<'v>> {
-        batches(reads, self.ring, self.pace, self.map, self.scope)
+    pub fn pieces(&self, reads: Vec<Pending<'v>>) -> Vec<ReadPiece<'v>> {
+        pieces(reads, self.ring, self.schedule, self.map, self.kind)
     }
 
     pub fn spend(&self, bytes: usize) {
@@ -40,40 +40,40 @@ impl<'v> Fetcher<'_, 'v> {
         self.budget.load(Ordering::Relaxed) == 0
     }
 
-    /// Completes `batches`, and returns the reads that they leave.
-    pub fn fetch(&self, mut batches: Vec<Batch<'v>>) -> Result<Vec<Pending<'v>>> {
-        batches.iter_mut().for_each(|batch| batch.take_rows_from(&self.front));
-        fetch_few_rows(&mut batches, self.memory)?;
+    /// Completes `pieces`, and returns the reads that they leave.
+    pub fn fetch(&self, mut pieces: Vec<ReadPiece<'v>>) -> Result<Vec<Pending<'v>>> {
+        pieces.iter_mut().for_each(|piece| piece.take_rows_from(&self.front));
+        fetch_few_rows(&mut pieces, self.memory)?;
         // A tree has many waves, each of which would wait for its slowest thread.
-        let is_tree = batches.len() > 1 && self.map.is_large_and_deep();
-        let pace = if is_tree { self.pace.growing() } else { self.pace };
-        let loads = batches.into_iter().map(|batch| self.load(batch)).collect();
-        let left = self.ring.fetch_growing(self.memory, pace, loads, |batch, bytes, queue| {
-            let reads = batch.complete(bytes, self.map, self.audit, &self.ring.crew)?;
-            Ok(if pace.grows && !self.has_overspent() { self.add_large(reads, queue) } else { reads })
+        let is_tree = pieces.len() > 1 && self.map.is_large_and_deep();
+        let schedule = if is_tree { self.schedule.growing() } else { self.schedule };
+        let pieces = pieces.into_iter().map(|piece| self.for_ring(piece)).collect();
+        let left = self.ring.fetch_growing(self.memory, schedule, pieces, |piece, bytes, queue| {
+            let reads = piece.complete(bytes, self.map, self.context, &self.ring.workers)?;
+            Ok(if schedule.grows && !self.has_overspent() { self.add_large(reads, queue) } else { reads })
         })?;
         Ok(left.into_iter().flatten().collect())
     }
 
-    fn load(&self, batch: Batch<'v>) -> Load<Batch<'v>> {
-        let load = Load { spans: batch.spans(), job: batch };
-        self.spend(load.bytes());
-        load
+    fn for_ring(&self, piece: ReadPiece<'v>) -> RingPiece<ReadPiece<'v>> {
+        let piece = RingPiece { spans: piece.spans(), contents: piece };
+        self.spend(piece.bytes());
+        piece
     }
 
     /// Adds those of `reads` that are worth a copy to the wave that is under way, and returns the others.
     fn add_large(
         &self,
         reads: Vec<Pending<'v>>,
-        queue: &Queue<Load<Batch<'v>>, Vec<Pending<'v>>>,
+        queue: &Queue<RingPiece<ReadPiece<'v>>, Vec<Pending<'v>>>,
     ) -> Vec<Pending<'v>> {
         let mut small = Vec::new();
-        for mut batch in self.batches(reads) {
-            if batch.bytes() >= self.ring.largest_load() / 16 {
-                batch.take_rows_from(&self.front);
-                queue.add(self.load(batch));
+        for mut piece in self.pieces(reads) {
+            if piece.bytes() >= self.ring.buffer_bytes() / 16 {
+                piece.take_rows_from(&self.front);
+                queue.add(self.for_ring(piece));
             } else {
-                small.extend(batch.into_reads());
+                small.extend(piece.into_reads());
             }
         }
         small

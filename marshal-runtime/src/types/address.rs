@@ -5,9 +5,9 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::Type;
 
@@ -44,16 +44,16 @@ unsafe impl<T: Element> Element for DevicePointer<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         u64::marshal_pack(&this.0, slot, sink)
     }
 
     #[inline(always)]
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         u64::marshal_unpack(&mut this.0, source, reader)
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Self::NULL);
     }
 }

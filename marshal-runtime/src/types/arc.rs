@@ -4,11 +4,11 @@ use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 
 use super::pointer::follow_one;
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::Shared;
-use crate::image::unpack::{Blanks, Pile, Reader, Text, dismantle, release};
+use crate::image::unpack::{DropStack, Placeholders, Reader, Text, dismantle, release};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
@@ -17,13 +17,13 @@ fn exclusive<'a, V: ?Sized>(
     arc: &'a mut Arc<V>,
     fits: bool,
     reader: &mut Reader,
-    fresh: impl FnOnce(&mut Reader) -> Walk<Arc<V>>,
-) -> Walk<&'a mut V>
+    fresh: impl FnOnce(&mut Reader) -> BoxedResult<Arc<V>>,
+) -> BoxedResult<&'a mut V>
 where
     Arc<V>: Element,
 {
     if !fits || Arc::get_mut(arc).is_none() {
-        dismantle(&mut [mem::replace(arc, fresh(reader)?)], &mut reader.blanks);
+        dismantle(&mut [mem::replace(arc, fresh(reader)?)], &mut reader.placeholders);
     }
     Ok(Arc::get_mut(arc).expect("nothing else can reach it"))
 }
@@ -38,30 +38,31 @@ unsafe impl<T: Element> Element for Arc<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.share(slot, One(&**this), || Arc::strong_count(this))
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         reader.share(source, 1, this, |arc, reader| {
             reader.check_pointer(source, T::MARSHAL_TYPE, 1)?;
-            let fresh = |reader: &mut Reader| reader.create(source, T::MARSHAL_TYPE, Blanks::unique_arc);
+            let fresh =
+                |reader: &mut Reader| reader.create(source, T::MARSHAL_TYPE, Placeholders::unique_arc);
             follow_one(exclusive(arc, true, reader, fresh)?, source, reader)
         })
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-        place.write(blanks.shared_arc());
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
+        place.write(placeholders.shared_arc());
     }
 
     /// Which holder is the last shows only when the others have been dropped, so each is cut off.
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::MARSHAL_TYPE.flat && pile.blanks.can_create(T::MARSHAL_TYPE) {
-            let holder = mem::replace(this, pile.blanks.shared_arc());
-            pile.push(holder, |arc, pile| release(arc, &mut |target| pile.enter([target])));
+        if !T::MARSHAL_TYPE.flat && drop_stack.placeholders.can_create(T::MARSHAL_TYPE) {
+            let holder = mem::replace(this, drop_stack.placeholders.shared_arc());
+            drop_stack.push(holder, |arc, drop_stack| release(arc, &mut |target| drop_stack.enter([target])));
         }
     }
 }
@@ -75,12 +76,12 @@ unsafe impl<T: Element> Element for Arc<[T]> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len());
         sink.share(slot, &this[..], || Arc::strong_count(this))
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         let len = source.word(1);
         reader.share(source, len, this, |arc, reader| {
             let (region, fits) = (reader.locate(source, T::MARSHAL_TYPE, len, None)?, arc.len() == len);
@@ -92,16 +93,17 @@ unsafe impl<T: Element> Element for Arc<[T]> {
         })
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Arc::default());
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
         if !T::MARSHAL_TYPE.flat && !this.is_empty() {
-            pile.push(mem::take(this), |arc, pile| release(arc, &mut |items| pile.enter(items)));
+            drop_stack
+                .push(mem::take(this), |arc, drop_stack| release(arc, &mut |items| drop_stack.enter(items)));
         }
     }
 }
@@ -121,16 +123,16 @@ unsafe impl Element for Arc<str> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len());
         sink.share(slot, &this[..], || Arc::strong_count(this))
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         reader.share(source, source.word(1), this, |arc, reader| reader.follow_text(source, arc))
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Arc::default());
     }
 }

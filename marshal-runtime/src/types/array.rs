@@ -4,13 +4,13 @@ use std::mem::MaybeUninit;
 use std::ops::RangeBounds;
 
 use super::slice::range_turn;
-use crate::error::{Step, Walk};
+use crate::error::{BoxedResult, Step};
 use crate::image::route::{ArrayTable, At, Turn, turn};
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
 
-// SAFETY: an array has no bytes but its elements', in order, on both sides, and `blank` writes each.
+// SAFETY: an array has no bytes but its elements', in order, on both sides, and `placeholder` writes each.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const MARSHAL_TYPE: &'static Type = &Type::array(T::MARSHAL_TYPE, N);
     const MARSHAL_PACKS_AS_IS: bool = T::MARSHAL_PACKS_AS_IS;
@@ -21,7 +21,7 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     type MarshalColumns = ArrayTable<Self>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         if let Some(bytes) = as_bytes(this) {
             sink.put(slot.offset, bytes);
         } else if S::WRITES || !T::MARSHAL_TYPE.flat {
@@ -37,7 +37,7 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 
     #[inline(always)]
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         let ty = T::MARSHAL_TYPE;
         match as_bytes_mut(this) {
             Ok(memory) => memory.copy_from_slice(source.bytes),
@@ -55,16 +55,16 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
     }
 
     #[inline]
-    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
         // SAFETY: an array that may be uninitialised is laid out as an array of elements that may be.
-        blanks.write(unsafe { &mut *place.as_mut_ptr().cast::<[MaybeUninit<T>; N]>() });
+        placeholders.write(unsafe { &mut *place.as_mut_ptr().cast::<[MaybeUninit<T>; N]>() });
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
-        pile.enter(this);
+        drop_stack.enter(this);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::bare::Length;
 use super::slice::Sequence;
-use crate::error::{Error, Walk};
+use crate::error::{BoxedResult, Error};
 use crate::image::pack::items::Contiguous;
 use crate::image::unpack::Reader;
 use crate::image::{Element, Sink, Slot, Source, type_of};
@@ -49,7 +49,7 @@ pub fn pack<'v, V: Sequence>(
     capacity: impl Length,
     slot: &Slot,
     sink: &mut impl Sink<'v>,
-) -> Walk {
+) -> BoxedResult {
     let items = array.items();
     let Some(room) = capacity.try_into().ok().filter(|&room| room >= items.len()) else {
         return Err(
@@ -63,7 +63,7 @@ pub fn pack<'v, V: Sequence>(
 }
 
 #[inline]
-pub fn unpack<'v>(array: &'v mut impl Sequence, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+pub fn unpack<'v>(array: &'v mut impl Sequence, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
     let (len, capacity) = (source.word(1), source.word(2));
     if len > capacity {
         return Err(Error::overflow(&reader.path_to(source), len, capacity).into());

@@ -4,15 +4,15 @@ use std::ffi::{CStr, CString};
 use std::mem::MaybeUninit;
 
 use super::bare::describe;
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::{Holder, LengthRule, Type};
+use crate::layout::{HostPointer, LengthRule, Type};
 
 #[inline]
-fn follow<'v, S>(string: &'v mut S, source: &Source, reader: &mut Reader<'v, '_>) -> Walk
+fn follow<'v, S>(string: &'v mut S, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult
 where
     S: AsRef<CStr> + for<'a> From<&'a CStr> + Send,
 {
@@ -29,24 +29,24 @@ macro_rules! c_string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
         // SAFETY: it claims neither constant.
         unsafe impl Element for $string {
-            const MARSHAL_TYPE: &'static Type = &describe(LengthRule::Nul, Holder::Owned, false, || Type::C_CHAR);
+            const MARSHAL_TYPE: &'static Type = &describe(LengthRule::Nul, HostPointer::Owned, false, || Type::C_CHAR);
 
             type MarshalShape = $shape;
             type DevicePath = At<CStr>;
             type MarshalColumns = At<[CString]>;
 
             #[inline]
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 sink.point(slot, this.to_bytes_with_nul())
             }
 
             $(
                 #[inline]
-                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     follow(this, source, reader)
                 }
 
-                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                     place.write($owned::default());
                 }
             )?

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::mem::MaybeUninit;
 
 use super::pointer::follow_one;
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::items::One;
 use crate::image::route::At;
-use crate::image::unpack::blank::moving;
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::placeholder::moving;
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::Type;
 
@@ -24,25 +24,25 @@ macro_rules! cow {
             type MarshalColumns = At<[$like]>;
 
             #[inline(always)]
-            fn marshal_pack<'v, S: Sink<'v>>($this: &'v Self, $slot: &Slot, $sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>($this: &'v Self, $slot: &Slot, $sink: &mut S) -> BoxedResult {
                 $pack
             }
 
             #[inline]
-            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                 $unpack(moving::<Self, _>(|| this.to_mut()), source, reader)
             }
 
-            fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+            fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
                 if !Self::MARSHAL_TYPE.can_be_empty {
-                    blanks.charge(<$target>::MARSHAL_TYPE);
+                    placeholders.charge(<$target>::MARSHAL_TYPE);
                 }
-                moving::<Self, _>(|| _ = place.write(Cow::Owned(blanks.value())));
+                moving::<Self, _>(|| _ = place.write(Cow::Owned(placeholders.value())));
             }
 
-            fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+            fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
                 if let Cow::Owned(owned) = this {
-                    pile.enter([owned]);
+                    drop_stack.enter([owned]);
                 }
             }
         }

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::{Items, pack_flat};
 use crate::image::route::At;
 use crate::image::shape::Owned;
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Form, Type, WORD};
 
@@ -24,11 +24,11 @@ impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
     }
 
     #[inline(always)]
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         T::marshal_pack(&self[row], slot, sink)
     }
 
-    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> BoxedResult {
         let (front, back) = self.as_slices();
         let back = &back[rows.start.saturating_sub(front.len())..rows.end.saturating_sub(front.len())];
         let front = &front[rows.start.min(front.len())..rows.end.min(front.len())];
@@ -46,12 +46,12 @@ unsafe impl<T: Element> Element for VecDeque<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len());
         sink.point(slot, this)
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         let region = reader.locate(source, T::MARSHAL_TYPE, source.word(1), None)?;
         let mut items = Vec::from(mem::take(this));
         let resized = reader.resize(source, &mut items, region.len);
@@ -59,16 +59,16 @@ unsafe impl<T: Element> Element for VecDeque<T> {
         resized.and_then(|()| reader.follow(source, region, this.make_contiguous(), Form::Array))
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Self::new());
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
         if !T::MARSHAL_TYPE.flat && !this.is_empty() {
-            pile.push(mem::take(this), |mut items, pile| pile.enter(&mut items));
+            drop_stack.push(mem::take(this), |mut items, drop_stack| drop_stack.enter(&mut items));
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
-use crate::image::unpack::blank::moving;
-use crate::image::unpack::{Blanks, Reader, dismantle};
+use crate::error::BoxedResult;
+use crate::image::unpack::placeholder::moving;
+use crate::image::unpack::{Placeholders, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source, variant_in};
 use crate::layout::Kind;
 
@@ -12,8 +12,8 @@ use crate::layout::Kind;
 pub trait Variants: Element + Sized {
     fn variant(this: &Self) -> usize;
 
-    /// As [`Element::marshal_blank`], for one variant.
-    fn blank_variant(variant: usize, blanks: &mut Blanks) -> Self;
+    /// As [`Element::marshal_placeholder`], for one variant.
+    fn placeholder_variant(variant: usize, placeholders: &mut Placeholders) -> Self;
 }
 
 const fn tag_size<T: Variants>() -> usize {
@@ -31,21 +31,21 @@ pub fn pack_tag<'v, T: Variants>(this: &T, slot: &Slot, sink: &mut impl Sink<'v>
 
 /// Makes `this` the variant that `source` holds, keeping its fields if it is that already.
 #[inline(always)]
-pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reader) -> Walk {
+pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reader) -> BoxedResult {
     let variant = variant_in(T::MARSHAL_TYPE.variants(), &source.bytes[..const { tag_size::<T>() }]);
     let variant = variant.map_err(|reason| reader.refuse(source, reason))?;
     if variant != T::variant(this) {
-        reader.create(source, T::MARSHAL_TYPE.variants()[variant].body.ty, |blanks| {
-            blanks.refund(T::MARSHAL_TYPE.variants()[T::variant(this)].body.ty);
-            dismantle(std::slice::from_mut(this), blanks);
-            moving::<T, _>(|| *this = T::blank_variant(variant, blanks));
+        reader.create(source, T::MARSHAL_TYPE.variants()[variant].body.ty, |placeholders| {
+            placeholders.refund(T::MARSHAL_TYPE.variants()[T::variant(this)].body.ty);
+            dismantle(std::slice::from_mut(this), placeholders);
+            moving::<T, _>(|| *this = T::placeholder_variant(variant, placeholders));
         })?;
     }
     Ok(())
 }
 
 #[inline]
-pub fn blank<T: Variants>(place: &mut MaybeUninit<T>, blanks: &mut Blanks) {
-    let variant = blanks.variant(T::MARSHAL_TYPE);
-    moving::<T, _>(|| _ = place.write(T::blank_variant(variant, blanks)));
+pub fn placeholder<T: Variants>(place: &mut MaybeUninit<T>, placeholders: &mut Placeholders) {
+    let variant = placeholders.variant(T::MARSHAL_TYPE);
+    moving::<T, _>(|| _ = place.write(T::placeholder_variant(variant, placeholders)));
 }

@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 
 use glam::*;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Argument, Member, Name, Type};
 
@@ -29,12 +29,16 @@ macro_rules! stored_as {
             type MarshalColumns = At<[Self]>;
 
             #[inline(always)]
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 sink.temporary::<$parts>(slot, $to(this))
             }
 
             #[inline(always)]
-            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+            fn marshal_unpack<'v>(
+                this: &'v mut Self,
+                source: &Source,
+                reader: &mut Reader<'v, '_>,
+            ) -> BoxedResult {
                 let source = source.inner(0, <$parts>::MARSHAL_TYPE);
                 reader.convert::<$parts>(&source, $to(this), |parts, _| {
                     *this = $from(parts);
@@ -42,7 +46,7 @@ macro_rules! stored_as {
                 })
             }
 
-            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                 place.write(Self::default());
             }
         }

@@ -6,11 +6,11 @@ use std::mem::{self, MaybeUninit};
 use std::sync::OnceLock;
 
 use super::record::{builtin, record};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::At;
 use crate::image::shape::Owned;
-use crate::image::unpack::{Blanks, Pile, Reader, dismantle};
+use crate::image::unpack::{DropStack, Placeholders, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Pointer, Type, WORD};
 
@@ -57,7 +57,7 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
     }
 
     #[inline]
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         let (key, value) = self.1.get_or_init(|| {
             let mut entries: Vec<_> = self.0.entries().collect();
             entries.sort_unstable_by_key(|(key, _)| *key);
@@ -69,11 +69,11 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
 }
 
 /// Keys cannot change in place, so the entries are taken out, overwritten and put back.
-fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
     reader.convert(source, map.take_sorted(), |entries, _| {
         let count = entries.len();
         for Entry { key, value } in entries {
-            dismantle(map.add(key, value).as_mut_slice(), &mut Blanks::new());
+            dismantle(map.add(key, value).as_mut_slice(), &mut Placeholders::new());
         }
         if map.count() == count { Ok(()) } else { Err("two of its entries have the same key".to_owned()) }
     })
@@ -117,22 +117,22 @@ macro_rules! keyed {
             type MarshalColumns = At<[Self]>;
 
             #[inline]
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, Sorted(this, OnceLock::new()))
             }
 
-            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+            fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                 unpack(this, source, reader)
             }
 
-            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                 place.write(Self::default());
             }
 
-            fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+            fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
                 if !Sorted::<Self>::TYPE.flat && !this.is_empty() {
-                    pile.push_owner(this.take_entries().collect::<Vec<_>>());
+                    drop_stack.push_owner(this.take_entries().collect::<Vec<_>>());
                 }
             }
         }

@@ -3,9 +3,9 @@
 use std::marker::{PhantomData, PhantomPinned};
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
-use crate::image::unpack::Blanks;
+use crate::image::unpack::Placeholders;
 use crate::image::{Element, Sink, Slot};
 use crate::layout::Type;
 
@@ -21,11 +21,11 @@ macro_rules! marker {
             type DevicePath = At<Self>;
             type MarshalColumns = At<[Self]>;
 
-            fn marshal_pack<'v, S: Sink<'v>>(_: &Self, _: &Slot, _: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(_: &Self, _: &Slot, _: &mut S) -> BoxedResult {
                 Ok(())
             }
 
-            fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+            fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                 place.write(Default::default());
             }
         }

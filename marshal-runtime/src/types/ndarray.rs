@@ -7,11 +7,11 @@ use std::mem::{self, MaybeUninit};
 
 use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, IxDyn, ShapeBuilder};
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{Blanks, Pile, Reader, unpack_flat};
+use crate::image::unpack::{DropStack, Placeholders, Reader, unpack_flat};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Argument, Form, Member, Name, Type, WORD};
 
@@ -42,7 +42,7 @@ impl<'v, T: Element, D: Dimension + 'v> Items<'v> for Gathered<'v, T, D> {
     }
 
     #[inline]
-    fn pack<S: Sink<'v>>(&self, mut row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, mut row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         let mut index = self.0.raw_dim();
         for along in index.slice_mut().iter_mut().rev() {
             (*along, row) = (row % *along, row / *along);
@@ -55,7 +55,7 @@ fn pack<'v, T: Element, A: Data<Elem = T>, S: Sink<'v>, const N: usize>(
     array: &'v ArrayBase<A, Dim<[usize; N]>>,
     slot: &Slot,
     sink: &mut S,
-) -> Walk
+) -> BoxedResult
 where
     Dim<[usize; N]>: Dimension,
 {
@@ -80,7 +80,7 @@ fn unpack<'v, T: Element, const N: usize>(
     array: &'v mut Array<T, Dim<[usize; N]>>,
     source: &Source,
     reader: &mut Reader<'v, '_>,
-) -> Walk
+) -> BoxedResult
 where
     Dim<[usize; N]>: Dimension,
 {
@@ -129,23 +129,23 @@ macro_rules! arrays {
             type DevicePath = At<Array<T, Dim<[usize; N]>>>;
             type MarshalColumns = At<[Array<T, Dim<[usize; N]>>]>;
 
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 pack(this, slot, sink)
             }
 
             $(
-                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     unpack(this, source, reader)
                 }
 
-                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                     place.write($owned::from_shape_vec(<Dim<[usize; N]> as Dimension>::zeros(N), Vec::new()).expect("it has at least one axis"));
                 }
 
-                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
+                fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
                     if !T::MARSHAL_TYPE.flat && !this.is_empty() {
-                        let whole = mem::replace(this, pile.blanks.value());
-                        pile.push_owner(whole.into_raw_vec_and_offset().0);
+                        let whole = mem::replace(this, drop_stack.placeholders.value());
+                        drop_stack.push_owner(whole.into_raw_vec_and_offset().0);
                     }
                 }
             )?

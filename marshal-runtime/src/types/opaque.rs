@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::Raw;
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
 
@@ -72,7 +72,7 @@ unsafe impl Send for HostAddress {}
 // SAFETY: as above.
 unsafe impl Sync for HostAddress {}
 
-// SAFETY: it claims neither constant, and its `blank` panics.
+// SAFETY: it claims neither constant, and its `placeholder` panics.
 unsafe impl Element for HostAddress {
     const MARSHAL_TYPE: &'static Type = &u64::MARSHAL_TYPE.host_made();
 
@@ -81,7 +81,7 @@ unsafe impl Element for HostAddress {
     type MarshalColumns = At<[u64]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset, this.0.addr());
         Ok(())
     }
@@ -96,7 +96,7 @@ unsafe impl<T: Copy> Send for Bytes<T> {}
 // SAFETY: as above.
 unsafe impl<T: Copy> Sync for Bytes<T> {}
 
-// SAFETY: its bytes are initialised and may be anything, and `blank` zeroes them.
+// SAFETY: its bytes are initialised and may be anything, and `placeholder` zeroes them.
 unsafe impl<T: Copy> Element for Bytes<T> {
     const MARSHAL_TYPE: &'static Type = &Type::opaque(size_of::<T>(), align_of::<T>());
     const MARSHAL_PACKS_AS_IS: bool = true;
@@ -107,20 +107,20 @@ unsafe impl<T: Copy> Element for Bytes<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put(slot.offset, as_bytes(std::slice::from_ref(this)).expect("it packs as it is"));
         Ok(())
     }
 
     #[inline(always)]
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, _: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, _: &mut Reader<'v, '_>) -> BoxedResult {
         if let Ok(bytes) = as_bytes_mut(std::slice::from_mut(this)) {
             bytes.copy_from_slice(source.bytes);
         }
         Ok(())
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Self(MaybeUninit::zeroed()));
     }
 }

@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::{At, Turn, turn};
-use crate::image::unpack::blank::moving;
-use crate::image::unpack::{Blanks, Pile, Reader, dismantle};
+use crate::image::unpack::placeholder::moving;
+use crate::image::unpack::{DropStack, Placeholders, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Kind, Type};
 
@@ -26,7 +26,7 @@ unsafe impl<T: Element> Element for Option<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         let Some(value) = this else { return Ok(()) };
         if const { has_flag::<T>() } {
             bool::marshal_pack(&true, slot, sink)?;
@@ -35,7 +35,7 @@ unsafe impl<T: Element> Element for Option<T> {
     }
 
     #[inline(always)]
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         let present = match source.bytes[0] {
             _ if const { !has_flag::<T>() } => source.word(0) != 0,
             flag @ 0..=1 => flag == 1,
@@ -46,10 +46,11 @@ unsafe impl<T: Element> Element for Option<T> {
             }
         };
         if present && this.is_none() {
-            reader
-                .create(source, T::MARSHAL_TYPE, |blanks| moving::<T, _>(|| *this = Some(blanks.value())))?;
+            reader.create(source, T::MARSHAL_TYPE, |placeholders| {
+                moving::<T, _>(|| *this = Some(placeholders.value()))
+            })?;
         } else if !present && this.is_some() {
-            dismantle(this.as_mut_slice(), &mut reader.blanks);
+            dismantle(this.as_mut_slice(), &mut reader.placeholders);
             moving::<T, _>(|| *this = None);
         }
         let Some(value) = this else { return Ok(()) };
@@ -57,15 +58,15 @@ unsafe impl<T: Element> Element for Option<T> {
     }
 
     #[inline(always)]
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         moving::<T, _>(|| _ = place.write(None));
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
-        pile.enter(this);
+        drop_stack.enter(this);
     }
 }
 

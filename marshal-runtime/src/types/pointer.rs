@@ -3,17 +3,21 @@
 use std::mem::{self, MaybeUninit};
 use std::slice;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type};
 
 /// Reads the one element that the pointer in `source` leads to.
 #[inline(always)]
-pub fn follow_one<'v, T: Element>(target: &'v mut T, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+pub fn follow_one<'v, T: Element>(
+    target: &'v mut T,
+    source: &Source,
+    reader: &mut Reader<'v, '_>,
+) -> BoxedResult {
     let region = reader.locate(source, T::MARSHAL_TYPE, 1, None)?;
     reader.follow(source, region, slice::from_mut(target), Form::One)
 }
@@ -28,29 +32,32 @@ unsafe impl<T: Element> Element for Box<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.point(slot, One(&**this))
     }
 
     #[inline(always)]
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         follow_one(&mut **this, source, reader)
     }
 
     #[inline]
-    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-        place.write(blanks.boxed());
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
+        place.write(placeholders.boxed());
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
-        if !T::MARSHAL_TYPE.flat && pile.is_deep() && pile.blanks.can_create(T::MARSHAL_TYPE) {
-            let whole = mem::replace(this, pile.blanks.boxed());
-            pile.push_owner(whole);
+        if !T::MARSHAL_TYPE.flat
+            && drop_stack.is_deep()
+            && drop_stack.placeholders.can_create(T::MARSHAL_TYPE)
+        {
+            let whole = mem::replace(this, drop_stack.placeholders.boxed());
+            drop_stack.push_owner(whole);
         } else {
-            pile.enter([&mut **this]);
+            drop_stack.enter([&mut **this]);
         }
     }
 }
@@ -64,7 +71,7 @@ unsafe impl<T: Element> Element for &T {
     type MarshalColumns = At<[Box<T>]>;
 
     #[inline(always)]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.point(slot, One(*this))
     }
 }

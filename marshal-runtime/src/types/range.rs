@@ -4,9 +4,9 @@ use std::mem::{self, MaybeUninit};
 use std::ops::{Bound, Range, RangeBounds, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 
 use super::record::{builtin, record};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Reach, Type};
 
@@ -25,7 +25,7 @@ unsafe impl<T: Element> Element for RangeInclusive<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         if let Bound::Excluded(_) = this.end_bound() {
             let reason = "it has been iterated to its end, which its `start` and `end` alone cannot show";
             return Err(sink.refuse(slot, reason.to_owned()));
@@ -34,26 +34,26 @@ unsafe impl<T: Element> Element for RangeInclusive<T> {
         T::marshal_pack(this.end(), &slot.member(const { Self::MARSHAL_TYPE.members()[1] }), sink)
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
-        let blank = reader.create(source, Self::MARSHAL_TYPE, Blanks::value)?;
-        let (start, end) = mem::replace(this, blank).into_inner();
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        let placeholder = reader.create(source, Self::MARSHAL_TYPE, Placeholders::value)?;
+        let (start, end) = mem::replace(this, placeholder).into_inner();
         reader.convert(source, start..end, |ends, _| {
             *this = ends.start..=ends.end;
             Ok(())
         })
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
-        place.write(blanks.value()..=blanks.value());
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
+        place.write(placeholders.value()..=placeholders.value());
     }
 
-    fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>)
+    fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
     {
-        if Reach::of(T::MARSHAL_TYPE).is_recursive && pile.blanks.can_create(T::MARSHAL_TYPE) {
-            let (start, end) = mem::replace(this, pile.blanks.value()).into_inner();
-            pile.enter(&mut [start, end]);
+        if Reach::of(T::MARSHAL_TYPE).is_recursive && drop_stack.placeholders.can_create(T::MARSHAL_TYPE) {
+            let (start, end) = mem::replace(this, drop_stack.placeholders.value()).into_inner();
+            drop_stack.enter(&mut [start, end]);
         }
     }
 }

@@ -9,14 +9,14 @@ macro_rules! record {
         const _: () = {
             use std::mem::{MaybeUninit, offset_of};
 
-            use $crate::error::Walk;
+            use $crate::error::BoxedResult;
             use $crate::image::route::{At, Table, Turn, turn};
-            use $crate::image::unpack::{Blanks, Pile, Reader, blank};
+            use $crate::image::unpack::{Placeholders, DropStack, Reader, placeholder};
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::{Member, Type};
 
             // SAFETY: a struct is its fields and padding. The constants ask each field, `MARSHAL_PACKS_AS_IS`
-            // compares every offset, and `blank` writes every field.
+            // compares every offset, and `placeholder` writes every field.
             unsafe impl<$($T: Element),*> Element for $record {
                 const MARSHAL_TYPE: &'static Type = &Type::record(
                     $name,
@@ -32,25 +32,25 @@ macro_rules! record {
                 type MarshalColumns = Table<Self>;
 
                 #[inline(always)]
-                fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+                fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                     $(<$F>::marshal_pack_member(&this.$field, const { Self::MARSHAL_TYPE.members() }, $index, slot, sink)?;)+
                     Ok(())
                 }
 
                 #[inline(always)]
-                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     $(<$F>::marshal_unpack_member(&mut this.$field, const { Self::MARSHAL_TYPE.members() }, $index, source, reader)?;)+
                     Ok(())
                 }
 
                 #[inline]
-                fn marshal_blank(place: &mut MaybeUninit<Self>, blanks: &mut Blanks) {
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
                     // SAFETY: each field lies in `place`, and they are borrowed one after another.
-                    $(<$F>::marshal_blank(unsafe { blank::part(&raw mut (*place.as_mut_ptr()).$field) }, blanks);)+
+                    $(<$F>::marshal_placeholder(unsafe { placeholder::part(&raw mut (*place.as_mut_ptr()).$field) }, placeholders);)+
                 }
 
-                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
-                    $(<$F>::marshal_shed(&mut this.$field, pile);)+
+                fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
+                    $(<$F>::marshal_detach_children(&mut this.$field, drop_stack);)+
                 }
             }
 

@@ -6,14 +6,14 @@ use std::num::NonZero;
 macro_rules! scalar {
     (
         $rust:ty as $bits:ty, $description:expr,
-        any_bits: $any_bits:literal, zero: $zero:literal, blank: $blank:expr, $check:expr
+        any_bits: $any_bits:literal, zero: $zero:literal, placeholder: $placeholder:expr, $check:expr
     ) => {
         const _: () = {
             use std::mem::MaybeUninit;
 
-            use $crate::error::Walk;
+            use $crate::error::BoxedResult;
             use $crate::image::route::At;
-            use $crate::image::unpack::{Blanks, Reader};
+            use $crate::image::unpack::{Placeholders, Reader};
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::Type;
 
@@ -28,13 +28,13 @@ macro_rules! scalar {
                 type MarshalColumns = At<[Self]>;
 
                 #[inline(always)]
-                fn marshal_pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> Walk {
+                fn marshal_pack<'v, S: Sink<'v>>(this: &Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                     sink.put(slot.offset, bytemuck::bytes_of(this));
                     Ok(())
                 }
 
                 #[inline(always)]
-                fn marshal_unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> Walk {
+                fn marshal_unpack(this: &mut Self, source: &Source, reader: &mut Reader) -> BoxedResult {
                     let bits: $bits = bytemuck::pod_read_unaligned(source.bytes);
                     *this = $check(bits).ok_or_else(|| {
                         reader.refuse(
@@ -49,8 +49,8 @@ macro_rules! scalar {
                 }
 
                 #[inline(always)]
-                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
-                    place.write($blank);
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
+                    place.write($placeholder);
                 }
             }
         };
@@ -61,7 +61,7 @@ macro_rules! numbers {
     ($($rust:ident => $cpp:literal,)*) => {$(
         $crate::types::scalar::scalar!(
             $rust as $rust, &Type::scalar(size_of::<Self>(), stringify!($rust), $cpp),
-            any_bits: true, zero: true, blank: Self::default(), Some
+            any_bits: true, zero: true, placeholder: Self::default(), Some
         );
     )*};
 }
@@ -75,7 +75,7 @@ macro_rules! integers {
         numbers!($rust => $cpp,);
         scalar!(
             NonZero<$rust> as $rust, $rust::MARSHAL_TYPE,
-            any_bits: false, zero: false, blank: Self::MIN, NonZero::new
+            any_bits: false, zero: false, placeholder: Self::MIN, NonZero::new
         );
     )*};
 }
@@ -102,9 +102,9 @@ numbers! {
 
 scalar!(
     bool as u8, &Type::scalar(1, "bool", "bool"),
-    any_bits: false, zero: true, blank: false, |bits| (bits <= 1).then_some(bits == 1)
+    any_bits: false, zero: true, placeholder: false, |bits| (bits <= 1).then_some(bits == 1)
 );
 scalar!(
     char as u32, &Type::scalar(4, "char", "char32_t"),
-    any_bits: false, zero: true, blank: '\0', char::from_u32
+    any_bits: false, zero: true, placeholder: '\0', char::from_u32
 );

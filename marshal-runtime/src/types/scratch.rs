@@ -4,11 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::At;
 use crate::image::shape::Owned;
-use crate::image::unpack::{Blanks, Reader};
+use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
@@ -44,7 +44,7 @@ impl<T> Scratch<T> {
 impl<T: Element> Scratch<T> {
     /// Asks `sink` for the array, and puts its address in `slot`.
     #[inline]
-    pub(super) fn point<'v>(self, slot: &Slot, sink: &mut impl Sink<'v>) -> Walk
+    pub(super) fn point<'v>(self, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult
     where
         T: 'v,
     {
@@ -66,7 +66,7 @@ impl<'v, T: Element + 'v> Items<'v> for Scratch<T> {
         0
     }
 
-    fn pack<S: Sink<'v>>(&self, _: usize, _: &Slot, _: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, _: usize, _: &Slot, _: &mut S) -> BoxedResult {
         unreachable!("a scratch array is always detached, and has no runs")
     }
 }
@@ -80,18 +80,18 @@ unsafe impl<T: Element> Element for Scratch<T> {
     type MarshalColumns = At<[Self]>;
 
     #[inline]
-    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+    fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len);
         this.clone().point(slot, sink)
     }
 
-    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+    fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         reader.check_scratch(source, T::MARSHAL_TYPE, source.word(1))?;
         this.len = source.word(1);
         Ok(())
     }
 
-    fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+    fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
         place.write(Self::default());
     }
 }

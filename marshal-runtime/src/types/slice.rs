@@ -3,10 +3,10 @@
 use std::mem::{self, MaybeUninit};
 use std::ops::RangeBounds;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{Blanks, Pile, Reader};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
@@ -28,7 +28,8 @@ pub trait Sequence: Element + sealed::Owned {
 
     fn items(&self) -> &[Self::Item];
 
-    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [Self::Item]>;
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader)
+    -> BoxedResult<&mut [Self::Item]>;
 
     /// Reads what the pointer in `source` leads to: a table if it has a `stride`, else an array.
     #[inline(always)]
@@ -38,7 +39,7 @@ pub trait Sequence: Element + sealed::Owned {
         len: usize,
         stride: Option<usize>,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk {
+    ) -> BoxedResult {
         let region = reader.locate(source, Self::Item::MARSHAL_TYPE, len, stride)?;
         let items = self.resized(len, source, reader)?;
         reader.follow(source, region, items, Form::Array)
@@ -53,7 +54,7 @@ impl<T: Element> Sequence for Vec<T> {
     }
 
     #[inline(always)]
-    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [T]> {
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> BoxedResult<&mut [T]> {
         reader.resize(source, self, len)?;
         Ok(self)
     }
@@ -66,7 +67,7 @@ impl<T: Element> Sequence for Box<[T]> {
         self
     }
 
-    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> Walk<&mut [T]> {
+    fn resized(&mut self, len: usize, source: &Source, reader: &mut Reader) -> BoxedResult<&mut [T]> {
         let mut items = mem::take(self).into_vec();
         let outcome = reader.resize(source, &mut items, len);
         *self = items.into_boxed_slice();
@@ -85,27 +86,27 @@ macro_rules! slice {
             type MarshalColumns = At<[Vec<T>]>;
 
             #[inline(always)]
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, &this[..])
             }
 
             $(
                 #[inline(always)]
-                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     this.follow(source, source.word(1), None, reader)
                 }
 
                 #[inline(always)]
-                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                     place.write($owned::default());
                 }
 
-                fn marshal_shed<'v>(this: &mut Self, pile: &mut Pile<'v, '_>) where Self: 'v {
-                    if !T::MARSHAL_TYPE.flat && pile.is_deep() && !this.is_empty() {
-                        pile.push_owner(mem::take(this));
+                fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
+                    if !T::MARSHAL_TYPE.flat && drop_stack.is_deep() && !this.is_empty() {
+                        drop_stack.push_owner(mem::take(this));
                     } else {
-                        pile.enter(this.iter_mut());
+                        drop_stack.enter(this.iter_mut());
                     }
                 }
             )?

@@ -3,7 +3,7 @@
 use std::ops::RangeBounds;
 
 use super::slice::{Sequence, range_turn};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::items::Contiguous;
 use crate::image::route::{Table, Turn, turn};
 use crate::image::unpack::Reader;
@@ -27,7 +27,7 @@ pub const fn describe<V: Sequence>() -> &'static Type {
 }
 
 #[inline]
-pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'v>) -> Walk {
+pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult {
     let len = records.items().len();
     sink.put_word(slot.offset + WORD, len);
     sink.put_word(slot.offset + 2 * WORD, Extent::of(V::Item::MARSHAL_TYPE, len, Form::Table).rows);
@@ -35,7 +35,11 @@ pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'
 }
 
 #[inline]
-pub fn unpack<'v>(records: &'v mut impl Sequence, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+pub fn unpack<'v>(
+    records: &'v mut impl Sequence,
+    source: &Source,
+    reader: &mut Reader<'v, '_>,
+) -> BoxedResult {
     records.follow(source, source.word(1), Some(source.word(2)), reader)
 }
 

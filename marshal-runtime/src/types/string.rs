@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{Blanks, Reader, Text};
+use crate::image::unpack::{Placeholders, Reader, Text};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::{Pointer, Type, WORD};
 
@@ -40,19 +40,19 @@ macro_rules! string {
             type MarshalColumns = At<[String]>;
 
             #[inline(always)]
-            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> Walk {
+            fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
                 sink.put_word(slot.offset + WORD, this.len());
                 sink.point(slot, &this[..])
             }
 
             $(
                 #[inline(always)]
-                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> Walk {
+                fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     reader.follow_text(source, this)
                 }
 
                 #[inline(always)]
-                fn marshal_blank(place: &mut MaybeUninit<Self>, _: &mut Blanks) {
+                fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
                     place.write($owned::default());
                 }
             )?

@@ -1,6 +1,6 @@
 //! Where a walker has put a value's targets.
 
-use crate::image::{Map, Outline, Stretch};
+use crate::image::{ImageStats, Map, PlacedRun};
 use crate::layout::{Bounds, Reach, Type};
 
 /// As in an upload, the image is all blocks, then their heaps in the same order, then the scratch arrays.
@@ -10,18 +10,22 @@ pub struct Packing {
     pub size: usize,
     pub pointers: usize,
     pub levels: usize,
-    pub stretches: Vec<Stretch>,
+    pub runs: Vec<PlacedRun>,
 }
 
 impl Packing {
     /// For a copy in `memory` of the image in `original`.
     pub fn into_map(self, root: &'static Type, memory: &Bounds, original: &Bounds) -> Map {
-        let Self { heaps_at, scratch_at, size, pointers, levels, stretches } = self;
+        let Self { heaps_at, scratch_at, size, pointers, levels, runs } = self;
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (size, original.empty_elements);
-        let outline =
-            Outline { bytes: scratch_at, pointers, rounds: levels, has_tables: Reach::of(root).has_tables };
+        let stats = ImageStats {
+            bytes: scratch_at,
+            pointers,
+            rounds: levels,
+            has_tables: Reach::of(root).has_tables,
+        };
         let scratch = Vec::from_iter((scratch_at < size).then_some(scratch_at..size));
-        Map { bounds, heaps_at, outline, scratch, stretches, is_repacked: true }
+        Map { bounds, heaps_at, stats, scratch, runs, is_repacked: true }
     }
 }

@@ -3,9 +3,9 @@
 use marshal_runtime::DeviceDeep;
 
 fn extend<T: DeviceDeep>() {
-    let mut blanks = Default::default();
-    T::marshal_blank(&mut std::mem::MaybeUninit::uninit(), &mut blanks);
-    blanks.shared_arc::<u8>();
+    let mut placeholders = Default::default();
+    T::marshal_placeholder(&mut std::mem::MaybeUninit::uninit(), &mut placeholders);
+    placeholders.shared_arc::<u8>();
 }
 
 fn main() {}

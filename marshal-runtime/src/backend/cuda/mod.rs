@@ -10,6 +10,7 @@ mod lane;
 mod library;
 mod module;
 pub mod nvrtc;
+mod order;
 mod peer;
 mod pool;
 mod sources;
@@ -28,12 +29,19 @@ use crate::layout::Span;
 use allocator::Allocator;
 use capture::{OutlivesCapture, refuse_capture};
 use copier::Copier;
+pub use module::function_of;
+pub use order::{StreamOrder, StreamUse};
 
 pub struct Cuda {
     stream: Arc<CudaStream>,
     name: String,
     allocator: OutlivesCapture<Allocator>,
     copier: OutlivesCapture<Copier>,
+}
+
+/// The stream of `backend`, if it is a GPU. This is the way out to cudarc, for the calls that lend users its types.
+pub fn stream_of(backend: &dyn Backend) -> Option<&Arc<CudaStream>> {
+    (backend as &dyn Any).downcast_ref::<Cuda>().map(|cuda| &cuda.stream)
 }
 
 pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
@@ -81,10 +89,6 @@ impl fmt::Display for Cuda {
 }
 
 impl Backend for Cuda {
-    fn stream(&self) -> Option<&Arc<CudaStream>> {
-        Some(&self.stream)
-    }
-
     fn allocate(&self, bytes: usize) -> Result<usize> {
         capture::drop_overdue();
         self.allocator.allocate(bytes)
@@ -119,7 +123,7 @@ impl Backend for Cuda {
     }
 
     fn shares_addresses_with(&self, other: &dyn Backend) -> bool {
-        other.stream().is_some_and(|other| other.context().cu_ctx() == self.stream.context().cu_ctx())
+        stream_of(other).is_some_and(|other| other.context().cu_ctx() == self.stream.context().cu_ctx())
     }
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {

@@ -1,18 +1,19 @@
 //! A module on the card, its kernels and its variables.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN as CARD_SHARED;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as DYNAMIC_SHARED;
 use cudarc::driver::sys::CUresult;
-use cudarc::driver::{CudaFunction, CudaModule, CudaStream, DevicePtr, DriverError, LaunchConfig, result};
+use cudarc::driver::{CudaFunction, CudaModule, CudaStream, DevicePtr, DriverError, result};
 use cudarc::nvrtc::Ptx;
 
 use super::capture::{OutlivesCapture, refuse_implicit_capture};
 use super::nvrtc::{self, Output};
 use super::{failed, wait};
-use crate::backend::{Backend, Direction, Function, Lookup, Module, Variable};
+use crate::backend::{Backend, Direction, Function, LaunchShape, Lookup, Module, Variable};
 use crate::error::Result;
 use crate::layout::Span;
 
@@ -90,6 +91,11 @@ struct CardKernel {
     max_block_threads: u32,
 }
 
+/// cudarc's function for `kernel`, if it is a GPU's.
+pub fn function_of(kernel: &dyn Function) -> Option<&CudaFunction> {
+    (kernel as &dyn Any).downcast_ref::<CardKernel>().map(|kernel| &kernel.function)
+}
+
 impl Function for CardKernel {
     fn max_block_threads(&self) -> u32 {
         self.max_block_threads
@@ -113,12 +119,8 @@ impl Function for CardKernel {
         allow().map_err(failed("asking for shared memory"))
     }
 
-    fn as_cuda(&self) -> Option<&CudaFunction> {
-        Some(&self.function)
-    }
-
-    unsafe fn launch(&self, config: LaunchConfig, arguments: &[Vec<u8>]) -> Result<()> {
-        let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = config;
+    unsafe fn launch(&self, shape: LaunchShape, arguments: &[Vec<u8>]) -> Result<()> {
+        let (grid, block) = (shape.grid.into(), shape.block.into());
         let mut pointers: Vec<*mut c_void> =
             arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
         let stream = &self.module.loaded.stream;
@@ -126,10 +128,8 @@ impl Function for CardKernel {
         wait::bind(stream.context()).map_err(failed("launching a kernel"))?;
         let (function, stream) = (self.function.cu_function(), stream.cu_stream());
         // SAFETY: the caller vouches for the kernel and its arguments, which the driver copies now.
-        unsafe {
-            result::launch_kernel(function, grid_dim, block_dim, shared_mem_bytes, stream, &mut pointers)
-        }
-        .map_err(failed("launching a kernel"))
+        unsafe { result::launch_kernel(function, grid, block, shape.shared_bytes, stream, &mut pointers) }
+            .map_err(failed("launching a kernel"))
     }
 }
 

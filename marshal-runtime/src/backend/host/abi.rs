@@ -65,14 +65,14 @@ pub struct Threads {
     pub threads: [Dimensions; 2],
 }
 
-pub type Run = unsafe extern "C" fn(&Launch, &Threads);
+pub type RunThreads = unsafe extern "C" fn(&Launch, &Threads);
 
-/// The variable that has a library's [`Entry`].
+/// The variable that has a library's [`EntryPoint`].
 pub const ENTRY: &str = "marshal_entry";
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct Entry {
-    pub run: Run,
+pub struct EntryPoint {
+    pub run: RunThreads,
     pub call: Call,
 }

@@ -7,7 +7,7 @@ use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, Yielder};
 use parking_lot::Mutex;
 
-use super::abi::{Dimensions, Launch, Meeting, Outcome, Run, Scope, Threads};
+use super::abi::{Dimensions, Launch, Meeting, Outcome, RunThreads, Scope, Threads};
 use super::block::{Block, Stop};
 use super::overflow::Watch;
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ struct Fiber {
 /// The fibers of one launch.
 pub struct Fibers<'a> {
     kernel: &'a str,
-    run: Run,
+    run: RunThreads,
     launch: &'a Launch,
     pool: &'static Pool,
     idle: Vec<DefaultStack>,
@@ -68,7 +68,12 @@ impl<'a> Fibers<'a> {
     /// # Safety
     ///
     /// Calling `run` with `launch` is sound, for any of its threads. No other launch of that library is under way.
-    pub unsafe fn launch(kernel: &'a str, run: Run, launch: &'a Launch, synchronises: bool) -> Result<()> {
+    pub unsafe fn launch(
+        kernel: &'a str,
+        run: RunThreads,
+        launch: &'a Launch,
+        synchronises: bool,
+    ) -> Result<()> {
         let threads: Vec<_> = if synchronises { indices(launch.block).collect() } else { vec![[0; 3]] };
         let pool = if synchronises { &FOR_THREADS } else { &FOR_GRIDS };
         let idle = {

@@ -3,7 +3,6 @@
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::LaunchConfig;
 use parking_lot::Mutex;
 
 use super::abi::{DYNAMIC_SHARED_BYTES, Launch};
@@ -11,7 +10,7 @@ use super::fibers::{Fibers, meet};
 use super::library::Library;
 use super::symbols::Definition;
 use super::{compile, gpu_only};
-use crate::backend::{Function, Unit};
+use crate::backend::{Function, LaunchShape, Unit};
 use crate::error::Result;
 
 pub struct HostKernel {
@@ -46,9 +45,9 @@ impl Function for HostKernel {
         Ok(if bytes <= DYNAMIC_SHARED_BYTES { Ok(()) } else { Err(DYNAMIC_SHARED_BYTES) })
     }
 
-    unsafe fn launch(&self, config: LaunchConfig, arguments: &[Vec<u8>]) -> Result<()> {
+    unsafe fn launch(&self, shape: LaunchShape, arguments: &[Vec<u8>]) -> Result<()> {
         let pointers: Vec<_> = arguments.iter().map(Vec::as_ptr).collect();
-        let (grid, block) = (config.grid_dim.into(), config.block_dim.into());
+        let LaunchShape { grid, block, .. } = shape;
         let _turn = self.queue.lock();
         // SAFETY: the caller vouches for the source, the kernel and its arguments. A module's copy has the same
         // symbol, and so the same parameters. The lock keeps other launches out.

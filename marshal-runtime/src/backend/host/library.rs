@@ -7,7 +7,7 @@ use std::{fs, ptr};
 
 use parking_lot::Mutex;
 
-use super::abi::{ENTRY, Entry};
+use super::abi::{ENTRY, EntryPoint};
 use super::compile;
 use super::symbols::{Definition, Symbols};
 use crate::error::{Error, Result};
@@ -78,7 +78,7 @@ impl Library {
     /// # Safety
     ///
     /// As [`load`](Self::load).
-    pub unsafe fn entry(&self) -> Result<Entry> {
+    pub unsafe fn entry(&self) -> Result<EntryPoint> {
         // SAFETY: the caller vouches for loading, and the prelude gives the symbol this type.
         unsafe { Ok(*ptr::with_exposed_provenance(self.load()?)) }
     }

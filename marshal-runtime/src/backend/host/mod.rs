@@ -18,7 +18,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
 use super::{ALIGN, Backend, Direction, Function, Lane, Module, PageableLane, Unit};
@@ -40,10 +39,6 @@ impl fmt::Display for Host {
 }
 
 impl Backend for Host {
-    fn stream(&self) -> Option<&Arc<CudaStream>> {
-        None
-    }
-
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let layout = Layout::from_size_align(bytes, ALIGN).ok().filter(|layout| layout.size() > 0);
         // SAFETY: the layout is not empty. Only bytes that have been written are read.

@@ -122,7 +122,7 @@ fn rewrite_keywords(code: &[Token], is_module: bool, edits: &mut Edits) {
         let head_has = |words: &[&str]| head().any(|other| other != at && words.contains(&code[other].text));
         match token.text {
             "__global__" if is_module && !is_instantiation(code, head().start) => edits.replace(token, USED),
-            // An inline function is compiled only if it is used, which spares the source's other kernels.
+            // An inline function is compiled only if it is used, which recycler the source's other kernels.
             "__global__" if !is_instantiation(code, head().start) && !head_has(&["inline", "__inline__"]) => {
                 edits.replace(token, "__inline__");
             }

@@ -10,22 +10,22 @@ use std::sync::Arc;
 use super::Items;
 use super::measure::Measurer;
 use super::packer::Packer;
-use crate::error::{FieldPath, Walk};
+use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::layout::{Extent, Form, Region, Type};
 
 /// A block's elements, with their type erased.
 pub trait Rows<'v>: Send + Sync {
-    fn measure(&self, job: &Job, measurer: &mut Measurer<'v, '_>) -> Walk;
-    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> Walk;
+    fn measure(&self, task: &MeasureTask, measurer: &mut Measurer<'v, '_>) -> BoxedResult;
+    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult;
 }
 
 impl<'v, I: Items<'v>> Rows<'v> for I {
-    fn measure(&self, job: &Job, measurer: &mut Measurer<'v, '_>) -> Walk {
-        measurer.measure_rows(self, job.block, job.rows.clone(), &Slot::at(0))
+    fn measure(&self, task: &MeasureTask, measurer: &mut Measurer<'v, '_>) -> BoxedResult {
+        measurer.measure_rows(self, task.block, task.rows.clone(), &Slot::at(0))
     }
 
-    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> Walk {
+    fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult {
         packer.elements(self, rows, offset)
     }
 }
@@ -81,7 +81,7 @@ pub struct Hole {
 }
 
 /// Rows of a block that are yet to be measured.
-pub struct Job {
+pub struct MeasureTask {
     pub block: usize,
     pub rows: Range<usize>,
     pub path: FieldPath,
@@ -98,7 +98,7 @@ pub struct Findings<'v> {
     /// The shared ones among `blocks`, by their index there, in order.
     pub shared: Vec<(usize, Identity)>,
     pub runs: Vec<Run>,
-    pub jobs: Vec<Job>,
+    pub tasks: Vec<MeasureTask>,
     /// The `Arc` targets that were measured as a box's, if the value could reach one twice.
     pub unshared: Vec<Identity>,
     pub pointers: usize,

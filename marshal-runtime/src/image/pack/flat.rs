@@ -1,12 +1,13 @@
 //! Packs elements that hold no pointers, which need no plan.
 
 use super::Items;
-use crate::error::Walk;
-use crate::image::{Element, Sink, Slot, as_bytes, prefetch};
+use crate::error::BoxedResult;
+use crate::image::tuning::prefetch;
+use crate::image::{Element, Sink, Slot, as_bytes};
 
 /// Overwrites `bytes` with the image of pointer-free `items`.
 #[inline(always)]
-pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> Walk {
+pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> BoxedResult {
     if let Some(image) = as_bytes(items) {
         bytes.copy_from_slice(image);
     } else if T::MARSHAL_TYPE.size > 0 {
@@ -24,7 +25,7 @@ pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> Walk {
 
 /// Overwrites `bytes` with what `pack` writes, and zeros.
 #[inline(always)]
-pub fn pack_row(bytes: &mut [u8], pack: impl FnOnce(&mut Flat) -> Walk) -> Walk {
+pub fn pack_row(bytes: &mut [u8], pack: impl FnOnce(&mut Flat) -> BoxedResult) -> BoxedResult {
     let mut flat = Flat { bytes, written: 0 };
     pack(&mut flat)?;
     flat.put(flat.bytes.len(), &[]);
@@ -48,12 +49,12 @@ impl<'v> Sink<'v> for Flat<'_> {
         self.bytes[offset..self.written].copy_from_slice(bytes);
     }
 
-    fn point<I: Items<'v>>(&mut self, _: &Slot, _: I) -> Walk {
+    fn point<I: Items<'v>>(&mut self, _: &Slot, _: I) -> BoxedResult {
         unreachable!("a flat type has no pointers")
     }
 
     #[inline(always)]
-    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
         T::marshal_pack(&value, slot, self)
     }
 }

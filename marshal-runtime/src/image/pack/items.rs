@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::flat::{pack_flat, pack_row};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::element::one_as_bytes;
-use crate::image::{Element, Sink, Slot, as_bytes, prefetch, short};
+use crate::image::tuning::{prefetch, short};
+use crate::image::{Element, Sink, Slot, as_bytes};
 use crate::layout::{Extent, Form, Type};
 
 /// Elements that are an array on the device, however the host keeps them.
@@ -30,11 +31,11 @@ pub trait Items<'v>: Send + Sync + 'v {
         None
     }
 
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk;
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult;
 
     /// Overwrites `bytes` with the image of `rows`, which hold no pointers.
     #[inline(always)]
-    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> BoxedResult {
         let mut rows = rows.zip(bytes.chunks_exact_mut(Self::TYPE.size.max(1)));
         rows.try_for_each(|(row, bytes)| pack_row(bytes, |flat| self.pack(row, &Slot::at(0), flat)))
     }
@@ -74,7 +75,7 @@ impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
     }
 
     #[inline(always)]
-    fn pack<S: Sink<'v>>(&self, _: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, _: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         prefetch::value(self.0);
         V::marshal_pack(self.0, slot, sink)
     }
@@ -118,14 +119,14 @@ impl<'v, C: Contiguous<'v>> Items<'v> for C {
     }
 
     #[inline(always)]
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         let item = &self.slice()[row];
         prefetch::value(item);
         Element::marshal_pack(item, slot, sink)
     }
 
     #[inline(always)]
-    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> Walk {
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> BoxedResult {
         let items = &self.slice()[rows];
         prefetch::value(items);
         if C::FORM == Form::Text

@@ -1,5 +1,5 @@
 //! Walks a value once to find its size, and the places at which to cut it. What is too long, too
-//! deep or too much for one job is left to later jobs.
+//! deep or too much for one task is left to later tasks.
 
 #![allow(unsafe_code)]
 
@@ -10,15 +10,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::block::{Block, Findings, Hole, Identity, Job, Run};
+use super::block::{Block, Findings, Hole, Identity, MeasureTask, Run};
 use super::sharing::Sharing;
-use super::{Grain, Items};
-use crate::error::{Error, Step, Walk};
+use super::{Items, SplitLimits};
+use crate::error::{BoxedResult, Error, Step};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::Form;
 
-/// Into how many jobs the rest of an array is split.
+/// Into how many tasks the rest of an array is split.
 const FAN_OUT: usize = 16;
 
 /// What has been measured that no run has taken yet.
@@ -31,12 +31,12 @@ struct Tally {
 
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
-    grain: Grain,
+    split_limits: SplitLimits,
     sharing: &'j Sharing,
     /// A target of this many bytes does not stay in a heap.
     detached_bytes: usize,
-    job: &'j Job,
-    /// The number that this job gives its first new block.
+    task: &'j MeasureTask,
+    /// The number that this task gives its first new block.
     first_block: usize,
     shared: FxHashMap<Identity, usize>,
     heap: usize,
@@ -57,7 +57,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
     fn put(&mut self, _: usize, _: &[u8]) {}
 
     #[inline(always)]
-    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         if !self.count(&items) {
             return Ok(());
         }
@@ -69,7 +69,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         self.descend(slot, items)
     }
 
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, holders: impl Fn() -> usize) -> Walk {
+    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, holders: impl Fn() -> usize) -> BoxedResult {
         if I::FORM.is_null(items.room()) {
             return Ok(());
         }
@@ -84,7 +84,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
             Entry::Vacant(new) => {
                 new.insert(self.first_block + index);
                 self.found.shared.push((index, identity));
-                // Another job may have met it too, so it is measured only after their findings are merged.
+                // Another task may have met it too, so it is measured only after their findings are merged.
                 self.detach_whole(slot, items)?
             }
         };
@@ -92,7 +92,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         Ok(())
     }
 
-    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
         if T::MARSHAL_TYPE.flat {
             return Ok(());
         }
@@ -111,22 +111,27 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
     }
 
     fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
-        Error::value(&self.job.path.along(&slot.trail), reason).into()
+        Error::value(&self.task.path.along(&slot.trail), reason).into()
     }
 }
 
 impl<'v, 'j> Measurer<'v, 'j> {
-    pub fn new(grain: Grain, sharing: &'j Sharing, first_block: usize, job: &'j Job) -> Self {
+    pub fn new(
+        split_limits: SplitLimits,
+        sharing: &'j Sharing,
+        first_block: usize,
+        task: &'j MeasureTask,
+    ) -> Self {
         let (found, shared, holes) = Default::default();
-        let detached_bytes = if grain.separate { 0 } else { grain.run_bytes };
-        let deepest = grain.job_depth.min(MOST_LEVELS - job.level);
+        let detached_bytes = if split_limits.separate { 0 } else { split_limits.run_bytes };
+        let deepest = split_limits.task_depth.min(MOST_LEVELS - task.level);
         let (heap, pointers) = (0, 0);
         Self {
             found,
-            grain,
+            split_limits,
             sharing,
             detached_bytes,
-            job,
+            task,
             first_block,
             shared,
             heap,
@@ -153,9 +158,10 @@ impl<'v, 'j> Measurer<'v, 'j> {
         true
     }
 
-    fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+    fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         let extent = items.extent();
-        let large = items.len() >= self.grain.job_elements.max(2) || extent.bytes >= self.grain.run_bytes;
+        let large = items.len() >= self.split_limits.task_elements.max(2)
+            || extent.bytes >= self.split_limits.run_bytes;
         let is_deep = self.depth >= self.deep;
         if I::TYPE.flat || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
             return self.leave_a_hole(slot, items);
@@ -175,15 +181,15 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(())
     }
 
-    /// Measures the first of `rows`, until they fill a run or the job is spent. Returns where it stopped.
+    /// Measures the first of `rows`, until they fill a run or the task is spent. Returns where it stopped.
     #[inline(always)]
-    fn walk<I: Items<'v>>(&mut self, items: &I, rows: Range<usize>, slot: &Slot) -> Walk<usize> {
+    fn walk<I: Items<'v>>(&mut self, items: &I, rows: Range<usize>, slot: &Slot) -> BoxedResult<usize> {
         let before = self.tally();
         for row in rows.clone() {
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
             if I::FORM != Form::One
                 && (self.is_spent()
-                    || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.grain.run_bytes)
+                    || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.split_limits.run_bytes)
             {
                 return Ok(row + 1);
             }
@@ -191,14 +197,14 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(rows.end)
     }
 
-    /// Cuts `rows` of a block into runs, and leaves what the job has no time for to others.
+    /// Cuts `rows` of a block into runs, and leaves what the task has no time for to others.
     pub fn measure_rows<I: Items<'v>>(
         &mut self,
         items: &I,
         block: usize,
         rows: Range<usize>,
         slot: &Slot,
-    ) -> Walk {
+    ) -> BoxedResult {
         let mut start = rows.start;
         while start < rows.end && !self.is_spent() {
             let before = self.tally();
@@ -206,14 +212,20 @@ impl<'v, 'j> Measurer<'v, 'j> {
             self.cut(block, start..end, before);
             start = end;
         }
-        let share = (rows.end - start).div_ceil(FAN_OUT).max(start - rows.start);
-        self.postpone(block, start..rows.end, share, self.level(), slot);
+        let task_rows = (rows.end - start).div_ceil(FAN_OUT).max(start - rows.start);
+        self.postpone(block, start..rows.end, task_rows, self.level(), slot);
         Ok(())
     }
 
     /// Detaches a target that turned out too heavy for a heap when its rows up to `end` had been measured.
     #[inline(never)]
-    fn detach_measured<I: Items<'v>>(&mut self, slot: &Slot, items: I, end: usize, before: Tally) -> Walk {
+    fn detach_measured<I: Items<'v>>(
+        &mut self,
+        slot: &Slot,
+        items: I,
+        end: usize,
+        before: Tally,
+    ) -> BoxedResult {
         // Its rest can make blocks too, so it takes its number now and its items afterwards.
         let index = self.found.blocks.len();
         let block = self.first_block + index;
@@ -228,7 +240,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     #[inline(never)]
-    fn leave_a_hole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+    fn leave_a_hole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         let block = self.detach_whole(slot, items)?;
         self.holes.push(Hole { pointer: self.pointers, block });
         Ok(())
@@ -236,20 +248,20 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Detaches a target without looking inside, and returns its block.
     #[inline(never)]
-    fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk<usize> {
+    fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult<usize> {
         let block = self.first_block + self.found.blocks.len();
         if !I::TYPE.flat {
             if self.level() == MOST_LEVELS {
                 return Err(self.refuse(slot, too_deep()));
             }
-            self.postpone(block, 0..items.len(), self.grain.job_elements, self.level() + 1, slot);
+            self.postpone(block, 0..items.len(), self.split_limits.task_elements, self.level() + 1, slot);
         }
         self.found.blocks.push(Block::new(items));
         Ok(block)
     }
 
     #[inline(never)]
-    fn look_for_a_cycle(&mut self, slot: &Slot, address: usize, ty: TypeId, len: usize) -> Walk {
+    fn look_for_a_cycle(&mut self, slot: &Slot, address: usize, ty: TypeId, len: usize) -> BoxedResult {
         let target = ((address, ty), len);
         self.ancestors.truncate(self.depth - self.deep);
         if self.ancestors.contains(&target) {
@@ -262,7 +274,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     fn level(&self) -> usize {
-        self.job.level + self.depth
+        self.task.level + self.depth
     }
 
     #[inline(always)]
@@ -277,7 +289,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     #[inline(always)]
     fn is_spent(&self) -> bool {
-        self.found.pointers >= self.grain.job_pointers
+        self.found.pointers >= self.split_limits.task_pointers
     }
 
     /// Makes a run of all that was measured since `before`.
@@ -288,10 +300,10 @@ impl<'v, 'j> Measurer<'v, 'j> {
         (self.heap, self.pointers) = (before.heap, before.pointers);
     }
 
-    fn postpone(&mut self, block: usize, rows: Range<usize>, share: usize, level: usize, slot: &Slot) {
-        for start in rows.clone().step_by(share.max(1)) {
-            let (rows, path) = (start..rows.end.min(start + share), self.job.path.along(&slot.trail));
-            self.found.jobs.push(Job { block, rows, path, level });
+    fn postpone(&mut self, block: usize, rows: Range<usize>, task_rows: usize, level: usize, slot: &Slot) {
+        for start in rows.clone().step_by(task_rows.max(1)) {
+            let (rows, path) = (start..rows.end.min(start + task_rows), self.task.path.along(&slot.trail));
+            self.found.tasks.push(MeasureTask { block, rows, path, level });
         }
     }
 }

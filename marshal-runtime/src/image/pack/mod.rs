@@ -2,7 +2,6 @@
 
 mod block;
 mod flat;
-mod grain;
 pub mod items;
 mod measure;
 mod packer;
@@ -10,8 +9,9 @@ mod piece;
 mod plan;
 mod rounds;
 mod sharing;
+mod split_limits;
 
 pub use flat::pack_flat;
-pub use grain::Grain;
 pub use items::Items;
 pub use plan::Plan;
+pub use split_limits::SplitLimits;

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::block::{Block, Hole, Run};
-use super::{Grain, Items};
-use crate::error::{Error, FieldPath, Walk};
+use super::{Items, SplitLimits};
+use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
-use crate::image::{Element, Sink, Slot, prefetch};
+use crate::image::tuning::prefetch;
+use crate::image::{Element, Sink, Slot};
 use crate::layout::{Bounds, Extent, Form, Strips, Type, WORD};
 
 pub struct Packer<'a, 'v> {
@@ -38,7 +39,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         Self { buffer, heap, to_address, until_hole, depth: 0, holes: &run.holes, blocks, bounds }
     }
 
-    pub fn finish(self) -> Walk {
+    pub fn finish(self) -> BoxedResult {
         if self.heap.is_empty() && self.holes.is_empty() {
             Ok(())
         } else {
@@ -51,7 +52,12 @@ impl<'a, 'v> Packer<'a, 'v> {
     }
 
     #[inline(always)]
-    pub fn elements<'i, I: Items<'i>>(&mut self, items: &I, rows: Range<usize>, offset: usize) -> Walk {
+    pub fn elements<'i, I: Items<'i>>(
+        &mut self,
+        items: &I,
+        rows: Range<usize>,
+        offset: usize,
+    ) -> BoxedResult {
         let size = I::TYPE.size;
         let bytes = &mut self.buffer[offset..][..rows.len() * size];
         if I::TYPE.flat {
@@ -75,7 +81,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             return Ok(());
         }
         // Measuring detaches these, so only a value that has changed since gets here with one.
-        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == Grain::DEEPEST_JOB) {
+        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
             return Err(None);
         }
         let start = self.take(extent, used, I::FORM).ok_or(None)?;
@@ -139,7 +145,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 
     #[inline(always)]
-    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> Walk {
+    fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         if I::FORM.is_null(items.room()) {
             return Ok(());
         }
@@ -149,7 +155,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 
     #[inline(always)]
-    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> Walk {
+    fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
         T::marshal_pack(&value, slot, self)
     }
 }

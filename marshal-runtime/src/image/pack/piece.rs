@@ -6,19 +6,19 @@ use std::ops::Range;
 use super::block::Run;
 use super::packer::Packer;
 use super::plan::Plan;
-use crate::crew::Crew;
-use crate::error::{Result, Walk};
+use crate::error::{BoxedResult, Result};
 use crate::image::transpose::{copy_into, scratch_rows, to_columns};
-use crate::image::{cache, pages};
+use crate::image::tuning::{cache, pages};
 use crate::layout::{Bounds, Region, Span, Strips};
+use crate::workers::WorkerPool;
 
 /// An image on the host is packed through a buffer of about this size, which stays in cache.
 const SCRATCH_BYTES: usize = 128 << 10;
-/// A thread keeps a staging buffer of up to this size for its next share.
+/// A thread keeps a staging buffer of up to this size for its next task.
 const KEPT_STAGE_BYTES: usize = 1 << 20;
 
 /// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
-pub struct Piece {
+pub struct UploadPiece {
     runs: Range<usize>,
     /// The first row of the first run, and the end of the last run's.
     rows: (usize, usize),
@@ -29,7 +29,7 @@ pub struct Piece {
     heap: Range<usize>,
 }
 
-impl Piece {
+impl UploadPiece {
     fn table_bytes(&self) -> usize {
         self.table.map_or(0, |table| table.bytes())
     }
@@ -51,7 +51,7 @@ impl Piece {
     }
 
     /// Takes `next` in if it continues this piece and both fit in `limit`.
-    fn extend(&mut self, next: &Piece, limit: usize) -> bool {
+    fn extend(&mut self, next: &UploadPiece, limit: usize) -> bool {
         let table = match (self.table, next.table) {
             _ if self.bytes() + next.bytes() > limit => return false,
             (None, None) if self.plain.end == next.plain.start => None,
@@ -69,9 +69,9 @@ impl Piece {
 }
 
 impl Plan<'_> {
-    /// Pieces that cover the image, but for `spare` and `scratch`. `limit` gives a piece's size from the
+    /// Pieces that cover the image, but for `spare_capacity` and `scratch`. `limit` gives a piece's size from the
     /// bytes before it, and whether it is of a table. Only a run that cannot be cut makes a larger one.
-    pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<Piece> {
+    pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<UploadPiece> {
         self.cut(self.runs.iter().map(|run| run.rows.clone()).enumerate(), limit)
     }
 
@@ -80,8 +80,8 @@ impl Plan<'_> {
         &self,
         parts: impl Iterator<Item = (usize, Range<usize>)>,
         limit: impl Fn(usize, bool) -> usize,
-    ) -> Vec<Piece> {
-        let mut pieces: Vec<Piece> = Vec::new();
+    ) -> Vec<UploadPiece> {
+        let mut pieces: Vec<UploadPiece> = Vec::new();
         let mut before = 0;
         for (number, mut rows) in parts {
             let block = &self.blocks[self.runs[number].block];
@@ -104,7 +104,7 @@ impl Plan<'_> {
         pieces
     }
 
-    fn piece(&self, number: usize, rows: Range<usize>) -> Piece {
+    fn piece(&self, number: usize, rows: Range<usize>) -> UploadPiece {
         let run = &self.runs[number];
         let block = &self.blocks[run.block];
         let region = block.region().rows(rows.clone());
@@ -112,10 +112,16 @@ impl Plan<'_> {
         let end = if rows.end < block.extent.rows { rows_end } else { block.place.end };
         let table = region.is_transposed().then_some(region);
         let plain = if table.is_some() { rows_end } else { region.start() }..end;
-        Piece { runs: number..number + 1, rows: (rows.start, rows.end), table, plain, heap: run.heap.clone() }
+        UploadPiece {
+            runs: number..number + 1,
+            rows: (rows.start, rows.end),
+            table,
+            plain,
+            heap: run.heap.clone(),
+        }
     }
 
-    fn parts(&self, piece: &Piece) -> impl Iterator<Item = (usize, Range<usize>)> {
+    fn parts(&self, piece: &UploadPiece) -> impl Iterator<Item = (usize, Range<usize>)> {
         piece.runs.clone().map(|number| {
             let rows = &self.runs[number].rows;
             let first = if number == piece.runs.start { piece.rows.0 } else { rows.start };
@@ -123,33 +129,33 @@ impl Plan<'_> {
         })
     }
 
-    /// As `pack`, with the threads of `crew` each taking about `share_bytes` at a time.
-    pub fn pack_in_shares(
+    /// As `pack`, with the threads of `workers` each taking about `task_bytes` at a time.
+    pub fn pack_in_parallel(
         &self,
-        piece: &Piece,
-        share_bytes: usize,
+        piece: &UploadPiece,
+        task_bytes: usize,
         bounds: &Bounds,
         buffer: &mut [u8],
-        crew: &Crew,
+        workers: &WorkerPool,
     ) -> Result<()> {
         thread_local! {
-            /// A share is packed here, in this core's cache, and then streamed to the buffer.
+            /// A task is packed here, in this core's cache, and then streamed to the buffer.
             static STAGE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
         }
-        if piece.bytes() <= share_bytes || piece.table.is_some() {
+        if piece.bytes() <= task_bytes || piece.table.is_some() {
             return Ok(self.pack(piece, bounds, buffer)?);
         }
         let (mut rows, mut heaps) = buffer.split_at_mut(piece.plain.len());
-        let shares = self.cut(self.parts(piece), |_, _| share_bytes).into_iter().map(|share| {
-            let room = rows.split_off_mut(..share.plain.len()).zip(heaps.split_off_mut(..share.heap.len()));
-            (share, room.expect("the shares make up the piece"))
+        let tasks = self.cut(self.parts(piece), |_, _| task_bytes).into_iter().map(|task| {
+            let room = rows.split_off_mut(..task.plain.len()).zip(heaps.split_off_mut(..task.heap.len()));
+            (task, room.expect("the shares make up the piece"))
         });
-        let packed = crew.map(shares.collect(), |(share, (rows, heap))| {
+        let packed = workers.map(tasks.collect(), |(task, (rows, heap))| {
             // A transfer can run in another thread-local's destructor, after this one is gone.
             let mut stage = STAGE.try_with(Cell::take).unwrap_or_default();
-            stage.resize(stage.len().max(share.bytes()), 0);
-            self.pack(&share, bounds, &mut stage)?;
-            let (staged_rows, staged_heap) = stage[..share.bytes()].split_at(rows.len());
+            stage.resize(stage.len().max(task.bytes()), 0);
+            self.pack(&task, bounds, &mut stage)?;
+            let (staged_rows, staged_heap) = stage[..task.bytes()].split_at(rows.len());
             cache::stream(rows, staged_rows);
             cache::stream(heap, staged_heap);
             if stage.len() <= KEPT_STAGE_BYTES {
@@ -161,7 +167,7 @@ impl Plan<'_> {
     }
 
     /// Overwrites the first `piece.bytes()` of `buffer`, for an image in `bounds`.
-    fn pack(&self, piece: &Piece, bounds: &Bounds, buffer: &mut [u8]) -> Walk {
+    fn pack(&self, piece: &UploadPiece, bounds: &Bounds, buffer: &mut [u8]) -> BoxedResult {
         let heaps_at = piece.table_bytes() + piece.plain.len();
         let mut written = piece.table_bytes();
         let mut scratch = Vec::new();
@@ -201,7 +207,7 @@ impl Plan<'_> {
         buffer: &mut [u8],
         offset: usize,
         heap_at: usize,
-    ) -> Walk {
+    ) -> BoxedResult {
         let block = &self.blocks[run.block];
         let mut packer = Packer::new(buffer, heap_at, run, &self.blocks, bounds);
         if rows.start < block.len {
@@ -215,7 +221,7 @@ impl Plan<'_> {
 
     /// The image without its scratch arrays in one buffer, for an image in `bounds`.
     pub fn to_vec(&self, bounds: &Bounds) -> Result<Vec<u8>> {
-        let (mut image, mut buffer) = (pages::zeroed_bytes(self.outline.bytes)?, Vec::new());
+        let (mut image, mut buffer) = (pages::zeroed_bytes(self.stats.bytes)?, Vec::new());
         for piece in self.pieces(|_, _| SCRATCH_BYTES) {
             buffer.resize(piece.bytes(), 0);
             self.pack(&piece, bounds, &mut buffer)?;

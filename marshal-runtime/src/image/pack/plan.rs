@@ -8,11 +8,11 @@ use std::ops::Range;
 use super::block::{Block, Findings, Run, Temporaries};
 use super::rounds::Measured;
 use super::sharing::{self, Sharing};
-use super::{Grain, Items};
-use crate::crew::Crew;
+use super::{Items, SplitLimits};
 use crate::error::{FieldPath, Result};
-use crate::image::map::{Map, Outline, Stretch};
+use crate::image::map::{ImageStats, Map, PlacedRun};
 use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
+use crate::workers::WorkerPool;
 
 /// From this size on, a buffer's spare room is zeroed on the device rather than sent.
 const ZEROED_BYTES: usize = 64 << 10;
@@ -23,11 +23,11 @@ pub struct Plan<'v> {
     pub(super) runs: Vec<Run>,
     pub(super) heaps_at: usize,
     /// Buffers' spare room that no run covers.
-    pub spare: Vec<Range<usize>>,
+    pub spare_capacity: Vec<Range<usize>>,
     /// The scratch arrays, in order.
     pub scratch: Vec<Range<usize>>,
     pub size: usize,
-    pub outline: Outline,
+    pub stats: ImageStats,
     pub empty_elements: usize,
     /// Last, so that they are dropped after the blocks that borrow from them.
     _temporaries: Temporaries<'v>,
@@ -35,18 +35,23 @@ pub struct Plan<'v> {
 
 impl<'v> Plan<'v> {
     /// Plans an image that starts with `root`. Errors are named from `path` on.
-    pub fn new<I: Items<'v> + Clone>(root: I, path: &FieldPath, grain: Grain, crew: &Crew) -> Result<Self> {
-        Self::from_root(I::TYPE, &|| Block::new(root.clone()), path, grain, crew)
+    pub fn new<I: Items<'v> + Clone>(
+        root: I,
+        path: &FieldPath,
+        split_limits: SplitLimits,
+        workers: &WorkerPool,
+    ) -> Result<Self> {
+        Self::from_root(I::TYPE, &|| Block::new(root.clone()), path, split_limits, workers)
     }
 
     fn from_root(
         ty: &'static Type,
         root: &dyn Fn() -> Block<'v>,
         path: &FieldPath,
-        grain: Grain,
-        crew: &Crew,
+        split_limits: SplitLimits,
+        workers: &WorkerPool,
     ) -> Result<Self> {
-        let measure = |sharing| Measured::new(root(), &sharing, path, grain, crew);
+        let measure = |sharing| Measured::new(root(), &sharing, path, split_limits, workers);
         let can_alias = Reach::of(ty).can_alias;
         let mut measured = measure(Sharing::by_count(can_alias))?;
         if sharing::has_missed_a_holder(&mut measured.found, &measured.shared) {
@@ -64,14 +69,14 @@ impl<'v> Plan<'v> {
         let is_scratch = |block: &&mut Block| block.form == Form::Scratch;
         let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_scratch(block)), 0);
 
-        let mut spare = Vec::new();
+        let mut spare_capacity = Vec::new();
         for (number, block) in blocks.iter().enumerate().filter(|(_, block)| block.form != Form::Scratch) {
             let (len, rows) = (block.len, block.extent.rows);
             if block.ty.flat && (len > 0 || rows == 0) {
                 runs.push(Run::flat(number, 0..len));
             }
             if block.form == Form::Buffer && (rows - len) * block.ty.size >= ZEROED_BYTES {
-                spare.push(block.place.start + len * block.ty.size..block.place.end);
+                spare_capacity.push(block.place.start + len * block.ty.size..block.place.end);
             } else if rows > len {
                 runs.push(Run::flat(number, len..rows));
             }
@@ -88,15 +93,15 @@ impl<'v> Plan<'v> {
         let scratch =
             scratch.map(|block| block.place.start..block.place.start + block.extent.bytes).collect();
         let has_tables = blocks.iter().any(|block| block.region().is_transposed());
-        let outline = Outline { bytes: heaps_end, pointers, rounds, has_tables };
+        let stats = ImageStats { bytes: heaps_end, pointers, rounds, has_tables };
         Self {
             blocks,
             runs,
             heaps_at,
-            spare,
+            spare_capacity,
             scratch,
             size,
-            outline,
+            stats,
             empty_elements,
             _temporaries: temporaries,
         }
@@ -111,9 +116,9 @@ impl<'v> Plan<'v> {
 
     /// What read-back should remember of this plan, for an image that starts `memory`.
     pub fn map(&self, memory: &Bounds) -> Map {
-        let stretches = self.runs.iter().filter_map(|run| {
+        let runs = self.runs.iter().filter_map(|run| {
             let Block { ty, place, len, .. } = &self.blocks[run.block];
-            (!ty.flat && run.rows.start < *len).then(|| Stretch {
+            (!ty.flat && run.rows.start < *len).then(|| PlacedRun {
                 start: place.start + run.rows.start * ty.size,
                 rows: run.rows.len(),
                 row_size: ty.size,
@@ -123,14 +128,7 @@ impl<'v> Plan<'v> {
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (self.size, self.empty_elements);
         let (heaps_at, scratch) = (self.heaps_at, self.scratch.clone());
-        Map {
-            bounds,
-            heaps_at,
-            outline: self.outline,
-            scratch,
-            stretches: stretches.collect(),
-            is_repacked: false,
-        }
+        Map { bounds, heaps_at, stats: self.stats, scratch, runs: runs.collect(), is_repacked: false }
     }
 }
 

@@ -1,13 +1,13 @@
-//! Measures a whole value in rounds of jobs, and merges what the jobs find.
+//! Measures a whole value in rounds of tasks, and merges what the tasks find.
 
 use rustc_hash::FxHashMap;
 
-use super::Grain;
-use super::block::{Block, Findings, Identity, Job};
+use super::SplitLimits;
+use super::block::{Block, Findings, Identity, MeasureTask};
 use super::measure::Measurer;
 use super::sharing::Sharing;
-use crate::crew::Crew;
 use crate::error::{FieldPath, Result};
+use crate::workers::WorkerPool;
 
 pub struct Measured<'v> {
     pub found: Findings<'v>,
@@ -21,21 +21,21 @@ impl<'v> Measured<'v> {
         root: Block<'v>,
         sharing: &Sharing,
         path: &FieldPath,
-        grain: Grain,
-        crew: &Crew,
+        split_limits: SplitLimits,
+        workers: &WorkerPool,
     ) -> Result<Self> {
         let (mut all, mut shared) = (Findings::default(), FxHashMap::default());
         if !root.ty.flat {
-            all.jobs.push(Job { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
+            all.tasks.push(MeasureTask { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
         }
         all.blocks.push(root);
         let mut rounds = 0;
-        while !all.jobs.is_empty() {
+        while !all.tasks.is_empty() {
             rounds += 1;
             let first_new = all.blocks.len();
-            let round = crew.map(std::mem::take(&mut all.jobs), |job| {
-                let mut measurer = Measurer::new(grain, sharing, first_new, &job);
-                all.blocks[job.block].items.measure(&job, &mut measurer)?;
+            let round = workers.map(std::mem::take(&mut all.tasks), |task| {
+                let mut measurer = Measurer::new(split_limits, sharing, first_new, &task);
+                all.blocks[task.block].items.measure(&task, &mut measurer)?;
                 Ok(measurer.found)
             })?;
             for found in round {
@@ -46,8 +46,8 @@ impl<'v> Measured<'v> {
     }
 }
 
-/// Every job of a round numbered its new blocks from `first_new`. This gives them their final numbers,
-/// and drops a shared block that an earlier job has found.
+/// Every task of a round numbered its new blocks from `first_new`. This gives them their final numbers,
+/// and drops a shared block that an earlier task has found.
 fn merge<'v>(
     all: &mut Findings<'v>,
     shared: &mut FxHashMap<Identity, usize>,
@@ -72,15 +72,15 @@ fn merge<'v>(
         renumber(&mut run.block);
         run.holes.iter_mut().for_each(|hole| renumber(&mut hole.block));
     }
-    found.jobs.retain_mut(|job| {
-        let is_new = job.block >= first_new;
-        renumber(&mut job.block);
-        !is_new || job.block >= first_kept
+    found.tasks.retain_mut(|task| {
+        let is_new = task.block >= first_new;
+        renumber(&mut task.block);
+        !is_new || task.block >= first_kept
     });
     all.unshared.append(&mut found.unshared);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
     all.pointers += found.pointers;
     all.runs.append(&mut found.runs);
-    all.jobs.append(&mut found.jobs);
+    all.tasks.append(&mut found.tasks);
     all.temporaries.0.append(&mut found.temporaries.0);
 }

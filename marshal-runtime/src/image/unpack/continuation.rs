@@ -3,7 +3,7 @@
 
 use super::pending::Target;
 use super::{Read, Reader};
-use crate::error::{Trail, Walk};
+use crate::error::{BoxedResult, Trail};
 use crate::image::memory::{NO_TERMINATOR, next_search};
 use crate::image::{Counts, HeldCounts, RowLengths, Source};
 use crate::layout::{LengthRule, Region, Type, WORD};
@@ -16,7 +16,7 @@ pub trait Continuation<'v>: Send + Sized + 'v {
     }
 
     /// `pointer` is the path of the pointer that led to `bytes`.
-    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk;
+    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> BoxedResult;
 }
 
 /// A closure that takes a region whole.
@@ -24,9 +24,9 @@ struct Whole<F>(F);
 
 impl<'v, F> Continuation<'v> for Whole<F>
 where
-    F: FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
+    F: FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> BoxedResult + Send + 'v,
 {
-    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk {
+    fn resume(self, pointer: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> BoxedResult {
         self.0(pointer, bytes, reader)
     }
 }
@@ -44,7 +44,7 @@ impl<'v, C: Continuation<'v>> Target<'v> for Waiting<C> {
         bytes: &[u8],
         _: Option<usize>,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk {
+    ) -> BoxedResult {
         self.0.resume(&Trail::START, bytes, reader)
     }
 }
@@ -60,14 +60,14 @@ struct Table {
 }
 
 impl<'v> Reader<'v, '_> {
-    fn continue_with(&mut self, source: &Source, region: Region, next: impl Continuation<'v>) -> Walk {
+    fn continue_with(&mut self, source: &Source, region: Region, next: impl Continuation<'v>) -> BoxedResult {
         match self.fetched(&region).or((region.bytes() == 0).then_some(&[])) {
             Some(bytes) if self.can_enter(region.ty, bytes) => {
                 self.inside(region.start(), |reader| next.resume(&source.trail, bytes, reader))
             }
             bytes => {
                 let read = Read::new(region, Box::new(Waiting(next)), self.path_to(source));
-                self.put_off(source, read, bytes.is_some())
+                self.enqueue(source, read, bytes.is_some())
             }
         }
     }
@@ -76,8 +76,8 @@ impl<'v> Reader<'v, '_> {
         &mut self,
         source: &Source,
         region: Region,
-        next: impl FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
-    ) -> Walk {
+        next: impl FnOnce(&Trail, &[u8], &mut Reader<'v, '_>) -> BoxedResult + Send + 'v,
+    ) -> BoxedResult {
         self.continue_with(source, region, Whole(next))
     }
 
@@ -88,8 +88,8 @@ impl<'v> Reader<'v, '_> {
         source: &Source,
         ty: &'static Type,
         rule: LengthRule,
-        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
-    ) -> Walk {
+        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> BoxedResult + Send + 'v,
+    ) -> BoxedResult {
         let rest = self.bounds.rest(ty, source.word(0)).map_err(|reason| self.refuse(source, reason))?;
         self.search(source, rest, self.fetched_front(&rest), rule, fill)
     }
@@ -101,8 +101,8 @@ impl<'v> Reader<'v, '_> {
         rest: Region,
         front: &[u8],
         rule: LengthRule,
-        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> Walk + Send + 'v,
-    ) -> Walk {
+        fill: impl FnOnce(&Source, &[u8], &mut Reader<'v, '_>) -> BoxedResult + Send + 'v,
+    ) -> BoxedResult {
         if let Some(last) = rule.find_terminator(front).map_err(|reason| self.refuse(source, reason))? {
             return fill(source, &front[..(last + 1) * rest.ty.size], self);
         }
@@ -127,7 +127,7 @@ impl<'v> Reader<'v, '_> {
         region: Region,
         counts: Counts,
         rows: impl FnOnce(RowLengths) -> C + Send + 'v,
-    ) -> Walk {
+    ) -> BoxedResult {
         let missing = counts.arrays(region.ty, self.bounds).map_err(|reason| self.refuse(source, reason))?;
         if !missing.is_empty() {
             let (counts, missing, position) = (counts.hold(), missing.into_iter(), self.position);
@@ -147,7 +147,7 @@ impl<'v> Reader<'v, '_> {
         source: &Source,
         mut table: Table,
         rows: impl FnOnce(RowLengths) -> C + Send + 'v,
-    ) -> Walk {
+    ) -> BoxedResult {
         if let Some(array) = table.missing.next() {
             self.charge(source, table.counts.get().cost(&array))?;
             return self.with_bytes(source, array, |&trail, bytes, reader| {

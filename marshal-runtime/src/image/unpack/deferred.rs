@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::order::{Edge, Scope, inner_first};
-use super::{Blanks, Reader, dismantle};
-use crate::error::{Error, FieldPath, Result, Walk};
+use super::{Placeholders, Reader, dismantle};
+use crate::error::{BoxedResult, Error, FieldPath, Result};
 use crate::image::{Element, Source};
 
 #[derive(Default)]
@@ -27,33 +27,33 @@ pub struct Deferred<'v> {
 #[derive(Default)]
 struct State<'v> {
     /// The first holder of each target, by its address, length and type.
-    first_holders: FxHashMap<(usize, usize, TypeId), (Scope, Holder<'v>)>,
+    first_holders: FxHashMap<(usize, usize, TypeId), (Scope, ErasedArc<'v>)>,
     /// A target, its first holder, a further one, and how to clone the one into the other.
-    further_holders: Vec<(Scope, Holder<'v>, Holder<'v>, HandOver)>,
+    further_holders: Vec<(Scope, ErasedArc<'v>, ErasedArc<'v>, HandOver)>,
     edges: Vec<Edge>,
     conversions: FxHashMap<Scope, (FieldPath, Box<dyn Conversion + 'v>)>,
 }
 
 /// A `&'v mut Arc<_>`, with its type erased.
 #[derive(Clone, Copy)]
-struct Holder<'v>(NonNull<()>, PhantomData<&'v mut ()>);
+struct ErasedArc<'v>(NonNull<()>, PhantomData<&'v mut ()>);
 
 // SAFETY: every `Element` is `Send + Sync`.
-unsafe impl Send for Holder<'_> {}
+unsafe impl Send for ErasedArc<'_> {}
 
-type HandOver = unsafe fn(Holder, Holder, &mut Blanks);
+type HandOver = unsafe fn(ErasedArc, ErasedArc, &mut Placeholders);
 
 /// # Safety
 ///
 /// Both are distinct `Arc<V>`s that nothing else is using.
-unsafe fn hand_over<V: ?Sized>(first: Holder, further: Holder, blanks: &mut Blanks)
+unsafe fn hand_over<V: ?Sized>(first: ErasedArc, further: ErasedArc, placeholders: &mut Placeholders)
 where
     Arc<V>: Element,
 {
     // SAFETY: the caller vouches for both.
     let (first, further) =
         unsafe { (first.0.cast::<Arc<V>>().as_ref(), further.0.cast::<Arc<V>>().as_mut()) };
-    dismantle(&mut [std::mem::replace(further, first.clone())], blanks);
+    dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
 }
 
 trait Conversion: Send {
@@ -86,13 +86,13 @@ impl<'v> Reader<'v, '_> {
         source: &Source,
         len: usize,
         holder: &'v mut Arc<V>,
-        fill: impl FnOnce(&'v mut Arc<V>, &mut Self) -> Walk,
-    ) -> Walk
+        fill: impl FnOnce(&'v mut Arc<V>, &mut Self) -> BoxedResult,
+    ) -> BoxedResult
     where
         Arc<V>: Element,
     {
-        let (deferred, outer) = (&self.audit.deferred, self.scope);
-        let holder = Holder(NonNull::from_mut(holder).cast(), PhantomData);
+        let (deferred, outer) = (&self.context.deferred, self.scope);
+        let holder = ErasedArc(NonNull::from_mut(holder).cast(), PhantomData);
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
         let mut state = deferred.state.lock();
@@ -123,7 +123,7 @@ impl<'v> Reader<'v, '_> {
 
     /// Reads `source` into a pointer-free `value` that need not outlive the reader.
     #[inline(always)]
-    pub(super) fn unpack_now<T: Element + 'v>(&mut self, value: &mut T, source: &Source) -> Walk {
+    pub(super) fn unpack_now<T: Element + 'v>(&mut self, value: &mut T, source: &Source) -> BoxedResult {
         assert!(T::MARSHAL_TYPE.flat);
         // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
         T::marshal_unpack(unsafe { NonNull::from_mut(value).as_mut() }, source, self)
@@ -137,13 +137,13 @@ impl<'v> Reader<'v, '_> {
         source: &Source,
         mut parts: P,
         finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
-    ) -> Walk {
+    ) -> BoxedResult {
         if P::MARSHAL_TYPE.flat {
             let outcome = self.unpack_now(&mut parts, source);
             let finished = finish(parts, outcome.is_ok());
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }
-        let (outer, inner, unfinished) = (self.scope, self.audit.deferred.new_scope(), self.unfinished);
+        let (outer, inner, unfinished) = (self.scope, self.context.deferred.new_scope(), self.unfinished);
         let mut pointer = NonNull::from_mut(Box::leak(Box::new(parts)));
         // SAFETY: the parts live until their `finish`, which waits for whatever the reader keeps.
         let outcome =
@@ -153,7 +153,7 @@ impl<'v> Reader<'v, '_> {
             // SAFETY: the reader has kept nothing.
             return unsafe { conversion.finish(true) }.map_err(|reason| self.refuse(source, reason));
         }
-        let mut state = self.audit.deferred.state.lock();
+        let mut state = self.context.deferred.state.lock();
         state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
         state.conversions.insert(inner, (self.path_to(source), conversion));
         outcome
@@ -182,7 +182,7 @@ impl Deferred<'_> {
             order = (0..count).rev().collect();
         }
         further_holders.sort_unstable_by_key(|(target, ..)| *target);
-        let mut blanks = Blanks::new();
+        let mut placeholders = Placeholders::new();
         for scope in order {
             if let Some((path, conversion)) = conversions.remove(&scope) {
                 // SAFETY: the reads are over, and all that writes into these parts has come first.
@@ -196,7 +196,7 @@ impl Deferred<'_> {
                 {
                     // SAFETY: the table gave them one type. All that writes into the target has come
                     // first, and whatever either holder is in comes later.
-                    unsafe { hand_over(first, further, &mut blanks) };
+                    unsafe { hand_over(first, further, &mut placeholders) };
                 }
             }
         }

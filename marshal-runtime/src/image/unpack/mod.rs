@@ -3,23 +3,24 @@
 //! Reading always writes into a valid value. That makes `from_device` and `read_into` one code
 //! path, lets a pointer's target be filled later, and leaves nothing half-made after an error.
 
-mod audit;
-pub mod blank;
+mod context;
 mod continuation;
 mod deferred;
+mod drop_stack;
 mod last_holder;
+mod limits;
 mod order;
 mod pending;
-mod pile;
+pub mod placeholder;
 mod reader;
-mod spare;
 mod text;
 
-pub use audit::{Audit, allowance};
-pub use blank::Blanks;
+pub use context::ReadContext;
 pub use continuation::Continuation;
+pub use drop_stack::{DropStack, dismantle};
 pub use last_holder::release;
+pub use limits::allowance;
 pub use pending::{Pending, Read};
-pub use pile::{Pile, dismantle};
+pub use placeholder::Placeholders;
 pub use reader::{Reader, Window, find_flat, resize, unpack_flat};
 pub use text::Text;

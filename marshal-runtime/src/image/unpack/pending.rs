@@ -2,7 +2,7 @@
 
 use super::order::Scope;
 use super::{Reader, Text};
-use crate::error::{FieldPath, Trail, Walk};
+use crate::error::{BoxedResult, FieldPath, Trail};
 use crate::image::transpose::{from_columns, scratch_rows};
 use crate::image::{Element, Source, as_bytes_mut};
 use crate::layout::{Form, Region, Strips, Type};
@@ -31,7 +31,7 @@ pub trait Target<'v>: Send {
         bytes: &[u8],
         index: Option<usize>,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk;
+    ) -> BoxedResult;
 }
 
 impl<'v> Read<'v> {
@@ -84,7 +84,7 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
         bytes: &[u8],
         index: Option<usize>,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk {
+    ) -> BoxedResult {
         if !region.is_transposed() {
             return reader.records(&Trail::START, bytes, *self, index);
         }
@@ -111,7 +111,7 @@ impl<'v> Target<'v> for &'v mut (dyn Text + 'v) {
         bytes: &[u8],
         _: Option<usize>,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk {
+    ) -> BoxedResult {
         reader.text(&Source::new(&[]), bytes, *self)
     }
 }

@@ -5,22 +5,24 @@
 
 use std::ops::Range;
 
-use super::audit::{Audit, Spent};
-use super::blank::{self, Blanks};
+use super::context::ReadContext;
+use super::limits::Spent;
 use super::order::Scope;
+use super::placeholder::{self, Placeholders};
 use super::{Pending, Read, dismantle};
-use crate::crew::Crew;
-use crate::error::{Error, FieldPath, Step, Trail, Walk};
+use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::image::element::{MOST_LEVELS, too_deep};
-use crate::image::{Element, Source, as_bytes_mut, prefetch, unstaged};
+use crate::image::tuning::prefetch;
+use crate::image::{Element, Source, as_bytes_mut, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
+use crate::workers::WorkerPool;
 
 /// Bounds the recursion.
 const DEPTH: usize = 32;
-/// A reader tells the audit of what it has followed in steps of this size.
+/// A reader tells the context of what it has followed in steps of this size.
 const REPORT_BYTES: usize = 256 << 10;
 /// What putting a read off counts as. A pointer to a pointer takes 8 bytes, which allows 32 in all.
-const PUT_OFF_BYTES: usize = 24;
+const QUEUED_READ_BYTES: usize = 24;
 /// A larger target is left for the next wave even if it has been fetched, so that threads share it.
 const FOLLOWED_BYTES: usize = 256 << 10;
 
@@ -39,9 +41,9 @@ impl<'w> Window<'w> {
 }
 
 pub struct Reader<'v, 'w> {
-    pub(super) audit: &'w Audit<'v, 'w>,
-    pub(crate) blanks: Blanks,
-    /// The audit's, one load nearer.
+    pub(super) context: &'w ReadContext<'v, 'w>,
+    pub(crate) placeholders: Placeholders,
+    /// A copy of `context.bounds`, which saves a load for each pointer followed.
     pub(super) bounds: &'w Bounds,
     /// The bytes in which pointers are followed.
     windows: [Window<'w>; 2],
@@ -61,15 +63,15 @@ pub struct Reader<'v, 'w> {
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
-    pub(crate) fn new(audit: &'w Audit<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
+    pub(crate) fn new(context: &'w ReadContext<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
         let (path, unreported, postponed, missed) = Default::default();
-        let mut blanks = Blanks::new();
-        blanks.arcs = audit.blank_arcs.lock().pop().unwrap_or_default();
+        let mut placeholders = Placeholders::new();
+        placeholders.arcs = context.placeholder_arcs.lock().pop().unwrap_or_default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
-            audit,
-            blanks,
-            bounds: audit.bounds,
+            context,
+            placeholders,
+            bounds: context.bounds,
             windows,
             path,
             level,
@@ -84,7 +86,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// Makes a read from its fetched bytes, and all that follow from it within the windows.
-    pub fn complete(&mut self, mut pending: Read<'v>, mut bytes: &'w [u8]) -> Walk {
+    pub fn complete(&mut self, mut pending: Read<'v>, mut bytes: &'w [u8]) -> BoxedResult {
         loop {
             (self.path, self.position) = (pending.path, pending.region.start());
             (self.level, self.scope) = (pending.level, pending.scope);
@@ -96,13 +98,13 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// The reads that are left for the next wave.
-    pub fn finish(mut self) -> Walk<Vec<Pending<'v>>> {
+    pub fn finish(mut self) -> BoxedResult<Vec<Pending<'v>>> {
         self.report(&Source::new(&[]))?;
-        if !self.blanks.spares.is_unused() {
-            self.audit.spares.lock().push(self.blanks.spares);
+        if !self.placeholders.recycler.is_unused() {
+            self.context.recyclers.lock().push(self.placeholders.recycler);
         }
-        if !self.blanks.arcs.is_empty() {
-            self.audit.blank_arcs.lock().push(self.blanks.arcs);
+        if !self.placeholders.arcs.is_empty() {
+            self.context.placeholder_arcs.lock().push(self.placeholders.arcs);
         }
         Ok(self.missed)
     }
@@ -116,7 +118,11 @@ impl<'v, 'w> Reader<'v, 'w> {
         self.path.along(&source.trail)
     }
 
-    pub(super) fn within(&mut self, scope: Scope, read: impl FnOnce(&mut Self) -> Walk) -> Walk {
+    pub(super) fn within(
+        &mut self,
+        scope: Scope,
+        read: impl FnOnce(&mut Self) -> BoxedResult,
+    ) -> BoxedResult {
         let outer = std::mem::replace(&mut self.scope, scope);
         let outcome = read(self);
         self.scope = outer;
@@ -131,11 +137,11 @@ impl<'v, 'w> Reader<'v, 'w> {
         ty: &'static Type,
         len: usize,
         stride: Option<usize>,
-    ) -> Walk<Region> {
+    ) -> BoxedResult<Region> {
         let region = self.bounds.locate(ty, source.word(0), len, stride);
         let region = region.map_err(|reason| self.refuse(source, reason))?;
         if !ty.flat && len > 0 && region.start() <= self.position {
-            self.audit.note_target(region.start()).map_err(|reason| self.refuse(source, reason))?;
+            self.context.limits.note_target(region.start()).map_err(|reason| self.refuse(source, reason))?;
         }
         self.unreported.followed_bytes += region.bytes();
         if ty.size == 0 {
@@ -150,71 +156,75 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// Checks the pointer to a scratch array, which a repacked copy leaves in the original.
-    pub fn check_scratch(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
-        let region = self.audit.original.locate(ty, source.word(0), len, None);
+    pub fn check_scratch(&self, source: &Source, ty: &'static Type, len: usize) -> BoxedResult {
+        let region = self.context.original.locate(ty, source.word(0), len, None);
         region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
     /// Checks the pointer to `len` elements without following it.
-    pub fn check_pointer(&self, source: &Source, ty: &'static Type, len: usize) -> Walk {
+    pub fn check_pointer(&self, source: &Source, ty: &'static Type, len: usize) -> BoxedResult {
         let region = self.bounds.locate(ty, source.word(0), len, None);
         region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
     /// Counts bytes that were looked at to find a length against the limit on aliasing.
-    pub(super) fn charge(&mut self, source: &Source, bytes: usize) -> Walk {
+    pub(super) fn charge(&mut self, source: &Source, bytes: usize) -> BoxedResult {
         self.unreported.followed_bytes += bytes;
         if self.unreported.followed_bytes >= REPORT_BYTES { self.report(source) } else { Ok(()) }
     }
 
     #[cold]
-    fn report(&mut self, source: &Source) -> Walk {
-        self.unreported.blank_bytes = std::mem::take(&mut self.blanks.boxed_bytes);
-        self.audit.charge(std::mem::take(&mut self.unreported)).map_err(|reason| self.refuse(source, reason))
+    fn report(&mut self, source: &Source) -> BoxedResult {
+        self.unreported.placeholder_bytes = std::mem::take(&mut self.placeholders.boxed_bytes);
+        self.context
+            .limits
+            .charge(std::mem::take(&mut self.unreported))
+            .map_err(|reason| self.refuse(source, reason))
     }
 
-    /// Truncates `items` or appends blanks. It allocates only to grow past the capacity, and a
+    /// Truncates `items` or appends placeholders. It allocates only to grow past the capacity, and a
     /// small vector that was full may trade its memory with one that has done that.
     #[inline(always)]
-    pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> Walk {
+    pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
         if len == items.len() {
             return Ok(());
         }
         prefetch::later_blocks(items);
         if (1..len).contains(&items.capacity()) {
-            self.inherit_spares();
+            self.inherit_recycler();
         }
-        let Audit { original, crew, .. } = self.audit;
-        resize(items, len, &mut self.blanks, original, crew).map_err(|reason| self.refuse(source, reason))?;
-        self.after_blanks(source, T::MARSHAL_TYPE)
+        let ReadContext { original, workers, .. } = self.context;
+        resize(items, len, &mut self.placeholders, original, workers)
+            .map_err(|reason| self.refuse(source, reason))?;
+        self.after_placeholders(source, T::MARSHAL_TYPE)
     }
 
     /// Takes over the blocks that an earlier reader has left, unless this one has some.
     #[inline]
-    pub(super) fn inherit_spares(&mut self) {
-        if self.blanks.spares.is_unused() {
-            self.blanks.spares = self.audit.spares.lock().pop().unwrap_or_default();
+    pub(super) fn inherit_recycler(&mut self) {
+        if self.placeholders.recycler.is_unused() {
+            self.placeholders.recycler = self.context.recyclers.lock().pop().unwrap_or_default();
         }
     }
 
-    /// Makes a blank of type `ty` with `make`, if there can be one.
+    /// Makes a placeholder of type `ty` with `make`, if there can be one.
     #[inline(always)]
     pub fn create<R>(
         &mut self,
         source: &Source,
         ty: &'static Type,
-        make: impl FnOnce(&mut Blanks) -> R,
-    ) -> Walk<R> {
-        if !self.blanks.can_create(ty) {
-            return Err(self.refuse(source, blank::IMPOSSIBLE));
+        make: impl FnOnce(&mut Placeholders) -> R,
+    ) -> BoxedResult<R> {
+        if !self.placeholders.can_create(ty) {
+            return Err(self.refuse(source, placeholder::IMPOSSIBLE));
         }
-        let made = make(&mut self.blanks);
-        self.after_blanks(source, ty).map(|()| made)
+        let made = make(&mut self.placeholders);
+        self.after_placeholders(source, ty).map(|()| made)
     }
 
     #[inline(always)]
-    fn after_blanks(&mut self, source: &Source, ty: &Type) -> Walk {
-        if !ty.can_be_empty && self.blanks.boxed_bytes >= REPORT_BYTES as isize {
+    fn after_placeholders(&mut self, source: &Source, ty: &Type) -> BoxedResult {
+        if !ty.can_be_empty && self.placeholders.boxed_bytes >= REPORT_BYTES as isize {
             self.report(source)
         } else {
             Ok(())
@@ -241,7 +251,11 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     /// Runs `read` on the target at `start`.
-    pub(super) fn inside(&mut self, start: usize, read: impl FnOnce(&mut Self) -> Walk) -> Walk {
+    pub(super) fn inside(
+        &mut self,
+        start: usize,
+        read: impl FnOnce(&mut Self) -> BoxedResult,
+    ) -> BoxedResult {
         let outer = std::mem::replace(&mut self.position, start);
         self.depth += 1;
         read(self)?;
@@ -258,7 +272,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         region: Region,
         items: &'v mut [T],
         form: Form,
-    ) -> Walk {
+    ) -> BoxedResult {
         if T::MARSHAL_TYPE.size == 0 {
             return self.records(&source.trail, &[], items, (form != Form::One).then_some(0));
         }
@@ -286,7 +300,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         start: usize,
         records: &[u8],
         items: &'v mut [T],
-    ) -> Walk {
+    ) -> BoxedResult {
         let items = if ONE { &mut items[..1] } else { items };
         if T::MARSHAL_TYPE.flat {
             return self.records(pointer, records, items, (!ONE).then_some(0));
@@ -307,24 +321,35 @@ impl<'v, 'w> Reader<'v, 'w> {
         items: &'v mut [T],
         form: Form,
         is_fetched: bool,
-    ) -> Walk {
-        self.put_off(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
+    ) -> BoxedResult {
+        self.enqueue(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
     }
 
     #[inline(never)]
-    pub(super) fn put_off(&mut self, source: &Source, mut pending: Pending<'v>, is_fetched: bool) -> Walk {
+    pub(super) fn enqueue(
+        &mut self,
+        source: &Source,
+        mut pending: Pending<'v>,
+        is_fetched: bool,
+    ) -> BoxedResult {
         let level = self.level + self.depth + 1;
         if level > MOST_LEVELS && !pending.region.ty.flat {
             return Err(self.refuse(source, too_deep()));
         }
         if !is_fetched {
-            self.audit.note_missed(pending.region.start()).map_err(|reason| self.refuse(source, reason))?;
+            self.context
+                .limits
+                .note_missed(pending.region.start())
+                .map_err(|reason| self.refuse(source, reason))?;
         }
         // Both keep the reads that wait, which are far larger than a pointer, in proportion to the image.
         if !pending.region.ty.flat && pending.region.start() > self.position {
-            self.audit.note_target(pending.region.start()).map_err(|reason| self.refuse(source, reason))?;
+            self.context
+                .limits
+                .note_target(pending.region.start())
+                .map_err(|reason| self.refuse(source, reason))?;
         }
-        self.unreported.followed_bytes += PUT_OFF_BYTES;
+        self.unreported.followed_bytes += QUEUED_READ_BYTES;
         self.unfinished += 1;
         (pending.level, pending.scope) = (level, self.scope);
         if is_fetched { &mut self.postponed } else { &mut self.missed }.push(pending);
@@ -339,7 +364,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         bytes: &[u8],
         items: &'v mut [T],
         index: Option<usize>,
-    ) -> Walk {
+    ) -> BoxedResult {
         let size = T::MARSHAL_TYPE.size;
         match as_bytes_mut(items) {
             Ok(memory) => memory.copy_from_slice(bytes),
@@ -368,19 +393,19 @@ impl<'v, 'w> Reader<'v, 'w> {
 pub fn resize<T: Element>(
     items: &mut Vec<T>,
     len: usize,
-    blanks: &mut Blanks,
+    placeholders: &mut Placeholders,
     bounds: &Bounds,
-    crew: &Crew,
+    workers: &WorkerPool,
 ) -> Result<(), String> {
     if len > items.len() {
-        return blanks.grow(items, len, bounds.size, crew);
+        return placeholders.grow(items, len, bounds.size, workers);
     }
-    dismantle(&mut items[len..], blanks);
+    dismantle(&mut items[len..], placeholders);
     // Room that the caller has reserved is left alone.
     let was_full = items.len() == items.capacity();
     items.truncate(len);
     if was_full {
-        blanks.spares.trade(items, len);
+        placeholders.recycler.trade(items, len);
     }
     Ok(())
 }
@@ -388,15 +413,15 @@ pub fn resize<T: Element>(
 /// The pointer-free value in `bytes`, or why they are not one.
 #[inline]
 pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
-    let mut value = Blanks::new().value::<T>();
+    let mut value = Placeholders::new().value::<T>();
     if let Ok(memory) = as_bytes_mut(std::slice::from_mut(&mut value)) {
         memory.copy_from_slice(bytes);
         return Ok(value);
     }
-    let (bounds, crew) = (Bounds::default(), Crew::new(1));
+    let (bounds, workers) = (Bounds::default(), WorkerPool::new(1));
     let outcome = {
-        let audit = Audit::new(&bounds, &bounds, &crew);
-        T::marshal_unpack(&mut value, &Source::new(bytes), &mut Reader::new(&audit, Default::default()))
+        let context = ReadContext::new(&bounds, &bounds, &workers);
+        T::marshal_unpack(&mut value, &Source::new(bytes), &mut Reader::new(&context, Default::default()))
     };
     outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
     Ok(value)
@@ -404,10 +429,10 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
 
 /// The index of the first of the pointer-free elements in `bytes` that `is_wanted`.
 pub fn find_flat<T: Element>(bytes: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<Option<usize>, String> {
-    let (bounds, crew) = (Bounds::default(), Crew::new(1));
-    let audit = Audit::new(&bounds, &bounds, &crew);
-    let mut reader = Reader::new(&audit, Default::default());
-    let mut value = reader.blanks.value::<T>();
+    let (bounds, workers) = (Bounds::default(), WorkerPool::new(1));
+    let context = ReadContext::new(&bounds, &bounds, &workers);
+    let mut reader = Reader::new(&context, Default::default());
+    let mut value = reader.placeholders.value::<T>();
     for (index, bytes) in bytes.chunks_exact(T::MARSHAL_TYPE.size).enumerate() {
         reader
             .unpack_now(&mut value, &Source::new(bytes))

@@ -1,8 +1,9 @@
 //! Reads strings, which are checked and assigned whole.
 
 use super::{Read, Reader};
-use crate::error::Walk;
-use crate::image::{Source, prefetch, short};
+use crate::error::BoxedResult;
+use crate::image::Source;
+use crate::image::tuning::{prefetch, short};
 use crate::layout::Type;
 
 /// A string type that read-back can overwrite.
@@ -17,25 +18,30 @@ pub trait Text: Send {
 
 impl<'v> Reader<'v, '_> {
     #[inline(always)]
-    pub fn follow_text(&mut self, source: &Source, text: &'v mut (impl Text + 'v)) -> Walk {
+    pub fn follow_text(&mut self, source: &Source, text: &'v mut (impl Text + 'v)) -> BoxedResult {
         let region = self.locate(source, Type::BYTE, source.word(1), None)?;
         match self.fetched(&region).or((region.len == 0).then_some(&[])) {
             Some(bytes) => self.text(source, bytes, text),
-            None => self.put_off(source, Read::text(region, text, self.path_to(source)), false),
+            None => self.enqueue(source, Read::text(region, text, self.path_to(source)), false),
         }
     }
 
     #[inline(always)]
-    pub(super) fn text(&mut self, source: &Source, bytes: &[u8], text: &mut (impl Text + ?Sized)) -> Walk {
+    pub(super) fn text(
+        &mut self,
+        source: &Source,
+        bytes: &[u8],
+        text: &mut (impl Text + ?Sized),
+    ) -> BoxedResult {
         if let Some(string) = text.as_string() {
-            let is_blank = string.capacity() == 0;
-            if string.len() != bytes.len() && !is_blank {
+            let is_placeholder = string.capacity() == 0;
+            if string.len() != bytes.len() && !is_placeholder {
                 self.trade(string, bytes.len());
             }
             prefetch::buffer(bytes);
             if short::assign(string, bytes) {
                 prefetch::value(string.as_str());
-                if is_blank {
+                if is_placeholder {
                     prefetch::earlier_blocks(string.as_str());
                 }
                 return Ok(());
@@ -51,10 +57,10 @@ impl<'v> Reader<'v, '_> {
     #[inline(always)]
     fn trade(&mut self, string: &mut String, len: usize) {
         let is_traded = string.len() == string.capacity() || len > string.capacity();
-        if is_traded && !self.blanks.spares.trade_text(string, len) && len > string.capacity() {
-            self.inherit_spares();
+        if is_traded && !self.placeholders.recycler.trade_text(string, len) && len > string.capacity() {
+            self.inherit_recycler();
             // If the host is out of memory, assigning the text finds that out too.
-            _ = self.blanks.spares.reserve_text(string, len);
+            _ = self.placeholders.recycler.reserve_text(string, len);
         }
     }
 }

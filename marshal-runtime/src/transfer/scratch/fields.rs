@@ -58,7 +58,7 @@ pub struct Field {
 impl Fields {
     pub fn find(ring: &Ring, memory: &Allocation, map: &Map, root: &'static Type) -> Result<Self> {
         let mut fields = Self { arrays: Vec::new(), numbers: FxHashMap::default(), bytes: 0 };
-        fields.add(Region::array(root, 0, 1), Form::One, RowLengths::NONE, map.outline.bytes);
+        fields.add(Region::array(root, 0, 1), Form::One, RowLengths::NONE, map.stats.bytes);
         let (mut level, mut image) = (0..1, None);
         let mut lengths = on_demand(memory, &map.bounds);
         for depth in 0.. {
@@ -66,7 +66,7 @@ impl Fields {
                 break;
             }
             if depth == PATIENT_LEVELS {
-                image = Some(ring.snapshot(memory, map.outline.bytes)?);
+                image = Some(ring.fetch_bytes(memory, map.stats.bytes)?);
             }
             let region = |&number: &usize| fields.arrays[number].region;
             let fetched = match &image {
@@ -108,7 +108,7 @@ impl Fields {
             } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
                 let region = link.locate(&map.bounds, &unnamed, trail).ok();
                 region
-                    .and_then(|region| self.add(region, link.form, link.rows, map.outline.bytes))
+                    .and_then(|region| self.add(region, link.form, link.rows, map.stats.bytes))
                     .map(Target::Array)
             } else {
                 None

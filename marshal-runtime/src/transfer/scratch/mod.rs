@@ -15,13 +15,13 @@ use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
 use crate::image::pack::Plan;
-use crate::image::pages::zeroed_bytes;
+use crate::image::tuning::pages::zeroed_bytes;
 use crate::layout::{Span, Type, WORD};
 use fields::{Field, Fields};
 
 /// Zeroes all scratch arrays.
 pub fn clear(memory: &Allocation, map: &Map) -> Result<()> {
-    if map.scratch.is_empty() { Ok(()) } else { memory.fill(map.outline.bytes..map.bounds.size, None) }
+    if map.scratch.is_empty() { Ok(()) } else { memory.fill(map.stats.bytes..map.bounds.size, None) }
 }
 
 /// The scratch fields of a value that is about to be replaced.
@@ -43,14 +43,14 @@ impl Contents {
         plan: &Plan,
     ) -> Result<Option<Self>> {
         // A repacked image has other positions than an upload of the same lengths, so only its fields can tell.
-        let has_moved = !old.is_repacked && old.outline.bytes != plan.outline.bytes;
+        let has_moved = !old.is_repacked && old.stats.bytes != plan.stats.bytes;
         if old.scratch.is_empty() || plan.scratch.is_empty() || has_moved {
             return Ok(None);
         }
         let fields = Fields::find(ring, memory, old, root)?;
-        let is_exposed = fields.targets().any(|target| target.start < plan.outline.bytes);
-        let exposed_bytes = plan.outline.bytes.min(old.bounds.size);
-        let overwritten = if is_exposed { ring.snapshot(memory, exposed_bytes)? } else { Vec::new() };
+        let is_exposed = fields.targets().any(|target| target.start < plan.stats.bytes);
+        let exposed_bytes = plan.stats.bytes.min(old.bounds.size);
+        let overwritten = if is_exposed { ring.fetch_bytes(memory, exposed_bytes)? } else { Vec::new() };
         let has_same_places = !old.is_repacked && old.scratch == plan.scratch;
         Ok(Some(Self { root, fields, has_same_places, overwritten }))
     }

@@ -3,11 +3,11 @@
 use std::{ptr, slice};
 
 use super::length::{Length, agree};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::Source;
 use crate::image::shape::{Owned, Raw};
 use crate::image::unpack::Reader;
-use crate::layout::{Holder, Region, Type};
+use crate::layout::{HostPointer, Region, Type};
 use crate::types::Scratch;
 use crate::types::slice::Sequence;
 
@@ -66,7 +66,7 @@ impl<P: Pointee, const N: usize> Pointee for [P; N] {
 pub unsafe trait Array<const RAW: bool> {
     type Item;
     type Shape<Target>;
-    const HOLDER: Holder;
+    const HOST: HostPointer;
 
     /// # Safety
     ///
@@ -101,14 +101,14 @@ pub unsafe trait Array<const RAW: bool> {
         len: usize,
         source: &Source,
         reader: &mut Reader,
-    ) -> Walk<(Region, &mut [Self::Item])>;
+    ) -> BoxedResult<(Region, &mut [Self::Item])>;
 }
 
 // SAFETY: a sequence is an owned array.
 unsafe impl<V: Sequence> Array<false> for V {
     type Item = V::Item;
     type Shape<Target> = Owned<Target>;
-    const HOLDER: Holder = Holder::Owned;
+    const HOST: HostPointer = HostPointer::Owned;
 
     #[inline(always)]
     unsafe fn counted(&self, count: impl Length) -> Result<&[V::Item], String> {
@@ -141,7 +141,7 @@ unsafe impl<V: Sequence> Array<false> for V {
         len: usize,
         source: &Source,
         reader: &mut Reader,
-    ) -> Walk<(Region, &mut [V::Item])> {
+    ) -> BoxedResult<(Region, &mut [V::Item])> {
         Ok((reader.locate(source, ty, len, None)?, self.resized(len, source, reader)?))
     }
 }
@@ -163,12 +163,12 @@ fn check<T>(address: *mut T, count: impl Length) -> Result<(*mut T, usize), Stri
 }
 
 macro_rules! raw_pointers {
-    ($($pointer:ty => $holder:ident),*) => {$(
+    ($($pointer:ty => $host:ident),*) => {$(
         // SAFETY: it is a raw pointer.
         unsafe impl<T> Array<true> for $pointer {
             type Item = T;
             type Shape<Target> = Raw<Target>;
-            const HOLDER: Holder = Holder::$holder;
+            const HOST: HostPointer = HostPointer::$host;
 
             #[inline(always)]
             unsafe fn counted(&self, count: impl Length) -> Result<&[T], String> {
@@ -206,7 +206,7 @@ macro_rules! raw_pointers {
                 len: usize,
                 source: &Source,
                 reader: &mut Reader,
-            ) -> Walk<(Region, &mut [T])> {
+            ) -> BoxedResult<(Region, &mut [T])> {
                 let (address, room) = check(*self as *mut T, room).map_err(|reason| reader.refuse(source, reason))?;
                 if len > room {
                     let reason = format!("the device has {len} elements, but the host pointer leads to only {room}");

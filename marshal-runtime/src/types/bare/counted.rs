@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 
 use super::length::HostRows;
 use super::{Array, BarePointer, HostCounts, Length, Rule, describe};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::{At, Path};
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, Sink, Slot, Source};
-use crate::layout::{Form, Holder, Region, Type};
+use crate::layout::{Form, HostPointer, Region, Type};
 use crate::types::DevicePointer;
 
 /// The scheme of an array with the length that `Owner` has as its rule `K`.
@@ -47,7 +47,7 @@ pub unsafe trait Elements<T> {
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Self: 'v;
 }
@@ -84,7 +84,7 @@ unsafe impl<T: Element> Elements<T> for Values {
         _: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Self: 'v,
     {
@@ -99,7 +99,7 @@ where
     Owner: Rule<K>,
     E: Elements<A::Item>,
 {
-    const TYPE: &'static Type = &describe(Owner::RULE, A::HOLDER, false, E::ty);
+    const TYPE: &'static Type = &describe(Owner::RULE, A::HOST, false, E::ty);
 
     type Shape = A::Shape<E::Shape>;
     type Path = E::Path;
@@ -112,7 +112,7 @@ where
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Counted<RAW, Owner, K, E>: 'v,
     {
@@ -129,12 +129,12 @@ where
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Counted<RAW, Owner, K, E>: 'v,
     {
         let len = device.len(Owner::RULE).map_err(|reason| reader.refuse(source, reason))?;
-        if A::HOLDER == Holder::RawConst {
+        if A::HOST == HostPointer::RawConst {
             return Ok(());
         }
         // SAFETY: the caller vouches for this pointer and for its rows.

@@ -25,11 +25,11 @@ pub use scratch::DeviceOnly;
 pub use terminated::{NulTerminated, Terminator, Until, find_terminator};
 pub use wrappers::Nullable;
 
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::Path;
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, Sink, Slot, Source};
-use crate::layout::{Bare, Holder, LengthRule, Pointer, Target, Type};
+use crate::layout::{Bare, HostPointer, LengthRule, Pointer, Target, Type};
 
 /// Where the length of a derived type's `K`th bare pointer comes from.
 pub trait Rule<const K: usize> {
@@ -64,7 +64,7 @@ pub unsafe trait BarePointer<Scheme> {
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Scheme: 'v;
 
@@ -79,14 +79,19 @@ pub unsafe trait BarePointer<Scheme> {
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Scheme: 'v;
 }
 
-pub(super) const fn describe(length: LengthRule, holder: Holder, is_scratch: bool, target: Target) -> Type {
-    let ty = Type::pointer(Pointer::Bare(Bare { length, holder, nullable: false, is_scratch }), target);
-    if matches!(holder, Holder::Owned) { ty } else { ty.borrowed() }
+pub(super) const fn describe(
+    length: LengthRule,
+    host: HostPointer,
+    is_scratch: bool,
+    target: Target,
+) -> Type {
+    let ty = Type::pointer(Pointer::Bare(Bare { length, host, nullable: false, is_scratch }), target);
+    if matches!(host, HostPointer::Owned) { ty } else { ty.borrowed() }
 }
 
 /// A borrow of bare pointers that a transfer's threads can take, raw ones too.

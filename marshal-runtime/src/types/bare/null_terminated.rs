@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::counted::Elements;
 use super::{Array, BarePointer, HostCounts, Length, Lent, Rows, Values, describe};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source};
-use crate::layout::{Holder, LengthRule, Type, WORD};
+use crate::layout::{HostPointer, LengthRule, Type, WORD};
 use crate::types::DevicePointer;
 use crate::types::slice::Sequence;
 
@@ -40,7 +40,7 @@ where
     A: Array<RAW>,
     E: Pointers<RAW, A::Item>,
 {
-    const TYPE: &'static Type = &describe(LengthRule::UntilNull, A::HOLDER, false, E::ty);
+    const TYPE: &'static Type = &describe(LengthRule::UntilNull, A::HOST, false, E::ty);
 
     type Shape = A::Shape<E::Shape>;
     type Path = E::Path;
@@ -51,7 +51,7 @@ where
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         UntilNull<RAW, E>: 'v,
     {
@@ -66,17 +66,17 @@ where
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         UntilNull<RAW, E>: 'v,
     {
-        let room = match A::HOLDER {
-            Holder::RawConst => return Ok(()),
-            Holder::RawMut => {
+        let room = match A::HOST {
+            HostPointer::RawConst => return Ok(()),
+            HostPointer::RawMut => {
                 // SAFETY: as in `pack`.
                 unsafe { this.before_null() }.map_err(|reason| reader.refuse(source, reason))?.len()
             }
-            Holder::Owned => 0,
+            HostPointer::Owned => 0,
         };
         let lengths = if room == 0 { Ok(RowLengths::NONE) } else { (host.rows)(room) };
         let lengths = lengths.map_err(|reason| reader.refuse(source, reason))?;
@@ -113,7 +113,7 @@ impl<'v, I: Items<'v>> Items<'v> for WithNull<I> {
     }
 
     #[inline]
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         if row < self.0.len() { self.0.pack(row, slot, sink) } else { Ok(()) }
     }
 }

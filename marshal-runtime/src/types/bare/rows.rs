@@ -7,7 +7,7 @@ use super::length::HostRows;
 use super::path::RowsPath;
 use super::wrappers::pack_present;
 use super::{BarePointer, HostCounts, Lent};
-use crate::error::{Step, Trail, Walk};
+use crate::error::{BoxedResult, Step, Trail};
 use crate::image::pack::Items;
 use crate::image::unpack::{Continuation, Reader};
 use crate::image::{Counts, RowLengths, Sink, Slot, Source};
@@ -43,7 +43,7 @@ unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Self: 'v,
     {
@@ -83,7 +83,7 @@ impl<'v, P: BarePointer<Scheme>, Scheme: 'v, const NEVER_NULL: bool> Items<'v>
     }
 
     #[inline]
-    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> Walk {
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         let host = HostCounts { count: self.lengths.of(row), rows: &|_| Ok(self.lengths.inner()) };
         let row = &self.rows.0[row];
         // SAFETY: the caller of `items` has vouched for every row with these lengths.
@@ -110,7 +110,7 @@ impl<'v, P: BarePointer<Scheme>, Scheme: 'v> Continuation<'v> for Incoming<'v, P
         Some(Self { rows, first, host: self.host.clone(), device: self.device.clone(), scheme: PhantomData })
     }
 
-    fn resume(self, table: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> Walk {
+    fn resume(self, table: &Trail, bytes: &[u8], reader: &mut Reader<'v, '_>) -> BoxedResult {
         let rows = self.rows.0.iter_mut().zip(bytes.chunks_exact(P::TYPE.size));
         for (index, (row, bytes)) in (self.first..).zip(rows) {
             let source = Source { bytes, trail: table.then(Some(Step::Index(index))) };

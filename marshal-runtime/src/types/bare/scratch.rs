@@ -4,16 +4,21 @@ use std::marker::PhantomData;
 
 use super::length::agree;
 use super::{Array, BarePointer, Counted, HostCounts, Length, Rule, Values, describe};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::{Owned, Raw};
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, Sink, Slot, Source, type_of};
-use crate::layout::{Holder, LengthRule, Type};
+use crate::layout::{HostPointer, LengthRule, Type};
 use crate::types::{DevicePointer, Scratch};
 
 /// The checked length of the device's array.
-fn device_len<T: Element>(rule: LengthRule, device: Counts, source: &Source, reader: &Reader) -> Walk<usize> {
+fn device_len<T: Element>(
+    rule: LengthRule,
+    device: Counts,
+    source: &Source,
+    reader: &Reader,
+) -> BoxedResult<usize> {
     let len = device.len(rule).map_err(|reason| reader.refuse(source, reason))?;
     reader.check_scratch(source, T::MARSHAL_TYPE, len).map(|()| len)
 }
@@ -22,7 +27,7 @@ fn device_len<T: Element>(rule: LengthRule, device: Counts, source: &Source, rea
 unsafe impl<T: Element, Owner: Rule<K>, const K: usize> BarePointer<Counted<false, Owner, K, Values>>
     for Scratch<T>
 {
-    const TYPE: &'static Type = &describe(Owner::RULE, Holder::Owned, true, type_of::<T>);
+    const TYPE: &'static Type = &describe(Owner::RULE, HostPointer::Owned, true, type_of::<T>);
 
     type Shape = Owned<()>;
     type Path = At<[T]>;
@@ -33,7 +38,7 @@ unsafe impl<T: Element, Owner: Rule<K>, const K: usize> BarePointer<Counted<fals
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk {
+    ) -> BoxedResult {
         agree(this.len(), host.count).map_err(|reason| sink.refuse(slot, reason))?;
         this.clone().point(slot, sink)
     }
@@ -44,7 +49,7 @@ unsafe impl<T: Element, Owner: Rule<K>, const K: usize> BarePointer<Counted<fals
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Counted<false, Owner, K, Values>: 'v,
     {
@@ -60,7 +65,7 @@ pub struct DeviceOnly<Owner, const K: usize>(PhantomData<fn(Owner)>);
 unsafe impl<A: Array<true, Item: Element>, Owner: Rule<K>, const K: usize> BarePointer<DeviceOnly<Owner, K>>
     for A
 {
-    const TYPE: &'static Type = &describe(Owner::RULE, A::HOLDER, true, type_of::<A::Item>);
+    const TYPE: &'static Type = &describe(Owner::RULE, A::HOST, true, type_of::<A::Item>);
 
     type Shape = Raw<()>;
     type Path = At<[A::Item]>;
@@ -71,7 +76,7 @@ unsafe impl<A: Array<true, Item: Element>, Owner: Rule<K>, const K: usize> BareP
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk {
+    ) -> BoxedResult {
         let len = host.count.elements().map_err(|reason| sink.refuse(slot, reason))?;
         Scratch::<A::Item>::zeroed(len).point(slot, sink)
     }
@@ -82,7 +87,7 @@ unsafe impl<A: Array<true, Item: Element>, Owner: Rule<K>, const K: usize> BareP
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         DeviceOnly<Owner, K>: 'v,
     {

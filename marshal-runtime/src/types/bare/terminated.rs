@@ -4,12 +4,12 @@ use std::ffi::CStr;
 use std::marker::PhantomData;
 
 use super::{Array, BarePointer, HostCounts, Length, Lent, Rule, describe};
-use crate::error::Walk;
+use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::PointerFree;
 use crate::image::unpack::{Reader, find_flat};
 use crate::image::{Counts, Element, Sink, Slot, Source};
-use crate::layout::{Holder, LengthRule, Type};
+use crate::layout::{HostPointer, LengthRule, Type};
 use crate::types::DevicePointer;
 
 /// The `until` of a derived type's `K`th bare pointer.
@@ -33,7 +33,7 @@ where
     A: Array<RAW, Item: Element>,
     Owner: Rule<K> + Terminator<A::Item, K>,
 {
-    const TYPE: &'static Type = &describe(Owner::RULE, A::HOLDER, false, || {
+    const TYPE: &'static Type = &describe(Owner::RULE, A::HOST, false, || {
         const { assert!(A::Item::MARSHAL_TYPE.size > 0, "a terminator must have a size") };
         A::Item::MARSHAL_TYPE
     });
@@ -48,7 +48,7 @@ where
         _: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk {
+    ) -> BoxedResult {
         // SAFETY: the caller's promise is the same.
         let items = unsafe { this.terminated(Owner::is_terminator) };
         sink.point(slot, items.map_err(|reason| sink.refuse(slot, reason))?)
@@ -61,7 +61,7 @@ where
         _: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         Until<RAW, Owner, K>: 'v,
     {
@@ -86,7 +86,7 @@ pub struct NulTerminated;
 
 // SAFETY: it is an `Array` of `Element`s.
 unsafe impl<A: Array<true, Item: Char>> BarePointer<NulTerminated> for A {
-    const TYPE: &'static Type = &describe(LengthRule::Nul, A::HOLDER, false, || Type::C_CHAR);
+    const TYPE: &'static Type = &describe(LengthRule::Nul, A::HOST, false, || Type::C_CHAR);
 
     type Shape = A::Shape<()>;
     type Path = At<CStr>;
@@ -98,7 +98,7 @@ unsafe impl<A: Array<true, Item: Char>> BarePointer<NulTerminated> for A {
         _: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk {
+    ) -> BoxedResult {
         // SAFETY: the caller's promise is the same.
         let chars = unsafe { this.terminated(is_nul) };
         sink.point(slot, chars.map_err(|reason| sink.refuse(slot, reason))?)
@@ -111,7 +111,7 @@ unsafe impl<A: Array<true, Item: Char>> BarePointer<NulTerminated> for A {
         _: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         NulTerminated: 'v,
     {
@@ -130,14 +130,14 @@ unsafe fn follow<'v, A: Array<RAW, Item: Element>, const RAW: bool>(
     is_terminator: fn(&A::Item) -> bool,
     source: &Source,
     reader: &mut Reader<'v, '_>,
-) -> Walk {
-    let room = match A::HOLDER {
-        Holder::RawConst => return Ok(()),
-        Holder::RawMut => {
+) -> BoxedResult {
+    let room = match A::HOST {
+        HostPointer::RawConst => return Ok(()),
+        HostPointer::RawMut => {
             // SAFETY: the caller vouches for the elements up to the host's terminator.
             unsafe { array.terminated(is_terminator) }.map_err(|reason| reader.refuse(source, reason))?.len()
         }
-        Holder::Owned => 0,
+        HostPointer::Owned => 0,
     };
     let (array, ty) = (Lent(array), A::Item::MARSHAL_TYPE);
     reader.follow_terminated(source, ty, rule, move |source, bytes, reader| {

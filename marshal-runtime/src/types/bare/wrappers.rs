@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 
 use super::path::{ArrayPath, NullablePath};
 use super::{Array, BarePointer, HostCounts, Length};
-use crate::error::{Step, Walk};
+use crate::error::{BoxedResult, Step};
 use crate::image::unpack::{Reader, dismantle};
 use crate::image::{Counts, Element, Sink, Slot, Source};
-use crate::layout::{Bare, Holder, Kind, Pointer, Type};
+use crate::layout::{Bare, HostPointer, Kind, Pointer, Type};
 
 const fn nullable(ty: &'static Type) -> Type {
     assert!(
@@ -28,7 +28,7 @@ pub(super) unsafe fn pack_present<'v, P: BarePointer<S>, S: 'v>(
     host: HostCounts<impl Length>,
     slot: &Slot,
     sink: &mut impl Sink<'v>,
-) -> Walk {
+) -> BoxedResult {
     // SAFETY: the caller's promise is the same.
     unsafe { P::pack(pointer, host, slot, sink) }?;
     let is_counted = const {
@@ -52,7 +52,7 @@ unsafe impl<P: BarePointer<S> + Element + Default, S> BarePointer<S> for Option<
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         S: 'v,
     {
@@ -67,12 +67,12 @@ unsafe impl<P: BarePointer<S> + Element + Default, S> BarePointer<S> for Option<
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         S: 'v,
     {
         if source.word(0) == 0 {
-            dismantle(this.as_mut_slice(), &mut reader.blanks);
+            dismantle(this.as_mut_slice(), &mut reader.placeholders);
             *this = None;
             return Ok(());
         }
@@ -95,7 +95,7 @@ macro_rules! nullable {
             type Address = <Self as BarePointer<S>>::Address;
 
             #[inline]
-            unsafe fn pack<'v>(this: &'v Self, host: HostCounts<impl Length>, slot: &Slot, sink: &mut impl Sink<'v>) -> Walk
+            unsafe fn pack<'v>(this: &'v Self, host: HostCounts<impl Length>, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult
             where
                 Nullable<S>: 'v,
             {
@@ -110,12 +110,12 @@ macro_rules! nullable {
                 device: Counts,
                 source: &Source,
                 reader: &mut Reader<'v, '_>,
-            ) -> Walk
+            ) -> BoxedResult
             where
                 Nullable<S>: 'v,
             {
                 match (source.word(0), this.addr()) {
-                    _ if <Self as Array<true>>::HOLDER == Holder::RawConst => Ok(()),
+                    _ if <Self as Array<true>>::HOST == HostPointer::RawConst => Ok(()),
                     (0, _) => Ok(()),
                     (_, 0) => Err(reader.refuse(source, "the device has an array here, but the host pointer is null")),
                     // SAFETY: the caller's promise is the same.
@@ -145,7 +145,7 @@ unsafe impl<P: BarePointer<S>, S, const N: usize> BarePointer<S> for [P; N] {
         host: HostCounts<impl Length>,
         slot: &Slot,
         sink: &mut impl Sink<'v>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         S: 'v,
     {
@@ -164,7 +164,7 @@ unsafe impl<P: BarePointer<S>, S, const N: usize> BarePointer<S> for [P; N] {
         device: Counts,
         source: &Source,
         reader: &mut Reader<'v, '_>,
-    ) -> Walk
+    ) -> BoxedResult
     where
         S: 'v,
     {

@@ -48,7 +48,7 @@ pub static CODE: Builtin = Builtin {
 
 /// What one target takes in all the arrays of `Targets`.
 pub const TARGET_BYTES: usize = 9 * 8 + 10 * 4;
-pub const HOLDER_BYTES: usize = 3 * 8;
+pub const CLAIM_BYTES: usize = 3 * 8;
 pub const MOST_SUMS: usize = 5;
 pub const TABLE_FULL: usize = 2;
 
@@ -75,8 +75,8 @@ pub struct Parameters {
 
     pub targets: usize,
     pub capacity: usize,
-    pub holders: usize,
-    pub holder_count: usize,
+    pub claims: usize,
+    pub claim_count: usize,
     pub report_table: usize,
     pub status: usize,
     pub block_sums: usize,

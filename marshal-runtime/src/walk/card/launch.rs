@@ -5,15 +5,14 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use cudarc::driver::LaunchConfig;
 
 use super::abi::{CODE, Kernel, MOST_SUMS, Parameters, Status};
 use super::{CardSettings, Stop};
-use crate::backend::{Allocation, Function, Port};
+use crate::backend::{Allocation, CountedBackend, Function, LaunchShape};
 use crate::layout::{Span, WORD};
 
 pub struct Launcher<'a> {
-    port: &'a Arc<Port>,
+    backend: &'a Arc<CountedBackend>,
     kernels: &'a [Box<dyn Function>],
     settings: CardSettings,
     /// The status, and after it the sums of a scan's blocks.
@@ -24,20 +23,20 @@ pub struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(port: &'a Arc<Port>, settings: CardSettings) -> Result<Self, Stop> {
-        let kernels = port.builtin(&CODE).ok_or(Stop::NeedsHost)?;
+    pub fn new(backend: &'a Arc<CountedBackend>, settings: CardSettings) -> Result<Self, Stop> {
+        let kernels = backend.builtin(&CODE).ok_or(Stop::NeedsHost)?;
         let status =
-            Allocation::workspace(port, size_of::<Status>() + settings.most_blocks * MOST_SUMS * WORD)?;
+            Allocation::workspace(backend, size_of::<Status>() + settings.most_blocks * MOST_SUMS * WORD)?;
         status.fill(0..size_of::<Status>(), None)?;
         let base = status.bounds().base;
         let parameters =
             Parameters { status: base, block_sums: base + size_of::<Status>(), ..Default::default() };
-        Ok(Self { port, kernels, settings, status, held: Vec::new(), parameters })
+        Ok(Self { backend, kernels, settings, status, held: Vec::new(), parameters })
     }
 
     /// The address of `bytes` that last as long as the launcher.
     pub fn allocate(&mut self, bytes: usize) -> Result<usize, Stop> {
-        self.held.push(Allocation::workspace(self.port, bytes.max(1))?);
+        self.held.push(Allocation::workspace(self.backend, bytes.max(1))?);
         Ok(self.newest().bounds().base)
     }
 
@@ -88,11 +87,10 @@ impl<'a> Launcher<'a> {
     /// in a walk have run on them without a failure. What the image holds does not matter.
     pub unsafe fn run(&self, kernel: Kernel, threads: usize) -> Result<(), Stop> {
         let (blocks, block_threads) = (self.blocks_for(threads) as u32, self.settings.block_threads as u32);
-        let config =
-            LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (block_threads, 1, 1), shared_mem_bytes: 0 };
+        let shape = LaunchShape { grid: [blocks, 1, 1], block: [block_threads, 1, 1], shared_bytes: 0 };
         // SAFETY: every kernel takes one `Walk`, and the caller vouches for what is in it.
         Ok(unsafe {
-            self.kernels[kernel as usize].launch(config, &[bytemuck::bytes_of(&self.parameters).to_vec()])
+            self.kernels[kernel as usize].launch(shape, &[bytemuck::bytes_of(&self.parameters).to_vec()])
         }?)
     }
 

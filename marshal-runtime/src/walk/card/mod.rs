@@ -11,7 +11,7 @@ mod trace;
 use super::{Image, Packing, Purpose, Usage};
 use crate::backend::Allocation;
 use crate::error::{Error, Result};
-use crate::image::Stretch;
+use crate::image::PlacedRun;
 use crate::layout::{Reach, Schema};
 use abi::Kernel;
 use launch::Launcher;
@@ -119,7 +119,7 @@ impl CardSettings {
             let size = place(&mut trace, run_bytes)?;
 
             let lead = if let Destination::Portable(header_bytes) = to { header_bytes } else { 0 };
-            let memory = Allocation::new(image.memory.port(), lead + size, Reach::of(image.root).align)?;
+            let memory = Allocation::new(image.memory.backend(), lead + size, Reach::of(image.root).align)?;
             memory.fill(0..lead + size, None)?;
             let (launcher, base) = (&mut trace.launcher, memory.bounds().base);
             launcher.parameters.output =
@@ -136,21 +136,14 @@ impl CardSettings {
             let runs = launcher.download::<Run>(if lead > 0 { 0 } else { all.run_count })?;
             trace.finish()?;
 
-            let stretch = |[start, rows, row_size, heap_start, heap_end]: Run| {
-                (rows > 0).then_some(Stretch { start, rows, row_size, heap: heap_start..heap_end })
+            let run = |[start, rows, row_size, heap_start, heap_end]: Run| {
+                (rows > 0).then_some(PlacedRun { start, rows, row_size, heap: heap_start..heap_end })
             };
-            let stretches = runs.into_iter().filter_map(stretch).collect();
+            let runs = runs.into_iter().filter_map(run).collect();
             let (pointers, levels) = (all.end_target - 1, trace.levels.len());
             Ok((
                 memory,
-                Packing {
-                    heaps_at: all.heaps_at,
-                    scratch_at: all.scratch_at,
-                    size,
-                    pointers,
-                    levels,
-                    stretches,
-                },
+                Packing { heaps_at: all.heaps_at, scratch_at: all.scratch_at, size, pointers, levels, runs },
             ))
         })
     }
@@ -159,7 +152,7 @@ impl CardSettings {
     pub fn checksum(self, memory: &Allocation) -> Result<Option<u64>> {
         self.attempt(memory.capacity(), || {
             assert!(memory.bounds().segments().is_none());
-            let mut launcher = Launcher::new(memory.port(), self)?;
+            let mut launcher = Launcher::new(memory.backend(), self)?;
             (launcher.parameters.root, launcher.parameters.image_bytes) =
                 (memory.bounds().base, memory.capacity());
             // SAFETY: it reads only those bytes, and adds to the status.

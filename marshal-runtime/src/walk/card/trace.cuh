@@ -21,12 +21,12 @@ __device__ inline bool is_shared(const Walk& walk, const Slot& slot) {
 }
 
 // The entry for `address`, which is added if it is new. Null if there is no room.
-__device__ inline Holder* find_holder(const Walk& walk, u64 address) {
+__device__ inline Claim* find_claim(const Walk& walk, u64 address) {
     for (u64 probe = 0; probe < MOST_PROBES; probe++) {
-        Holder* holder = walk.holders + ((mix(address) + probe) & (walk.holder_count - 1));
-        u64 held = *(volatile u64*)&holder->address;
-        if (held == 0) held = atomicCAS(&holder->address, 0ull, address);
-        if (held == 0 || held == address) return holder;
+        Claim* claim = walk.claims + ((mix(address) + probe) & (walk.claim_count - 1));
+        u64 held = *(volatile u64*)&claim->address;
+        if (held == 0) held = atomicCAS(&claim->address, 0ull, address);
+        if (held == 0 || held == address) return claim;
     }
     walk.fail(TABLE_FULL);
     return nullptr;
@@ -61,13 +61,13 @@ extern "C" __global__ void claim(Walk walk) {
     for (u64 number = walk.first_slot + thread_number(); number < walk.end_slot; number += thread_count()) {
         Slot slot = read_slot(walk, number);
         if (!is_listed(walk, slot) || !is_shared(walk, slot)) continue;
-        if (Holder* holder = find_holder(walk, slot.words[0])) atomicMax(&holder->inverted_slot, ~number);
+        if (Claim* claim = find_claim(walk, slot.words[0])) atomicMax(&claim->inverted_slot, ~number);
     }
 }
 
 struct Finding {
     Slot slot;
-    Holder* holder;
+    Claim* claim;
     bool is_repeat;
     // Targets, their slots, and their bytes against the limit on aliasing.
     Sums<3> sums;
@@ -77,12 +77,12 @@ __device__ inline Finding examine(const Walk& walk, u64 number) {
     Finding found{read_slot(walk, number)};
     const Slot& slot = found.slot;
     if (!is_listed(walk, slot)) return found;
-    if (is_shared(walk, slot)) found.holder = find_holder(walk, slot.words[0]);
-    found.is_repeat = found.holder && ~found.holder->inverted_slot != number;
+    if (is_shared(walk, slot)) found.claim = find_claim(walk, slot.words[0]);
+    found.is_repeat = found.claim && ~found.claim->inverted_slot != number;
     found.sums = {1, 0, BYTES_PER_TARGET};
     if (found.is_repeat) {
         // Every cycle leads back to an earlier level. Whether this pointer is part of one is for the host to say.
-        bool leads_back = ~found.holder->inverted_slot < walk.first_slot;
+        bool leads_back = ~found.claim->inverted_slot < walk.first_slot;
         if (leads_back && walk.purpose == COMPACT && slot.pointer->flags & RECURSIVE) walk.fail();
         return found;
     }
@@ -109,8 +109,8 @@ extern "C" __global__ void SCAN_BOUNDS list(Walk walk) {
         }
         // The host sees from the totals that there was no room, and starts again.
         if (!found.sums.of[0] || target >= targets.capacity) return;
-        add_target(walk, target, slot, walk.end_slot + before.of[1], found.is_repeat ? found.holder - walk.holders : NONE);
-        if (found.holder && !found.is_repeat) found.holder->target = target;
+        add_target(walk, target, slot, walk.end_slot + before.of[1], found.is_repeat ? found.claim - walk.claims : NONE);
+        if (found.claim && !found.is_repeat) found.claim->target = target;
         if (walk.purpose == REPORT) {
             u32 entry = targets.report_entry()[slot.parent].table_offset + (u32)(slot.pointer - walk.nodes);
             targets.report_entry()[target] = walk.report_table[entry];
@@ -123,7 +123,7 @@ extern "C" __global__ void join(Walk walk) {
     const Targets& targets = walk.targets;
     for (u64 target = thread_number(); target < walk.end_target; target += thread_count()) {
         if (targets.original()[target] == NONE) continue;
-        u64 original = targets.original()[target] = walk.holders[targets.original()[target]].target;
+        u64 original = targets.original()[target] = walk.claims[targets.original()[target]].target;
         const Node &ours = walk.pointer_to(target), &theirs = walk.pointer_to(original);
         bool is_same = ours.first == theirs.first && ours.form == theirs.form &&
                        targets.len()[target] == targets.len()[original] && targets.room()[target] == targets.room()[original];

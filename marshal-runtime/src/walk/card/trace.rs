@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::abi::{HOLDER_BYTES, Kernel, Parameters, TABLE_FULL, TARGET_BYTES};
+use super::abi::{CLAIM_BYTES, Kernel, Parameters, TABLE_FULL, TARGET_BYTES};
 use super::launch::Launcher;
 use super::{CardSettings, Stop};
 use crate::image::unpack::allowance;
@@ -68,10 +68,10 @@ impl<'a> Trace<'a> {
             .iter()
             .map(|segment| [segment.address, segment.bytes, in_memory(segment.at)])
             .collect();
-        let has_holders = purpose == Purpose::Report || schema.has_shared_targets();
-        let holder_count = if has_holders { (2 * capacity).next_power_of_two() } else { 0 };
+        let has_claims = purpose == Purpose::Report || schema.has_shared_targets();
+        let claim_count = if has_claims { (2 * capacity).next_power_of_two() } else { 0 };
 
-        let mut launcher = Launcher::new(memory.port(), settings)?;
+        let mut launcher = Launcher::new(memory.backend(), settings)?;
         let [nodes, operations, segment_table, report_table] = launcher.upload([
             bytemuck::cast_slice(&schema.nodes),
             bytemuck::cast_slice(&schema.operations),
@@ -90,8 +90,8 @@ impl<'a> Trace<'a> {
             checks_values: image.checks.values.into(),
             targets: launcher.allocate(capacity * TARGET_BYTES)?,
             capacity,
-            holders: if has_holders { launcher.zeroed(holder_count * HOLDER_BYTES)? } else { 0 },
-            holder_count,
+            claims: if has_claims { launcher.zeroed(claim_count * CLAIM_BYTES)? } else { 0 },
+            claim_count,
             report_table,
             end_target: 1,
             end_slot: schema.root_slots(),
@@ -115,7 +115,7 @@ impl<'a> Trace<'a> {
             if self.levels.len() > LEAST_LEVELS + image_bytes / BYTES_PER_LEVEL {
                 return Err(Stop::NeedsHost);
             }
-            has_claimed = launcher.parameters.holder_count > 0;
+            has_claimed = launcher.parameters.claim_count > 0;
             // SAFETY: the level's targets have been listed, with these slots, and all were valid.
             unsafe {
                 if has_claimed {

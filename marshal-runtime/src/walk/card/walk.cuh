@@ -33,7 +33,7 @@ struct Segment {
 };
 
 // An entry of the hash table that finds a shared target's first holder.
-struct Holder {
+struct Claim {
     u64 address;
     // Inverted, so that the first slot is the largest and an empty table is all zeros.
     u64 inverted_slot;
@@ -112,8 +112,8 @@ struct Walk {
     u64 purpose, checks_values;
 
     Targets targets;
-    Holder* holders;
-    u64 holder_count;
+    Claim* claims;
+    u64 claim_count;
     const ReportEntry* report_table;
     Status* status;
     u64* block_sums;

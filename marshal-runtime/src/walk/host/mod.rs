@@ -14,17 +14,17 @@ use trace::{Found, Trace};
 
 /// A value's bytes, scratch arrays included.
 #[derive(Clone, Copy)]
-pub struct Snapshot<'a> {
+pub struct HostImage<'a> {
     pub root: &'static Type,
     pub bytes: &'a [u8],
     pub bounds: &'a Bounds,
     pub checks: Checks,
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> HostImage<'a> {
     /// The same bytes, with every pointer at the same position in `destination`.
     pub fn clone_for(self, destination: &Bounds) -> Result<Vec<u8>> {
-        let mut copy = crate::image::pages::zeroed_bytes(self.bytes.len())?;
+        let mut copy = crate::image::tuning::pages::zeroed_bytes(self.bytes.len())?;
         copy.copy_from_slice(self.bytes);
         Trace::new(self, Purpose::Clone, |Found { position, link, .. }| {
             if let Some(target) = self.bounds.position_of(link.address) {

@@ -4,7 +4,7 @@
 //! blocks. Any other target is in its block's heap, followed by its own descendants.
 
 use super::trace::{Target, Trace};
-use crate::image::Stretch;
+use crate::image::PlacedRun;
 use crate::layout::{Bounds, Extent, Form, WORD};
 use crate::walk::Packing;
 
@@ -60,9 +60,8 @@ impl<'a> Repacked<'a> {
             places[number] = Place { position, heap, ..place };
         }
 
-        let (stretches, pointers, levels) =
-            (cut(targets, &places, run_bytes), targets.len() - 1, trace.levels);
-        Self { packing: Packing { heaps_at, scratch_at, size, pointers, levels, stretches }, trace, places }
+        let (runs, pointers, levels) = (cut(targets, &places, run_bytes), targets.len() - 1, trace.levels);
+        Self { packing: Packing { heaps_at, scratch_at, size, pointers, levels, runs }, trace, places }
     }
 
     /// The position and extent of every block, in the order of the image.
@@ -116,8 +115,8 @@ fn weigh(targets: &[Target], block_bytes: usize) -> Vec<Place> {
 }
 
 /// Cuts the blocks that hold pointers wherever their rows and heaps pass a multiple of `run_bytes`.
-fn cut(targets: &[Target], places: &[Place], run_bytes: usize) -> Vec<Stretch> {
-    let mut stretches = Vec::<Stretch>::new();
+fn cut(targets: &[Target], places: &[Place], run_bytes: usize) -> Vec<PlacedRun> {
+    let mut runs = Vec::<PlacedRun>::new();
     let mut children = targets.iter().zip(places).skip(1).peekable();
     for (number, (block, place)) in targets.iter().zip(places).enumerate() {
         if !place.is_block || block.ty.flat {
@@ -129,21 +128,16 @@ fn cut(targets: &[Target], places: &[Place], run_bytes: usize) -> Vec<Stretch> {
         for start in (0..block.len).map(|row| row * row_size) {
             let next_run = Some((start + heap - heap_start) / run_bytes);
             if std::mem::replace(&mut run, next_run) != next_run {
-                stretches.push(Stretch {
-                    start: place.position + start,
-                    rows: 0,
-                    row_size,
-                    heap: heap..heap,
-                });
+                runs.push(PlacedRun { start: place.position + start, rows: 0, row_size, heap: heap..heap });
             }
             let is_in_row =
                 |(child, _): &(&Target, _)| child.parent == number && child.offset < start + row_size;
             heap += std::iter::from_fn(|| children.next_if(is_in_row))
                 .map(|(_, child)| child.weight())
                 .sum::<usize>();
-            let last = stretches.last_mut().expect("the first row has started one");
+            let last = runs.last_mut().expect("the first row has started one");
             (last.rows, last.heap.end) = (last.rows + 1, heap);
         }
     }
-    stretches
+    runs
 }

@@ -5,8 +5,8 @@ use std::ptr;
 
 use rustc_hash::FxHashMap;
 
-use super::{Snapshot, values};
-use crate::error::{Error, FieldPath, Result, Trail, Walk};
+use super::{HostImage, values};
+use crate::error::{BoxedResult, Error, FieldPath, Result, Trail};
 use crate::image::unpack::allowance;
 use crate::image::{Link, MOST_LEVELS, Memory, RowLengths, Search, records_in, too_deep};
 use crate::layout::{Extent, Form, Region, Type};
@@ -58,7 +58,7 @@ pub struct Found<'a> {
 }
 
 pub struct Trace<'a> {
-    pub image: Snapshot<'a>,
+    pub image: HostImage<'a>,
     /// The root first. Only compacting lists those that hold nothing to walk.
     pub targets: Vec<Target>,
     pub levels: usize,
@@ -80,7 +80,7 @@ struct Tracer<'a> {
 
 impl<'a> Trace<'a> {
     pub(in crate::walk) fn new(
-        image: Snapshot<'a>,
+        image: HostImage<'a>,
         purpose: Purpose,
         mut found: impl FnMut(Found),
     ) -> Result<Self> {
@@ -146,7 +146,7 @@ impl Tracer<'_> {
         path: &FieldPath,
         memory: &mut Memory,
         found: &mut dyn FnMut(Found),
-    ) -> Walk {
+    ) -> BoxedResult {
         let (image, target) = (self.trace.image, &self.trace.targets[number]);
         if target.original != number {
             return Ok(());

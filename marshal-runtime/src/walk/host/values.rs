@@ -1,12 +1,12 @@
 //! Checks what is no pointer: tags, `bool`s, `char`s, strings and `DevicePointer`s.
 
-use super::Snapshot;
+use super::HostImage;
 use super::trace::Target;
-use crate::error::{Error, FieldPath, Step, Walk};
+use crate::error::{BoxedResult, Error, FieldPath, Step};
 use crate::image::{Source, records_in, variant_in};
 use crate::layout::{Checks, Form, Kind, Type};
 
-pub fn check(image: Snapshot, target: &Target, path: &FieldPath) -> Walk {
+pub fn check(image: HostImage, target: &Target, path: &FieldPath) -> BoxedResult {
     let (checks, ty) = (image.checks.within(target.form), target.ty);
     if checks.values && target.form == Form::Text {
         let text = str::from_utf8(&image.bytes[target.region().hull()]);
@@ -22,7 +22,7 @@ pub fn check(image: Snapshot, target: &Target, path: &FieldPath) -> Walk {
     })
 }
 
-fn check_one(checks: Checks, ty: &Type, source: &Source, path: &FieldPath) -> Walk {
+fn check_one(checks: Checks, ty: &Type, source: &Source, path: &FieldPath) -> BoxedResult {
     let refuse = |reason| Err(Error::data(&path.along(&source.trail), reason).into());
     match ty.kind {
         Kind::Scalar { rust: "bool", .. } if checks.values && source.bytes[0] > 1 => {

@@ -1,32 +1,31 @@
 //! Orders a handle against work on streams other than its device's.
 
-use std::fmt;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use cudarc::driver::{CudaEvent, CudaStream};
 use parking_lot::Mutex;
 
-use crate::backend::cuda::capture::{beside_any_capture, refuse_capture};
-use crate::backend::cuda::{failed, is_per_thread, wait};
+use super::capture::{beside_any_capture, refuse_capture};
+use super::{failed, is_per_thread, wait};
 use crate::error::{Error, Result};
 
 /// What other streams have yet to do with a value. Its own stream waits for that only when it next
 /// uses the value, so it is free to work on others meanwhile.
-pub struct Order {
+pub struct StreamOrder {
     own: Arc<CudaStream>,
     /// The end of each other stream's work, by the address of the stream.
     ends: Mutex<Vec<(usize, CudaEvent)>>,
-    /// The thread of each visit by the per-thread stream that is under way. They are all one thread,
+    /// The thread of each use by the per-thread stream that is under way. They are all one thread,
     /// since every thread's stream has the same address.
-    per_thread_visits: Mutex<Vec<ThreadId>>,
+    per_thread_uses: Mutex<Vec<ThreadId>>,
 }
 
 const ORDERING: &str = "ordering two streams";
 
-impl Order {
+impl StreamOrder {
     pub fn new(own: &Arc<CudaStream>) -> Arc<Self> {
-        Arc::new(Self { own: own.clone(), ends: Mutex::default(), per_thread_visits: Mutex::default() })
+        Arc::new(Self { own: own.clone(), ends: Mutex::default(), per_thread_uses: Mutex::default() })
     }
 
     /// Has the value's own stream wait for the others.
@@ -46,18 +45,18 @@ impl Order {
     }
 
     /// Has `stream` wait for all work on the value so far.
-    pub fn visit(self: &Arc<Self>, stream: &Arc<CudaStream>) -> Result<Visit> {
+    pub fn use_on(self: &Arc<Self>, stream: &Arc<CudaStream>) -> Result<StreamUse> {
         if stream.context().cu_ctx() != self.own.context().cu_ctx() {
             return Err(Error::argument(
                 "the stream is of another context than the value; make it from `device.stream()`'s",
             ));
         }
         if stream.cu_stream() == self.own.cu_stream() {
-            return self.settle().map(|()| Visit(None));
+            return self.settle().map(|()| StreamUse(None));
         }
         refuse_capture(stream, ORDERING)?;
         refuse_capture(&self.own, ORDERING)?;
-        let (mut threads, ends) = (self.per_thread_visits.lock(), self.ends.lock());
+        let (mut threads, ends) = (self.per_thread_uses.lock(), self.ends.lock());
         let thread = is_per_thread(stream).then(|| thread::current().id());
         if thread.zip(threads.first()).is_some_and(|(this, &first)| this != first) {
             return Err(Error::argument(
@@ -69,17 +68,17 @@ impl Order {
             .and_then(|()| ends.iter().try_for_each(|(_, end)| wait::on_stream(stream, end)));
         waited.map_err(failed(ORDERING))?;
         threads.extend(thread);
-        Ok(Visit(Some((self.clone(), stream.clone()))))
+        Ok(StreamUse(Some((self.clone(), stream.clone()))))
     }
 }
 
 /// A stream's use of a value. Dropping it marks the end of that work.
-pub struct Visit(Option<(Arc<Order>, Arc<CudaStream>)>);
+pub struct StreamUse(Option<(Arc<StreamOrder>, Arc<CudaStream>)>);
 
-impl Drop for Visit {
+impl Drop for StreamUse {
     fn drop(&mut self) {
         let Some((order, stream)) = &self.0 else { return };
-        let (mut threads, mut ends) = (order.per_thread_visits.lock(), order.ends.lock());
+        let (mut threads, mut ends) = (order.per_thread_uses.lock(), order.ends.lock());
         if is_per_thread(stream) && threads.pop() != Some(thread::current().id()) {
             // The guard has moved to a thread from which the work's stream cannot be named.
             _ = wait::for_context(stream.context());
@@ -97,32 +96,5 @@ impl Drop for Visit {
                 stream.context().record_err::<()>(Err(error));
             }
         }
-    }
-}
-
-/// A value in use by work that cudarc cannot see, from [`OnDevice::guard`](crate::OnDevice::guard).
-///
-/// Drop it once that work is queued. Nothing waits on the host.
-#[must_use = "the work must be queued while the guard lives"]
-pub struct Guard<'a> {
-    address: u64,
-    _visit: Visit,
-    borrow: std::marker::PhantomData<&'a ()>,
-}
-
-impl Guard<'_> {
-    pub(super) fn new(address: usize, visit: Visit) -> Self {
-        Self { address: address as u64, _visit: visit, borrow: std::marker::PhantomData }
-    }
-
-    /// The root's device address, as cudarc's `CUdeviceptr`.
-    pub fn address(&self) -> u64 {
-        self.address
-    }
-}
-
-impl fmt::Debug for Guard<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Guard({:#x})", self.address)
     }
 }

@@ -4,8 +4,8 @@
 
 use std::alloc::{self, Layout};
 
-use super::Element;
 use crate::error::{Error, Result};
+use crate::image::Element;
 
 const HUGE_PAGE: usize = 2 << 20;
 

@@ -8,43 +8,43 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::audit::allowance;
-use super::spare::Spares;
-use crate::crew::Crew;
-use crate::image::{Element, pages};
+use super::limits::{TOO_MANY_BOXES, allowance};
+use crate::image::Element;
+use crate::image::tuning::Recycler;
+use crate::image::tuning::pages;
 use crate::layout::{Kind, Pointer, Type};
+use crate::workers::WorkerPool;
 
 /// How many boxes deep a type's smallest value may be.
 const DEEPEST: u32 = 128;
-/// What one thread takes of a large array of blanks, whose cost is mostly page faults.
+/// What one thread takes of a large array of placeholders, whose cost is mostly page faults.
 const THREAD_BYTES: usize = 2 << 20;
 
 pub const IMPOSSIBLE: &str =
     "the host has no such element, and one that holds raw pointers cannot be created";
-pub const TOO_MANY: &str = "it would take boxes of over four times the value; a kernel cannot grow an array";
 
-pub type BlankArcs = Vec<(TypeId, Box<dyn Send>)>;
+pub type PlaceholderArcs = Vec<(TypeId, Box<dyn Send>)>;
 
-/// What making blanks needs to remember.
+/// What making placeholders needs to remember.
 ///
 /// Code outside this crate must never get hold of one, for `shared_arc` trusts its callers. So it has
 /// no `Default`, which could be called without naming the type.
-pub struct Blanks {
+pub struct Placeholders {
     /// The device size of the boxes made so far, less those of variants that were replaced.
     pub(super) boxed_bytes: isize,
     /// By the address of a description, a depth and `is_in_shared`.
     costs: FxHashMap<(usize, u32, bool), Option<usize>>,
-    /// The blank of an `Arc` is being made. Further `Arc`s are then not free, or that would never end.
+    /// The placeholder of an `Arc` is being made. Further `Arc`s are then not free, or that would never end.
     is_in_shared: bool,
-    /// One blank `Arc` of each type, which all its holders share.
-    pub(super) arcs: BlankArcs,
-    pub(super) spares: Spares,
+    /// One placeholder `Arc` of each type, which all its holders share.
+    pub(super) arcs: PlaceholderArcs,
+    pub(super) recycler: Recycler,
 }
 
-impl Blanks {
+impl Placeholders {
     pub(crate) fn new() -> Self {
-        let (costs, arcs, spares) = Default::default();
-        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, spares }
+        let (costs, arcs, recycler) = Default::default();
+        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, recycler }
     }
 
     #[inline(always)]
@@ -56,7 +56,7 @@ impl Blanks {
         }
     }
 
-    /// The variant with the smallest blank. In a recursive enum it leads to the recursion's end.
+    /// The variant with the smallest placeholder. In a recursive enum it leads to the recursion's end.
     #[inline(always)]
     pub fn variant(&mut self, ty: &'static Type) -> usize {
         let variants = ty.variants();
@@ -79,7 +79,7 @@ impl Blanks {
         }
         let cost = match ty.kind {
             Kind::Pointer(Pointer::One { shared: true, .. }, _) if !self.is_in_shared => {
-                self.in_shared(|blanks| blanks.cost(ty, DEEPEST)).map(|_| 0)
+                self.in_shared(|placeholders| placeholders.cost(ty, DEEPEST)).map(|_| 0)
             }
             Kind::Pointer(Pointer::One { shared, .. }, target) if depth > 0 => self
                 .cost(target(), depth - 1)
@@ -103,7 +103,7 @@ impl Blanks {
         result
     }
 
-    /// Counts a blank that a pointer of 8 bytes has called for.
+    /// Counts a placeholder that a pointer of 8 bytes has called for.
     #[inline(always)]
     pub fn charge(&mut self, target: &Type) {
         self.boxed_bytes += target.size as isize;
@@ -117,7 +117,7 @@ impl Blanks {
         }
     }
 
-    /// For blanks that the device's data has not asked for.
+    /// For placeholders that the device's data has not asked for.
     pub(super) fn uncharged<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
         let (before, made) = (self.boxed_bytes, make(self));
         self.boxed_bytes = before;
@@ -131,7 +131,7 @@ impl Blanks {
             // SAFETY: this is exactly the memory of `place`.
             unsafe { place.as_mut_ptr().write_bytes(0, place.len()) };
         } else {
-            place.iter_mut().for_each(|item| T::marshal_blank(item, self));
+            place.iter_mut().for_each(|item| T::marshal_placeholder(item, self));
         }
     }
 
@@ -139,8 +139,8 @@ impl Blanks {
     #[inline(always)]
     pub fn value<T: Element>(&mut self) -> T {
         let mut place = MaybeUninit::uninit();
-        T::marshal_blank(&mut place, self);
-        // SAFETY: `blank` initialises its place.
+        T::marshal_placeholder(&mut place, self);
+        // SAFETY: `placeholder` initialises its place.
         unsafe { place.assume_init() }
     }
 
@@ -166,8 +166,8 @@ impl Blanks {
         let ty = typeid::of::<T>();
         let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
             let arc: Box<dyn Send + '_> =
-                Box::new(self.uncharged(|blanks| blanks.in_shared(Self::unique_arc::<T>)));
-            // SAFETY: blanks are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
+                Box::new(self.uncharged(|placeholders| placeholders.in_shared(Self::unique_arc::<T>)));
+            // SAFETY: placeholders are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
             self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
             self.arcs.len() - 1
         });
@@ -175,14 +175,14 @@ impl Blanks {
         unsafe { &*std::ptr::from_ref(&*self.arcs[index].1).cast::<Arc<T>>() }.clone()
     }
 
-    /// Appends blanks until `items` has `len`, for an image of `image_bytes`.
+    /// Appends placeholders until `items` has `len`, for an image of `image_bytes`.
     #[inline]
     pub fn grow<T: Element>(
         &mut self,
         items: &mut Vec<T>,
         len: usize,
         image_bytes: usize,
-        crew: &Crew,
+        workers: &WorkerPool,
     ) -> Result<(), String> {
         let extra = len - items.len();
         let no_memory = || format!("the host has no memory for {len} elements");
@@ -191,7 +191,7 @@ impl Blanks {
             *items = pages::zeroed(len).ok_or_else(no_memory)?;
             return Ok(());
         }
-        self.spares.reserve(items, len).map_err(|_| no_memory())?;
+        self.recycler.reserve(items, len).map_err(|_| no_memory())?;
         if !T::MARSHAL_TYPE.can_be_empty {
             return self.push_each(items, len, image_bytes);
         }
@@ -202,10 +202,10 @@ impl Blanks {
             pages::ask_for_huge_pages(spare);
             let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
             let write = |part| {
-                Blanks::new().write(part);
+                Placeholders::new().write(part);
                 Ok(())
             };
-            crew.map(parts, write).map_err(|error| error.to_string())?;
+            workers.map(parts, write).map_err(|error| error.to_string())?;
         }
         // SAFETY: the `extra` elements after the old length have just been initialised.
         unsafe { items.set_len(len) };
@@ -224,7 +224,7 @@ impl Blanks {
         }
         while items.len() < len {
             if usize::try_from(self.boxed_bytes).is_ok_and(|bytes| bytes > allowance(image_bytes)) {
-                return Err(TOO_MANY.to_owned());
+                return Err(TOO_MANY_BOXES.to_owned());
             }
             self.write(&mut items.spare_capacity_mut()[..1]);
             // SAFETY: the element after the old length has just been initialised.
@@ -234,7 +234,7 @@ impl Blanks {
     }
 }
 
-/// The place of a struct's field, for its own `blank`.
+/// The place of a struct's field, for its own `placeholder`.
 ///
 /// # Safety
 ///

@@ -1,7 +1,7 @@
 //! The threads that share a transfer's work.
 //!
 //! A transfer of a few megabytes is over in the time that it takes to wake a thread. So, unlike a
-//! general pool, helpers stay awake for a moment after a job, and nobody waits for one that is late.
+//! general pool, helpers stay awake for a moment after a task, and nobody waits for one that is late.
 
 #![allow(unsafe_code)]
 
@@ -21,38 +21,38 @@ use crate::stack;
 /// How long a thread looks for something to do before it sleeps.
 const PATIENCE: Duration = Duration::from_micros(200);
 
-/// The work of one `share`, until that takes it back. A helper holds the lock while it works.
+/// The work of one `distribute`, until that takes it back. A helper holds the lock while it works.
 type Offer = RwLock<Option<&'static (dyn Fn(usize) + Sync)>>;
 
 /// A thread that is started when it is first needed.
 type Helper = OnceLock<Sender<Arc<Offer>>>;
 
 /// The calling thread and its helpers.
-pub struct Crew {
+pub struct WorkerPool {
     helpers: Vec<Helper>,
     /// How many helpers the work that is under way has asked for.
     engaged: AtomicUsize,
 }
 
-impl Crew {
+impl WorkerPool {
     pub fn new(threads: usize) -> Self {
         Self { helpers: (1..threads).map(|_| OnceLock::new()).collect(), engaged: AtomicUsize::new(0) }
     }
 
-    /// Gives `jobs` out in order to up to `most_workers`, and returns the results in order. It calls
+    /// Gives `tasks` out in order to up to `most_workers`, and returns the results in order. It calls
     /// for as many as it has `work_for`.
     /// A worker gets its number and the queue, and hands each result back to the queue.
     /// The calling thread is number 0, and may be the only one.
-    pub fn share<J: Send, R: Send>(
+    pub fn distribute<T: Send, R: Send>(
         &self,
         most_workers: usize,
         work_for: usize,
-        jobs: Vec<J>,
-        worker: impl Fn(usize, &Queue<J, R>) -> Result<()> + Sync,
+        tasks: Vec<T>,
+        worker: impl Fn(usize, &Queue<T, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
         let helpers = &self.helpers[..self.helpers.len().min(most_workers - 1)];
         let wanted = helpers.len().min(work_for.saturating_sub(1));
-        let queue = Queue::new(jobs);
+        let queue = Queue::new(tasks);
         let failure = Mutex::new(None);
         let work = |number| {
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number, &queue)));
@@ -77,32 +77,26 @@ impl Crew {
         Ok(queue.into_results())
     }
 
-    pub fn map<J: Send, R: Send>(
+    pub fn map<T: Send, R: Send>(
         &self,
-        jobs: Vec<J>,
-        work: impl Fn(J) -> Result<R> + Sync,
+        tasks: Vec<T>,
+        work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        if jobs.len() < 2 {
-            return jobs.into_iter().map(work).collect();
+        if tasks.len() < 2 {
+            return tasks.into_iter().map(work).collect();
         }
-        self.share(usize::MAX, jobs.len(), jobs, |_, queue| {
-            while let Some((ticket, job)) = queue.take() {
-                queue.finish(ticket, work(job)?);
+        self.distribute(usize::MAX, tasks.len(), tasks, |_, queue| {
+            while let Some((ticket, task)) = queue.take() {
+                queue.finish(ticket, work(task)?);
             }
             Ok(())
         })
     }
 
-    /// Has every thread make one large allocation, ahead of a read that will make millions of small ones.
-    ///
-    /// That is when glibc merges the small blocks which were freed to a thread's arena. After a big tree
-    /// has been dropped it takes each tens of milliseconds, one after another if they join a read in turn.
-    pub fn settle_allocators(&self) -> Result<()> {
-        fn settle(_: usize) {
-            drop(hint::black_box(Vec::<u8>::with_capacity(4096)));
-        }
-        offer_to(&self.helpers, &Arc::new(RwLock::new(Some(&settle))))?;
-        settle(0);
+    /// Starts `work` on every helper and runs it here. It does not wait for the helpers.
+    pub fn broadcast(&self, work: &'static (dyn Fn(usize) + Sync)) -> Result<()> {
+        offer_to(&self.helpers, &Arc::new(RwLock::new(Some(work))))?;
+        work(0);
         Ok(())
     }
 }
@@ -141,7 +135,7 @@ fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) -> Result<()> {
     Ok(())
 }
 
-/// Ends when the crew is dropped.
+/// Ends when the workers is dropped.
 fn help(number: usize, offers: &Receiver<Arc<Offer>>) {
     while let Some(offer) = eagerly(|| offers.try_recv().ok()).or_else(|| offers.recv().ok()) {
         if let Some(held) = offer.try_read()

@@ -2,34 +2,35 @@
 
 use std::ops::Range;
 
-use super::pace::{FEW_ROWS_BYTES, Pace};
 use super::ring::Ring;
+use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
-use crate::crew::Crew;
 use crate::error::Result;
-use crate::image::unpack::{Audit, Pending, Reader, Window};
-use crate::image::{Map, cache};
+use crate::image::Map;
+use crate::image::tuning::cache;
+use crate::image::unpack::{Pending, ReadContext, Reader, Window};
 use crate::layout::{Region, Span, WORD};
+use crate::workers::WorkerPool;
 
 /// What is being read, which decides how much that was not asked for may be fetched to save a copy.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum ReadKind {
     Value,
     Field,
 }
 
-impl Scope {
+impl ReadKind {
     pub fn widest_gap(self) -> usize {
         match self {
-            Scope::Value => 32 << 10,
+            ReadKind::Value => 32 << 10,
             // The padding between two large arrays.
-            Scope::Field => 512,
+            ReadKind::Field => 512,
         }
     }
 }
 
-/// The reads of a batch that one thread makes.
-struct Share<'v> {
+/// The reads of a piece that one thread makes.
+struct ReadTask<'v> {
     reads: Vec<Pending<'v>>,
     bytes: usize,
     /// The part of the image that has most of those bytes.
@@ -37,8 +38,8 @@ struct Share<'v> {
 }
 
 /// Reads that lie close together, and the heap that they are expected to point into.
-pub struct Batch<'v> {
-    shares: Vec<Share<'v>>,
+pub struct ReadPiece<'v> {
+    tasks: Vec<ReadTask<'v>>,
     rows: Range<usize>,
     heap: Range<usize>,
     /// `heap` has what all blocks in `rows` point to, so pointers to those are followed at once.
@@ -47,26 +48,26 @@ pub struct Batch<'v> {
     held: Option<Vec<u8>>,
 }
 
-pub fn batches<'v>(
+pub fn pieces<'v>(
     mut wave: Vec<Pending<'v>>,
     ring: &Ring,
-    pace: Pace,
+    schedule: CopySchedule,
     map: &Map,
-    scope: Scope,
-) -> Vec<Batch<'v>> {
+    kind: ReadKind,
+) -> Vec<ReadPiece<'v>> {
     wave.sort_unstable_by_key(|read| read.region.start());
-    let mut batches: Vec<Batch> = Vec::new();
+    let mut pieces: Vec<ReadPiece> = Vec::new();
     // What lies in a gap between separate allocations takes copies of its own.
-    let gap = if map.bounds.segments().is_some() { WORD } else { scope.widest_gap() };
+    let gap = if map.bounds.segments().is_some() { WORD } else { kind.widest_gap() };
     let mut before = 0;
     for read in wave {
         let mut rest = Some(read);
         while let Some(mut read) = rest.take() {
             let limit =
-                if read.region.is_transposed() { ring.largest_load() } else { pace.load_bytes(before) };
+                if read.region.is_transposed() { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
             let (rows, heap) = map.next_fetch(
                 &read.region,
-                if read.region.is_transposed() { limit } else { limit.min(pace.share_bytes()) },
+                if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) },
             );
             if let Some(front) = read.split_front(rows) {
                 rest = Some(std::mem::replace(&mut read, front));
@@ -75,36 +76,36 @@ pub fn batches<'v>(
             before += bytes;
             let rows = read.region.start()..read.region.start() + read.region.bytes();
             let joins =
-                batches.last_mut().and_then(|batch| batch.widen(&read, &heap, gap, limit).then_some(batch));
-            let share = Share {
+                pieces.last_mut().and_then(|piece| piece.widen(&read, &heap, gap, limit).then_some(piece));
+            let task = ReadTask {
                 reads: vec![read],
                 bytes,
                 bulk: if heap.is_empty() { rows.clone() } else { heap.clone() },
             };
             match joins {
-                Some(batch) => batch.add(share, pace),
+                Some(piece) => piece.add(task, schedule),
                 None => {
-                    batches.push(Batch { shares: vec![share], rows, heap, looks_ahead: false, held: None })
+                    pieces.push(ReadPiece { tasks: vec![task], rows, heap, looks_ahead: false, held: None })
                 }
             }
         }
     }
-    batches
+    pieces
 }
 
-/// A few rows with a large heap would cost each batch a second copy, so they are fetched together first.
-pub fn fetch_few_rows(batches: &mut [Batch], memory: &Allocation) -> Result<()> {
-    let has_few = |batch: &&mut Batch| {
-        batch.held.is_none()
-            && !batch.is_table()
-            && !batch.heap.is_empty()
-            && batch.rows.len() <= FEW_ROWS_BYTES
+/// A few rows with a large heap would cost each piece a second copy, so they are fetched together first.
+pub fn fetch_few_rows(pieces: &mut [ReadPiece], memory: &Allocation) -> Result<()> {
+    let has_few = |piece: &&mut ReadPiece| {
+        piece.held.is_none()
+            && !piece.is_table()
+            && !piece.heap.is_empty()
+            && piece.rows.len() <= FEW_ROWS_BYTES
     };
-    let few: Vec<_> = batches.iter_mut().filter(has_few).collect();
+    let few: Vec<_> = pieces.iter_mut().filter(has_few).collect();
     let (mut spans, mut end) = (Vec::new(), 0);
-    for batch in &few {
-        Span::append(&mut spans, batch.rows.clone(), end);
-        end += batch.rows.len();
+    for piece in &few {
+        Span::append(&mut spans, piece.rows.clone(), end);
+        end += piece.rows.len();
     }
     // Each of these copies is a round trip, so it must stand for several.
     if few.is_empty() || few.len() < 4 * spans.len() {
@@ -113,7 +114,7 @@ pub fn fetch_few_rows(batches: &mut [Batch], memory: &Allocation) -> Result<()> 
     let mut bytes = vec![0; end];
     memory.read(&spans, &mut bytes)?;
     let mut rest = &bytes[..];
-    few.into_iter().for_each(|batch| batch.held = rest.split_off(..batch.rows.len()).map(<[u8]>::to_vec));
+    few.into_iter().for_each(|piece| piece.held = rest.split_off(..piece.rows.len()).map(<[u8]>::to_vec));
     Ok(())
 }
 
@@ -126,22 +127,22 @@ pub fn joined(a: &Range<usize>, b: &Range<usize>, gap: usize) -> Option<Range<us
     }
 }
 
-impl<'v> Batch<'v> {
+impl<'v> ReadPiece<'v> {
     fn first(&self) -> &Region {
-        &self.shares[0].reads[0].region
+        &self.tasks[0].reads[0].region
     }
 
-    fn add(&mut self, next: Share<'v>, pace: Pace) {
-        match self.shares.last_mut().filter(|last| last.bytes + next.bytes <= pace.share_bytes()) {
+    fn add(&mut self, next: ReadTask<'v>, schedule: CopySchedule) {
+        match self.tasks.last_mut().filter(|last| last.bytes + next.bytes <= schedule.task_bytes()) {
             Some(last) => {
                 last.reads.extend(next.reads);
                 (last.bytes, last.bulk.end) = (last.bytes + next.bytes, next.bulk.end.max(last.bulk.end));
             }
-            None => self.shares.push(next),
+            None => self.tasks.push(next),
         }
     }
 
-    /// A table's rows are fetched column by column, so they are a batch of their own.
+    /// A table's rows are fetched column by column, so they are a piece of their own.
     fn is_table(&self) -> bool {
         self.first().is_transposed()
     }
@@ -187,7 +188,7 @@ impl<'v> Batch<'v> {
     }
 
     pub fn into_reads(self) -> impl Iterator<Item = Pending<'v>> {
-        self.shares.into_iter().flat_map(|share| share.reads)
+        self.tasks.into_iter().flat_map(|task| task.reads)
     }
 
     /// Makes the reads from the bytes of `spans`, and returns those that are left.
@@ -195,8 +196,8 @@ impl<'v> Batch<'v> {
         self,
         bytes: &[u8],
         map: &Map,
-        audit: &Audit<'v, '_>,
-        crew: &Crew,
+        context: &ReadContext<'v, '_>,
+        workers: &WorkerPool,
     ) -> Result<Vec<Pending<'v>>> {
         let (rows, heap) =
             self.held.as_ref().map_or_else(|| bytes.split_at(self.rows.len()), |rows| (rows, bytes));
@@ -205,14 +206,14 @@ impl<'v> Batch<'v> {
         let follows_rows = self.looks_ahead || (rows.at >= map.heaps_at && !self.is_table());
         let followed = if follows_rows { rows } else { Window::default() };
         let windows = [Window { at: self.heap.start, bytes: heap }, followed];
-        let is_joint = self.shares.len() > 1;
-        let left = crew.map(self.shares, |Share { reads, bulk, .. }| {
-            let mut reader = Reader::new(audit, windows);
+        let is_cooperative = self.tasks.len() > 1;
+        let left = workers.map(self.tasks, |ReadTask { reads, bulk, .. }| {
+            let mut reader = Reader::new(context, windows);
             for read in reads {
                 let bytes = &rows.bytes[read.region.start() - rows.at..][..read.region.bytes()];
                 reader.complete(*read, bytes)?;
             }
-            if is_joint {
+            if is_cooperative {
                 cache::demote(windows[0].get(bulk.clone()).or(rows.get(bulk)).unwrap_or_default());
             }
             Ok(reader.finish()?)
@@ -221,7 +222,7 @@ impl<'v> Batch<'v> {
     }
 
     /// As `complete`, from a copy of the whole image.
-    pub fn complete_from(self, image: &[u8], audit: &Audit<'v, '_>) -> Result<Vec<Pending<'v>>> {
+    pub fn complete_from(self, image: &[u8], context: &ReadContext<'v, '_>) -> Result<Vec<Pending<'v>>> {
         let mut staged = Vec::new();
         if self.is_table() {
             staged.resize(self.rows.len(), 0);
@@ -229,7 +230,7 @@ impl<'v> Batch<'v> {
                 staged[line.host..][..line.width].copy_from_slice(&image[line.image..][..line.width]);
             }
         }
-        let mut reader = Reader::new(audit, [Window { at: 0, bytes: image }; 2]);
+        let mut reader = Reader::new(context, [Window { at: 0, bytes: image }; 2]);
         for read in self.into_reads() {
             let bytes = if read.region.is_transposed() { &staged } else { &image[read.region.hull()] };
             reader.complete(*read, bytes)?;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::backend::BUFFERS_PER_LANE;
-use crate::image::Outline;
+use crate::image::ImageStats;
 
 /// The bus moves this much in far less time than it takes to start a copy.
 pub const FEW_ROWS_BYTES: usize = 16 << 10;
@@ -14,16 +14,16 @@ const CORE_CACHE_BYTES: usize = 2 << 20;
 
 /// A ring's settings.
 #[derive(Clone, Copy)]
-pub struct Sizes {
+pub struct RingSizes {
     pub threads: usize,
     pub buffer_bytes: usize,
     /// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
     pub direct_bytes: usize,
-    /// Up to this size a transfer is joint.
-    pub joint_bytes: usize,
+    /// Up to this size a transfer is cooperative.
+    pub cooperative_bytes: usize,
 }
 
-impl Sizes {
+impl RingSizes {
     /// More would not fill the bus any better.
     pub const MOST_THREADS: usize = 16;
     const BUFFER_BYTES: RangeInclusive<usize> = 256 << 10..=16 << 20;
@@ -35,91 +35,91 @@ impl Sizes {
         self.buffer_bytes = (buffers / self.threads).clamp(least, most);
     }
 
-    pub fn pace(&self, image: Outline) -> Pace {
+    pub fn schedule(&self, image: ImageStats) -> CopySchedule {
         let (buffer, threads) = (self.buffer_bytes, self.threads);
         // Threads cannot share a piece of a table.
-        if threads > 1 && image.bytes <= self.joint_bytes && !image.has_tables {
-            return Pace {
+        if threads > 1 && image.bytes <= self.cooperative_bytes && !image.has_tables {
+            return CopySchedule {
                 least: buffer,
                 most: buffer,
-                share: Some(buffer.div_ceil(threads.max(8))),
-                ..Pace::APART
+                task_bytes: Some(buffer.div_ceil(threads.max(8))),
+                ..CopySchedule::INDEPENDENT
             };
         }
         if image.bytes < image.pointers.saturating_mul(DENSE_BYTES) {
-            // The threads are the limit here, not the bus. They gain from loads that fit their caches.
-            return Pace { most: buffer.div_ceil(2), cached_bytes: 0, ..self.for_bytes() };
+            // The threads are the limit here, not the bus. They gain from pieces that fit their caches.
+            return CopySchedule { most: buffer.div_ceil(2), cached_bytes: 0, ..self.for_bytes() };
         }
         self.for_bytes()
     }
 
     /// For bytes that need little or no work, with a lane for each thread.
-    pub fn for_bytes(&self) -> Pace {
+    pub fn for_bytes(&self) -> CopySchedule {
         let (most, threads) = (self.buffer_bytes, self.threads);
-        Pace {
+        CopySchedule {
             least: most.div_ceil(8),
             most,
             threads,
             cached_bytes: threads * CORE_CACHE_BYTES,
-            ..Pace::APART
+            ..CopySchedule::INDEPENDENT
         }
     }
 }
 
-impl Default for Sizes {
+impl Default for RingSizes {
     fn default() -> Self {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(Self::MOST_THREADS);
-        Self { threads, buffer_bytes: 2 << 20, direct_bytes: 64 << 10, joint_bytes: 24 << 20 }
+        Self { threads, buffer_bytes: 2 << 20, direct_bytes: 64 << 10, cooperative_bytes: 24 << 20 }
     }
 }
 
 /// Starting a copy takes as long as moving half a megabyte, so copies must be large. In a large
 /// transfer each thread fills buffers of its own. That would leave a smaller one with few threads
-/// and the bus idle at first, so there all threads fill each buffer together: it is *joint*.
+/// and the bus idle at first, so there all threads fill each buffer together: it is *cooperative*.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct CopySchedule {
     least: usize,
     most: usize,
     threads: usize,
-    share: Option<usize>,
+    task_bytes: Option<usize>,
     cached_bytes: usize,
     /// Loads can be added while others are under way, so threads that have none wait for some.
     pub grows: bool,
 }
 
-impl Pace {
-    /// For loads that have been cut already, and that one thread each takes.
-    pub const APART: Self =
-        Self { least: 0, most: 0, threads: 1, share: None, cached_bytes: 0, grows: false };
+impl CopySchedule {
+    /// For pieces that have been cut already, and that one thread each takes.
+    pub const INDEPENDENT: Self =
+        Self { least: 0, most: 0, threads: 1, task_bytes: None, cached_bytes: 0, grows: false };
 
-    /// The size for a load that has `before` bytes ahead of it. The threads' first loads grow in
+    /// The size for a piece that has `before` bytes ahead of it. The threads' first pieces grow in
     /// even steps, so that the bus starts early and later ones do not all come at once.
-    pub fn load_bytes(&self, before: usize) -> usize {
+    pub fn piece_bytes(&self, before: usize) -> usize {
         (before.saturating_mul(2 * self.most) / self.threads).isqrt().clamp(self.least, self.most)
     }
 
-    /// Whether the load after `before` of `total` bytes will still be in its core's cache when it is
+    /// Whether the piece after `before` of `total` bytes will still be in its core's cache when it is
     /// copied. The first are copied at once, and nothing comes after the last to push them out.
     pub fn stays_cached(&self, before: usize, total: usize) -> bool {
         before.min(total - before) < self.cached_bytes
     }
 
-    pub fn is_joint(&self) -> bool {
-        self.share.is_some()
+    pub fn is_cooperative(&self) -> bool {
+        self.task_bytes.is_some()
     }
 
-    /// A joint transfer has two, so that threads which finish their share of one load go on with the other's.
+    /// A cooperative transfer has two, so that threads which finish their share of one piece go on with the other's.
     pub fn most_lanes(&self) -> usize {
-        if self.is_joint() { 2 } else { usize::MAX }
+        if self.is_cooperative() { 2 } else { usize::MAX }
     }
 
-    /// The same pace for loads that lead to more. In a joint transfer, no thread is free to wait for them.
+    /// The same schedule for pieces that lead to more. In a cooperative transfer, no thread is free to wait for them.
     pub fn growing(self) -> Self {
-        Self { grows: !self.is_joint(), ..self }
+        Self { grows: !self.is_cooperative(), ..self }
     }
 
-    /// How much of a load one thread takes at a time.
-    pub fn share_bytes(&self) -> usize {
-        self.share.unwrap_or(usize::MAX)
+    /// How much of a piece one thread takes at a time.
+    pub fn task_bytes(&self) -> usize {
+        self.task_bytes.unwrap_or(usize::MAX)
     }
 }

@@ -11,7 +11,7 @@ use std::collections::TryReserveError;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 
-use crate::image::prefetch;
+use super::prefetch;
 
 /// A larger vector is rare enough, and can often grow where it is.
 const MOST_BYTES: usize = 4096;
@@ -22,12 +22,12 @@ const AHEAD: usize = 8;
 
 /// Blocks from the global allocator that hold no value. Each layout has a list, at its `index`.
 #[derive(Default)]
-pub struct Spares(Vec<Vec<NonNull<u8>>>);
+pub struct Recycler(Vec<Vec<NonNull<u8>>>);
 
 // SAFETY: it owns the blocks.
-unsafe impl Send for Spares {}
+unsafe impl Send for Recycler {}
 
-impl Spares {
+impl Recycler {
     #[inline]
     pub fn is_unused(&self) -> bool {
         self.0.is_empty()
@@ -102,7 +102,7 @@ fn is_small<T>(items: &Vec<T>) -> bool {
     index::<T>(items.capacity()).is_some()
 }
 
-impl Drop for Spares {
+impl Drop for Recycler {
     fn drop(&mut self) {
         for (index, blocks) in self.0.iter().enumerate() {
             let (size, align) = (index / ALIGNMENTS, 1 << (index % ALIGNMENTS));

@@ -1,0 +1,43 @@
+//! Counts what goes through a backend.
+
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::{Backend, Builtin, Function};
+
+/// A backend, and a record of what has gone through it.
+pub struct CountedBackend {
+    builtin: OnceLock<Option<Vec<Box<dyn Function>>>>,
+    pub inner: Box<dyn Backend>,
+    pub counters: Mutex<Counters>,
+}
+
+impl CountedBackend {
+    pub fn new(inner: Box<dyn Backend>) -> Self {
+        Self { builtin: OnceLock::new(), inner, counters: Mutex::default() }
+    }
+
+    /// marshal's own kernels, which are loaded on first use. `None` if the driver may not compile PTX, for one.
+    pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
+        self.builtin.get_or_init(|| self.inner.load_builtin(code).ok()).as_deref()
+    }
+}
+
+/// Totals since a device was opened, from [`Device::counters`](crate::Device::counters).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Device allocations for values.
+    pub allocations: usize,
+    /// How many of those have been freed.
+    pub frees: usize,
+    /// Host memory that has been pinned for the ring.
+    pub pinned_bytes: usize,
+    /// Copies to and from the device, as the driver was given them.
+    pub copies: usize,
+    /// Bytes of values that were copied to the device.
+    pub uploaded_bytes: usize,
+    /// Bytes of values that were copied from the device.
+    pub downloaded_bytes: usize,
+}

@@ -1,0 +1,30 @@
+//! Tricks for the caches and the allocator. None changes a result, and each stays only while it gains 5%.
+//!
+//! A gain is the time without the trick over the time with it, on the benchmark's row that gains most.
+//! docs/performance.md names the machine.
+//!
+//! | trick | row | gain with glibc | with mimalloc |
+//! |---|---|---|---|
+//! | `cache::stream` | protein-small `update` | 1.86 | 1.83 |
+//! | `cache::demote` | protein-large `update` | 1.46 | 1.39 |
+//! | `prefetch::value` | tree `update` | 2.25 | 2.37 |
+//! | `prefetch::buffer` | tree `update` | 1.10 | 1.08 |
+//! | `prefetch::later_blocks` | shuffled residues, growing `read_into` | 1.09 | 1.12 |
+//! | `prefetch::earlier_blocks` | strings `from_device` | 1.27 | 1.06 |
+//! | `prefetch::lines`, for columns | soa `update` | 1.15 | 1.11 |
+//! | `prefetch::lines`, for recycled blocks | shuffled strings, growing `read_into` | 1.15 | 1.08 |
+//! | `pages::ask_for_huge_pages` | flat `from_device` | 1.41 | 0.98 |
+//! | `pages::zeroed` | flat `from_device` | 1.24 | 0.27, a loss |
+//! | `short::copy` | strings `update` | 1.11 | 1.10 |
+//! | `short::assign` | strings `read_into` | 2.25 | 2.28 |
+//! | `Recycler` | shuffled residues, growing `read_into` | 49 | 46 |
+//! | `arenas::merge_freed_blocks` | tree `from_device` | 2.65 | 1.12 |
+
+pub mod arenas;
+pub mod cache;
+pub mod pages;
+pub mod prefetch;
+mod recycler;
+pub mod short;
+
+pub use recycler::Recycler;

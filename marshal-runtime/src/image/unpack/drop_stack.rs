@@ -1,0 +1,60 @@
+//! Takes a value apart before read-back drops it. Rust's own drop recurses, and a long list that a
+//! kernel has cut off must not overflow the stack.
+
+use super::Placeholders;
+use crate::image::Element;
+
+/// Bounds the recursion, and that of the drops which follow.
+const DEPTH: usize = 32;
+
+/// Parts that were cut off, and have yet to be taken apart themselves.
+pub struct DropStack<'v, 'b> {
+    pub(crate) placeholders: &'b mut Placeholders,
+    depth: usize,
+    parts: Vec<Part<'v>>,
+}
+
+type Part<'v> = Box<dyn FnOnce(&mut DropStack<'v, '_>) + 'v>;
+
+impl<'v> DropStack<'v, '_> {
+    /// Whether a pointer must give up its target with `push`, rather than `enter` it.
+    pub fn is_deep(&self) -> bool {
+        self.depth >= DEPTH
+    }
+
+    pub fn enter<'a, T: Element + 'v + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
+        if !T::MARSHAL_TYPE.flat {
+            self.depth += 1;
+            items.into_iter().for_each(|item| T::marshal_detach_children(item, self));
+            self.depth -= 1;
+        }
+    }
+
+    /// Keeps `part`, to give it to `detach_children` once the stack has unwound.
+    pub fn push<T: 'v>(&mut self, part: T, detach_children: impl FnOnce(T, &mut DropStack<'v, '_>) + 'v) {
+        self.parts.push(Box::new(move |drop_stack| detach_children(part, drop_stack)));
+    }
+
+    /// As `push`, for a pointer whose target is next to be entered.
+    pub fn push_owner<T: Element + 'v>(&mut self, owner: T) {
+        self.push(owner, |mut owner, drop_stack| T::marshal_detach_children(&mut owner, drop_stack));
+    }
+}
+
+/// Leaves `items` valid, but so shallow that they can be dropped.
+#[inline(always)]
+pub fn dismantle<T: Element>(items: &mut [T], placeholders: &mut Placeholders) {
+    if !T::MARSHAL_TYPE.flat {
+        placeholders.uncharged(|placeholders| dismantle_each(items, placeholders));
+    }
+}
+
+fn dismantle_each<T: Element>(items: &mut [T], placeholders: &mut Placeholders) {
+    let mut drop_stack = DropStack { placeholders, depth: 0, parts: Vec::new() };
+    for item in items {
+        T::marshal_detach_children(item, &mut drop_stack);
+        while let Some(part) = drop_stack.parts.pop() {
+            part(&mut drop_stack);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The limits that keep a read's time and memory in proportion to its image.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use crate::layout::Bounds;
+
+pub const TOO_MANY_BOXES: &str =
+    "it would take boxes of over four times the value; a kernel cannot grow an array";
+
+/// Aliased targets come back as copies, so without a limit a small image could fill the host.
+pub fn allowance(uploaded: usize) -> usize {
+    uploaded.saturating_mul(4).saturating_add(1 << 20)
+}
+
+/// What a reader has used up.
+#[derive(Default)]
+pub struct Spent {
+    pub followed_bytes: usize,
+    pub placeholder_bytes: isize,
+    pub empty_elements: usize,
+}
+
+/// What all readers of one value have used up so far.
+#[derive(Default)]
+pub struct ReadLimits {
+    most_bytes: usize,
+    most_empty_elements: usize,
+    followed_bytes: AtomicUsize,
+    placeholder_bytes: AtomicIsize,
+    empty_elements: AtomicUsize,
+    /// A target in this range that is not fetched with its pointer has moved.
+    heaps: Range<usize>,
+    moved_targets_left: AtomicIsize,
+    /// Targets with pointers that were queued, or reached by pointing backwards, which every cycle
+    /// must do and an upload rarely does.
+    targets: Mutex<FxHashSet<usize>>,
+}
+
+impl ReadLimits {
+    /// The limits for a read of the image in `bounds`.
+    pub fn of(bounds: &Bounds) -> Self {
+        let (most_bytes, most_empty_elements) = (allowance(bounds.size), allowance(bounds.empty_elements));
+        Self { most_bytes, most_empty_elements, ..Self::default() }
+    }
+
+    /// Makes the read fail once more than `most` targets in `heaps` turn out to have moved.
+    pub fn limit_moved_targets(&mut self, heaps: Range<usize>, most: usize) {
+        (self.heaps, self.moved_targets_left) = (heaps, AtomicIsize::new(most as isize));
+    }
+
+    pub fn is_scattered(&self) -> bool {
+        self.moved_targets_left.load(Ordering::Relaxed) < 0
+    }
+
+    /// Counts a target that was not fetched with its pointer.
+    pub(super) fn note_missed(&self, target: usize) -> Result<(), &'static str> {
+        if self.heaps.contains(&target) && self.moved_targets_left.fetch_sub(1, Ordering::Relaxed) <= 0 {
+            return Err("too many targets have moved");
+        }
+        Ok(())
+    }
+
+    pub(super) fn charge(&self, spent: Spent) -> Result<(), &'static str> {
+        let exceeds = |total: &AtomicUsize, more: usize, most: usize| {
+            let add = |total: usize| Some(total.saturating_add(more)).filter(|&sum| sum <= most);
+            more > 0 && total.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_err()
+        };
+        if exceeds(&self.followed_bytes, spent.followed_bytes, self.most_bytes)
+            || exceeds(&self.empty_elements, spent.empty_elements, self.most_empty_elements)
+        {
+            return Err(
+                "pointers share their targets so often that the copy would be over four times the value",
+            );
+        }
+        let placeholders = self
+            .placeholder_bytes
+            .fetch_add(spent.placeholder_bytes, Ordering::Relaxed)
+            .saturating_add(spent.placeholder_bytes);
+        if usize::try_from(placeholders).is_ok_and(|bytes| bytes > self.most_bytes) {
+            return Err(TOO_MANY_BOXES);
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_target(&self, target: usize) -> Result<(), &'static str> {
+        if self.targets.lock().insert(target) {
+            return Ok(());
+        }
+        Err("its target was reached before: the pointers form a cycle or share a subtree")
+    }
+}
