@@ -15,7 +15,12 @@ use marshal_runtime::{Device, DeviceDeep};
 static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
     let fine = Device::host().tuned(|sizes, split_limits| {
         (sizes.threads, sizes.buffer_bytes, sizes.direct_bytes) = (1, 500, 300);
-        (split_limits.run_bytes, split_limits.task_elements, split_limits.task_pointers, split_limits.task_depth) = (200, 5, 11, 3);
+        (
+            split_limits.run_bytes,
+            split_limits.task_elements,
+            split_limits.task_pointers,
+            split_limits.task_depth,
+        ) = (200, 5, 11, 3);
     });
     [Device::host().with_threads(1), fine]
 });
