@@ -1,6 +1,7 @@
 //! The device layout, which programs may rely on.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use marshal_runtime::{Device, DeviceDeep, Program};
 
@@ -130,4 +131,20 @@ fn the_image_is_the_same_on_any_number_of_threads_whatever_the_buffers_held() {
             "{threads} threads"
         );
     }
+}
+
+#[test]
+fn the_architectures_example_has_its_bytes() {
+    #[derive(DeviceDeep)]
+    struct Row {
+        id: u32,
+        values: Vec<u16>,
+        unit: Arc<str>,
+    }
+    let unit: Arc<str> = "mm".into();
+    let rows =
+        vec![Row { id: 7, values: vec![1, 2, 3], unit: unit.clone() }, Row { id: 8, values: vec![], unit }];
+    let (a, image) = rows.to_device(&single_device()).unwrap().image().unwrap();
+    let words = [a + 24, 2, 0x6d6d, 7, a + 104, 3, a + 16, 2, 8, 0, 0, a + 16, 2, 0x0003_0002_0001];
+    assert_eq!(image, words.map(usize::to_le_bytes).concat());
 }
