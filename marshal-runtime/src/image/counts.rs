@@ -1,4 +1,5 @@
-//! What gives a bare pointer its length: the struct that holds it, or for a row, that of its table.
+//! Where a bare pointer's length comes from: the struct that holds it, or for a row of a `T**`, the struct
+//! that holds the table.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ pub struct RowLengths(Option<Arc<Level>>);
 #[derive(PartialEq)]
 struct Level {
     lengths: Lengths,
-    /// Those of each row's own rows, in a `T***`.
+    /// In a `T***`, the lengths of each row's own rows.
     inner: RowLengths,
 }
 
@@ -49,13 +50,13 @@ impl RowLengths {
 /// Where the length of one bare pointer on the device is to be found.
 #[derive(Clone, Copy)]
 pub enum Counts<'a> {
-    /// The bytes and members of the struct that holds it.
+    /// The bytes and members of the struct that holds the pointer.
     Record(&'a [u8], &'static [Member]),
-    /// It is the row with this index.
+    /// The pointer is the row with this index.
     Row(&'a RowLengths, usize),
 }
 
-/// As [`Counts`], for a pointer that is followed after its record's bytes have gone.
+/// An owned [`Counts`], for a pointer that is followed after its record's buffer has been reused.
 pub enum HeldCounts {
     Record(Vec<u8>, &'static [Member]),
     Row(RowLengths, usize),
@@ -104,8 +105,8 @@ impl Counts<'_> {
         count.arrays.iter().map(|&index| locate(members[index])).collect()
     }
 
-    /// What fetching one of those counts as against the limit on aliasing. Every table of a struct may
-    /// look at the same array, and together they must not be charged more than it holds.
+    /// Bytes charged against the aliasing limit for fetching one of [`arrays`](Self::arrays). Every table of
+    /// a struct may use the same array, so its size is divided among them.
     pub fn cost(self, array: &Region) -> usize {
         let Self::Record(_, members) = self else { return array.bytes() };
         let pointers = members.iter().filter(|member| member.ty.bare_pointer().is_some());
@@ -132,7 +133,7 @@ impl Counts<'_> {
     }
 }
 
-/// `reason`, as it reads when the error names the table and not a row.
+/// Rewords a row's `reason` for an error that names the whole table.
 #[cold]
 pub fn in_rows(reason: String) -> String {
     format!("in each row, {reason}")

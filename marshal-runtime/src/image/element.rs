@@ -23,8 +23,8 @@ pub fn too_deep() -> String {
 /// # Safety
 ///
 /// - `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID` are true only when what they say holds.
-/// - `placeholder` initialises its place, or panics.
-/// - If `MARSHAL_TYPE` is flat, `unpack` leaves nothing with the reader.
+/// - `marshal_placeholder` initialises its place, or panics.
+/// - If `MARSHAL_TYPE` is flat, `marshal_unpack` leaves no borrow of the value with the reader.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     label = "this type has no device layout",
@@ -36,22 +36,22 @@ pub unsafe trait Element: Send + Sync {
     const MARSHAL_TYPE: &'static Type;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
     const MARSHAL_PACKS_AS_IS: bool = false;
-    /// Memory that is all zeros holds a valid value, which can serve as the placeholder one.
+    /// Memory that is all zeros holds a valid value, which can serve as a placeholder.
     const MARSHAL_ZERO_IS_VALID: bool = false;
 
-    /// See shape.rs.
+    /// A marker whose auto traits tell which kinds of pointer the type holds (see shape.rs).
     type MarshalShape;
     /// The accessors of one such value in a field path. It is in public signatures, so it has no prefix.
     type DevicePath: Path;
-    /// The accessors of a transposed array of them.
+    /// The accessors of an array of such values that is stored as columns.
     type MarshalColumns: Path;
 
-    /// Gives `sink` every scalar and pointer; scalars alone come in the order of their offsets.
-    /// What it does not write is zero.
+    /// Gives `sink` every scalar and pointer. A flat type must give its scalars in the order of their
+    /// offsets. Bytes that are not written are zero.
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult;
 
-    /// Makes `this` what `source` holds. `reader` may keep a pointer's target to fill it later.
-    /// The default leaves it alone, for what the host has only lent.
+    /// Overwrites `this` from `source`. `reader` may keep a pointer's target to fill it later. The default
+    /// does nothing, which suits references.
     fn marshal_unpack<'v>(
         _this: &'v mut Self,
         _source: &Source,
@@ -60,8 +60,9 @@ pub unsafe trait Element: Send + Sync {
         Ok(())
     }
 
-    /// `pack`, as member `index` of `record`. An optimised build inlines it, so that the offset is a
-    /// constant. A debug build shares no stack between fields, and would overflow it in a wide recursion.
+    /// `marshal_pack` for member `index` of `record`. An optimised build inlines it, so that the offset is a
+    /// constant. A debug build must not: each field would get stack slots of its own, and a recursion through
+    /// a wide struct would overflow the stack.
     #[cfg_attr(debug_assertions, inline)]
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn marshal_pack_member<'v, S: Sink<'v>>(
@@ -74,7 +75,7 @@ pub unsafe trait Element: Send + Sync {
         Self::marshal_pack(this, &record.member_at(members, index), sink)
     }
 
-    /// As `marshal_pack_member`.
+    /// `marshal_unpack` for member `index` of `record`, inlined as `marshal_pack_member` is.
     #[cfg_attr(debug_assertions, inline)]
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn marshal_unpack_member<'v>(
@@ -87,8 +88,8 @@ pub unsafe trait Element: Send + Sync {
         Self::marshal_unpack(this, &record.member_at(members, index), reader)
     }
 
-    /// Writes any value, for `unpack` to overwrite. It is written in place because it may be too
-    /// large for the stack. Callers first ask [`Placeholders::can_create`].
+    /// Writes any valid value, for `marshal_unpack` to overwrite. It is written in place because it may be
+    /// too large for the stack. Callers first ask [`Placeholders::can_create`].
     fn marshal_placeholder(_place: &mut MaybeUninit<Self>, _placeholders: &mut Placeholders)
     where
         Self: Sized,
@@ -96,7 +97,7 @@ pub unsafe trait Element: Send + Sync {
         unreachable!("a type that holds a reference or raw pointer is never created")
     }
 
-    /// Offers `drop_stack` everything that `this` points to, so that dropping it will not recurse far.
+    /// Moves the deeply nested targets of `this` to `drop_stack`, so that dropping `this` will not recurse far.
     fn marshal_detach_children<'v>(_this: &mut Self, _drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
@@ -108,24 +109,24 @@ pub fn type_of<T: Element + ?Sized>() -> &'static Type {
     T::MARSHAL_TYPE
 }
 
-/// What `pack` feeds: one sink measures and another writes, so both see the same walk.
+/// The output of `marshal_pack`. One sink measures and another writes, so both see the same traversal.
 pub trait Sink<'v>: Sized {
     /// False if the sink looks only at pointers.
     const WRITES: bool;
 
     fn put(&mut self, offset: usize, bytes: &[u8]);
 
-    /// Takes `items` into the image and puts their address, null if they need no room, in `slot`.
+    /// Adds `items` to the image and writes their address to `slot`, or null if they need no room.
     fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult;
 
-    /// As `point`, but the image has just one copy of what lies at one host address. `_holders`
-    /// counts those outside the value too.
+    /// As `point` for an `Arc`: all pointers to one host address get one copy in the image. `_holders`
+    /// returns the strong count, which includes holders outside the value.
     #[inline(always)]
     fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, _holders: impl Fn() -> usize) -> BoxedResult {
         self.point(slot, items)
     }
 
-    /// Packs a value that is no part of the one being uploaded, but was made from it.
+    /// Packs a value that was computed from the one being uploaded, such as an adapter's result.
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult;
 
     /// The error for the value in `slot`. Unless a sink keeps paths, it names only the last step.
@@ -157,7 +158,7 @@ impl Slot<'_> {
         Slot { offset: self.offset + offset, trail: self.trail.then(step) }
     }
 
-    /// A part that paths do not tell from the whole.
+    /// As `part`, but it adds no step to the field path in errors.
     #[inline(always)]
     pub fn inner(&self, offset: usize) -> Slot<'_> {
         Slot { offset: self.offset + offset, trail: self.trail }
@@ -191,7 +192,7 @@ impl Source<'_> {
         Source { bytes: &self.bytes[offset..][..ty.size], trail: self.trail.then(step) }
     }
 
-    /// A part that paths do not tell from the whole.
+    /// As `part`, but it adds no step to the field path in errors.
     #[inline(always)]
     pub fn inner(&self, offset: usize, ty: &Type) -> Source<'_> {
         Source { bytes: &self.bytes[offset..][..ty.size], trail: self.trail }
@@ -213,7 +214,7 @@ impl Source<'_> {
     }
 }
 
-/// The image of `items`, if that is their own memory.
+/// The memory of `items` as bytes, if that is already their device image.
 #[inline(always)]
 pub fn as_bytes<T: Element>(items: &[T]) -> Option<&[u8]> {
     // SAFETY: `MARSHAL_PACKS_AS_IS` promises that there is no padding, so every byte is initialised.

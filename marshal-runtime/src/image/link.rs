@@ -5,17 +5,17 @@ use super::{Counts, Memory, RowLengths, Source};
 use crate::error::{BoxedResult, Error, FieldPath, Result, Step, Trail};
 use crate::layout::{Bounds, Form, Kind, LengthRule, Pointer, Region, Type, Variant};
 
-/// A pointer as some bytes hold it, not yet checked.
+/// A pointer decoded from device bytes, not yet validated.
 #[derive(Clone)]
 pub struct Link {
     pub target: &'static Type,
     pub form: Form,
     pub address: usize,
     pub len: usize,
-    /// It is null, and that stands for `None`.
+    /// The pointer is null, and that stands for `None`.
     pub is_absent: bool,
     pub is_nullable: bool,
-    /// It is an `Arc`.
+    /// The pointer is an `Arc`.
     pub is_shared: bool,
     /// The lengths of its elements, if those are the rows of a `T**`.
     pub rows: RowLengths,
@@ -56,12 +56,12 @@ impl Link {
         Ok(Self { target, form: pointer.form(), address, len, is_absent, is_nullable, is_shared, rows, room })
     }
 
-    /// How many elements its target takes the room of.
+    /// How many elements the target has room for.
     pub fn room(&self) -> usize {
         self.room.unwrap_or(self.len)
     }
 
-    /// Checks it. An error is named by `trail`, from `path` on.
+    /// Validates the pointer and returns its target. An error names the field `path`, extended by `trail`.
     pub fn locate(&self, bounds: &Bounds, path: &FieldPath, trail: &Trail) -> Result<Region> {
         let stride = match (self.form, self.room) {
             (Form::Buffer, Some(room)) if self.len > room => {
@@ -78,7 +78,7 @@ impl Link {
 /// Gives `found` every pointer in some bytes, in order: its offset, its path and what it holds.
 pub struct Search<'a, 'm> {
     pub memory: &'a mut Memory<'m>,
-    /// Errors are named from here on. With no path, what has an invalid tag or length is passed over.
+    /// The prefix of the field paths in errors. With `None`, an invalid tag or length is skipped instead.
     pub path: Option<&'a FieldPath>,
     pub found: &'a mut dyn FnMut(usize, &Trail, Link) -> BoxedResult,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::layout::{Bounds, Region};
 
-/// Rows of a block and the heap they pointed into when they were uploaded.
+/// A run's place in the image: its rows, and the heap that they pointed into when they were uploaded.
 #[derive(Clone)]
 pub struct PlacedRun {
     pub start: usize,
@@ -13,10 +13,10 @@ pub struct PlacedRun {
     pub heap: Range<usize>,
 }
 
-/// What a transfer's schedule is chosen from.
+/// The figures from which a transfer's `CopySchedule` is chosen.
 #[derive(Clone, Copy)]
 pub struct ImageStats {
-    /// Without the scratch arrays.
+    /// The image's size without its scratch arrays.
     pub bytes: usize,
     pub pointers: usize,
     /// How many rounds of tasks it took to measure. A read takes about as many waves.
@@ -24,7 +24,8 @@ pub struct ImageStats {
     pub has_tables: bool,
 }
 
-/// Beyond `bounds` this only guesses what is worth fetching together: a kernel may have moved anything.
+/// Where an image's parts were placed. A kernel may have moved anything since, so all but `bounds` is only a
+/// hint of what to fetch together.
 #[derive(Clone)]
 pub struct Map {
     pub bounds: Bounds,
@@ -34,12 +35,12 @@ pub struct Map {
     pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
     pub runs: Vec<PlacedRun>,
-    /// A walker has laid it out, and not an upload. `scratch` is then one range for all the arrays.
+    /// The image was laid out by a repack, not an upload. `scratch` is then one range for all the arrays.
     pub is_repacked: bool,
 }
 
 impl Map {
-    /// Of a value without pointers.
+    /// The map of a value without pointers.
     pub fn flat(bounds: &Bounds) -> Self {
         let stats = ImageStats { bytes: bounds.size, pointers: 0, rounds: 1, has_tables: false };
         Self {
@@ -52,12 +53,12 @@ impl Map {
         }
     }
 
-    /// Whether it is megabytes of pointers, which a read comes to in many waves, as in a tree.
+    /// Whether the image has megabytes of pointers that take many waves to read, as a large tree does.
     pub fn is_large_and_deep(&self) -> bool {
         self.runs.len() > 64 && self.stats.rounds > 4
     }
 
-    /// `rows` and their `heap`, extended over the blocks after them to about `limit` bytes in all.
+    /// Extends `rows` and their `heap` over the blocks that follow, to about `limit` bytes in all.
     pub fn look_ahead(&self, rows: &mut Range<usize>, heap: &mut Range<usize>, limit: usize) {
         let next = self.runs.partition_point(|run| run.start < rows.end);
         for run in &self.runs[next..] {
@@ -70,8 +71,8 @@ impl Map {
         }
     }
 
-    /// How many of `region`'s first rows to fetch in about `limit` bytes, and the heap to fetch
-    /// with them. Only the heaps of rows wholly in `region` count, so a field fetches no other's.
+    /// How many of `region`'s first rows to fetch in about `limit` bytes, and the heap to fetch with them.
+    /// Only runs wholly inside `region` count, so that reading one field does not fetch another's heap.
     pub fn next_fetch(&self, region: &Region, limit: usize) -> (usize, Range<usize>) {
         let size = region.ty.size.max(1);
         let most = (limit / size).clamp(1, region.len);

@@ -1,4 +1,4 @@
-//! An image's bytes, for the lengths that a pointer's own record does not hold.
+//! Looks up lengths that are not stored beside their pointers: those of terminated arrays and of rows.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub fn next_search(rest: Region, searched: usize) -> Region {
 
 /// Why a pointer's length is not known.
 pub enum Unreadable {
-    /// What the device holds is wrong, for this reason.
+    /// The device's data is invalid, for this reason.
     Invalid(String),
     Failed(Error),
 }
@@ -55,7 +55,8 @@ enum Bytes<'a> {
 pub struct Memory<'a> {
     pub bounds: &'a Bounds,
     bytes: Bytes<'a>,
-    /// Counts what has been searched or copied, since any number of pointers can lead to one long array.
+    /// Bytes searched or copied so far. They are limited, since any number of pointers can lead to one long
+    /// array.
     spent: usize,
 }
 
@@ -76,7 +77,7 @@ impl<'a> Memory<'a> {
         len: usize,
         counts: Counts,
     ) -> Result<RowLengths, Unreadable> {
-        // The table must be there before each of its rows is given a length.
+        // Validate the table first, so that a bogus `len` cannot allocate a length for each row.
         self.spend(self.bounds.locate(row, address, len, None)?.bytes())?;
         let mut arrays = Vec::new();
         for array in counts.arrays(row, self.bounds)? {
@@ -121,7 +122,7 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    /// Bytes up to `end` may be fetched with `range`.
+    /// The image's bytes in `range`. A fetch may read ahead as far as `end`.
     fn get(&mut self, range: Range<usize>, end: usize) -> Result<&[u8], Unreadable> {
         match &mut self.bytes {
             _ if range.is_empty() => Ok(&[]),

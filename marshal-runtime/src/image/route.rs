@@ -1,4 +1,4 @@
-//! What a field path's closure builds: a list of turns, typed by what it leads to.
+//! Field paths such as `s.atoms().at(3)`: a list of steps, wrapped in a type that says where they lead.
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -6,7 +6,7 @@ use std::ops::Bound;
 
 use super::Element;
 
-/// One turn through a type description. Boxes and arrays are entered without one.
+/// One step of a field path. Going through a `Box` or an array's pointer takes none.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Turn {
     Member(usize),
@@ -20,7 +20,8 @@ pub enum Turn {
 
 #[derive(Clone)]
 pub struct Route {
-    /// The type that it starts from. A closure can keep a path and return it to another handle.
+    /// The type that the path starts from. It is checked, since a closure can keep a path and return it to
+    /// another handle.
     root: TypeId,
     turns: Vec<Turn>,
 }
@@ -31,7 +32,7 @@ impl Route {
         Path::marshal_new(Self { root: typeid::of::<T>(), turns: Vec::new() })
     }
 
-    /// The turns, if they are those of a `T`.
+    /// The steps, if the path starts from a `T`.
     pub(crate) fn turns_from<T>(&self) -> Option<&[Turn]> {
         (self.root == typeid::of::<T>()).then_some(&self.turns)
     }
@@ -57,7 +58,7 @@ pub trait Path: Sized {
     fn marshal_route(this: &Self) -> &Route;
 }
 
-/// `path`, one turn further.
+/// `path`, extended by one step.
 pub fn turn<Next: Path>(path: &impl Path, turn: Turn) -> Next {
     let mut route = Path::marshal_route(path).clone();
     route.turns.push(turn);
@@ -70,7 +71,7 @@ pub struct At<V: ?Sized>(Route, PhantomData<fn(&V)>);
 /// A path to records of type `T` that are stored as columns.
 pub struct Table<T>(Route, PhantomData<fn(&T)>);
 
-/// The same for records that are arrays, where an index chooses a column.
+/// A [`Table`] whose records are arrays, so that an index chooses a column.
 pub struct ArrayTable<T>(Route, PhantomData<fn(&T)>);
 
 macro_rules! path {

@@ -25,7 +25,7 @@ pub struct Owned<Target>(PhantomData<(Target, MutexGuard<'static, ()>)>);
 /// it must be `'static` to be read.
 pub struct Shared<V: ?Sized, Target>(PhantomData<fn(&V)>, Owned<Target>);
 
-// SAFETY: a shape is never made, and has no methods.
+// SAFETY: a shape exists only as a type; there is never a value to share.
 unsafe impl<V: ?Sized + 'static, Target: Sync> Sync for Shared<V, Target> {}
 
 /// The shape of a raw pointer.

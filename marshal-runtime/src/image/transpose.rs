@@ -1,4 +1,4 @@
-//! Between records and columns, on bytes alone.
+//! Transposes the bytes of records into columns and back, for `#[device(soa)]`.
 
 use std::array;
 
@@ -7,9 +7,9 @@ use crate::layout::{Region, Span, Strip, Strips};
 
 /// Records handled together: their cache lines stay loaded while the columns go by.
 const TILE: usize = 32;
-/// Columns are too far apart for the hardware to prefetch, so this many ahead is asked for.
+/// How many columns ahead to prefetch. They are too far apart for the hardware's prefetcher.
 const COLUMNS_AHEAD: usize = 16;
-/// About how much of a long table is turned at a time, so that its records stay in cache.
+/// About how much of a long table is transposed at a time, so that its records stay in cache.
 const SCRATCH_BYTES: usize = 128 << 10;
 
 /// Calls `$function` with the width as a constant where it is a scalar's.
@@ -25,7 +25,7 @@ macro_rules! with_width {
     };
 }
 
-/// How many records of `size` bytes to turn at a time.
+/// How many records of `size` bytes to transpose at a time.
 pub fn scratch_rows(size: usize) -> usize {
     (SCRATCH_BYTES / size).max(1).next_power_of_two()
 }
@@ -106,8 +106,8 @@ pub fn copy_into(image: &mut [u8], spans: Vec<Span>, staged: &[u8]) {
     }
 }
 
-/// Where in a record the groups of four columns start that can be flipped for so many `rows`, and
-/// where the strip's other columns do.
+/// The offsets in a record of a strip's columns: first the groups of four that `flip` can transpose for this
+/// many `rows`, then the remaining single columns.
 #[inline(always)]
 fn offsets(strip: &Strip, rows: usize) -> (impl Iterator<Item = usize>, impl Iterator<Item = usize>) {
     let can_flip = (strip.width, strip.step) == (4, 4) && rows.is_multiple_of(4);
@@ -116,7 +116,8 @@ fn offsets(strip: &Strip, rows: usize) -> (impl Iterator<Item = usize>, impl Ite
     ((0..flipped).step_by(4).map(offset), (flipped..strip.count).map(offset))
 }
 
-/// For a tile's cells in `count` columns, which need not start a cache line.
+/// Prefetches a tile's cells in `count` later columns. The extra byte covers cells that start inside a cache
+/// line.
 #[inline(always)]
 fn prefetch_ahead(column: &[u8], strip: &Strip, stride: usize, count: usize) {
     for ahead in COLUMNS_AHEAD..COLUMNS_AHEAD + count {

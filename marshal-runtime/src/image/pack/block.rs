@@ -1,4 +1,4 @@
-//! What measuring finds.
+//! The results of measuring a value: its blocks, runs and remaining tasks.
 //!
 //! A small target stays in the *heap* of the elements that point to it. One that is large, shared,
 //! or has much hanging from it is detached as a *block*, and cut into *runs* that pack on their own.
@@ -36,7 +36,7 @@ pub struct Block<'v> {
     pub len: usize,
     pub form: Form,
     pub extent: Extent,
-    /// Its place in the image, with the padding after it, once placed.
+    /// The block's place in the image, with the padding after it. Empty until the plan places it.
     pub place: Range<usize>,
 }
 
@@ -62,7 +62,7 @@ impl<'v> Block<'v> {
 pub struct Run {
     pub block: usize,
     pub rows: Range<usize>,
-    /// From zero until placed.
+    /// The heap's place in the image. It starts at zero until the plan places it.
     pub heap: Range<usize>,
     pub holes: Box<[Hole]>,
 }
@@ -74,7 +74,8 @@ impl Run {
     }
 }
 
-/// A pointer to a block, known by its number among the non-null pointers that its run packs.
+/// A pointer that leads to a block instead of into the heap. `pointer` is its number among the non-null
+/// pointers that its run packs.
 pub struct Hole {
     pub pointer: usize,
     pub block: usize,
@@ -89,25 +90,25 @@ pub struct MeasureTask {
     pub level: usize,
 }
 
-/// What all holders of one `Arc` agree on: its address and the type of its items.
+/// Identifies an `Arc`'s target by its host address and the type of its items.
 pub type Identity = (usize, TypeId);
 
 #[derive(Default)]
 pub struct Findings<'v> {
     pub blocks: Vec<Block<'v>>,
-    /// The shared ones among `blocks`, by their index there, in order.
+    /// The index in `blocks` of each shared target, in ascending order.
     pub shared: Vec<(usize, Identity)>,
     pub runs: Vec<Run>,
     pub tasks: Vec<MeasureTask>,
-    /// The `Arc` targets that were measured as a box's, if the value could reach one twice.
+    /// The `Arc` targets that were measured as unshared. Listed only if the value could reach one twice.
     pub unshared: Vec<Identity>,
     pub pointers: usize,
     pub empty_elements: usize,
-    /// Adapters' results, which `blocks` borrow from. They come after them, so that they are dropped last.
+    /// Adapters' results, which `blocks` borrow from. This field is last so that it is dropped after them.
     pub temporaries: Temporaries<'v>,
 }
 
-/// Each is in an `Arc` because that, unlike a `Box`, can move while its value is borrowed.
+/// Keeps adapters' results alive. Each is in an `Arc`, which unlike a `Box` can move while its value is borrowed.
 #[derive(Default)]
 pub struct Temporaries<'v>(pub Vec<Arc<dyn Send + Sync + 'v>>);
 

@@ -14,7 +14,7 @@ pub fn pack_flat<T: Element>(items: &[T], bytes: &mut [u8]) -> BoxedResult {
         for (item, bytes) in items.iter().zip(bytes.chunks_exact_mut(T::MARSHAL_TYPE.size)) {
             prefetch::value(item);
             prefetch::buffer(bytes);
-            // Through `pack_row`'s closure, this loop takes half as long again.
+            // `pack_row` is written out here, since its closure makes this loop 50% slower.
             let mut flat = Flat { bytes, written: 0 };
             T::marshal_pack(item, &Slot::at(0), &mut flat)?;
             flat.put(T::MARSHAL_TYPE.size, &[]);

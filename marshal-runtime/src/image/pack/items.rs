@@ -22,10 +22,10 @@ pub trait Items<'v>: Send + Sync + 'v {
         self.len()
     }
 
-    /// Where the host has them. With the type and length, this tells one target from another.
+    /// The elements' host address. With the type and length, it tells one target from another.
     fn address(&self) -> usize;
 
-    /// Their image, if that is their own memory.
+    /// The elements' memory as bytes, if that is already their device image.
     #[inline(always)]
     fn as_bytes(&self) -> Option<&'v [u8]> {
         None

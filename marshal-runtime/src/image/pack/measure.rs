@@ -21,7 +21,7 @@ use crate::layout::Form;
 /// Into how many tasks the rest of an array is split.
 const FAN_OUT: usize = 16;
 
-/// What has been measured that no run has taken yet.
+/// A `Measurer`'s counters at one moment: what has been measured but not yet put in a run.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     heap: usize,
@@ -42,10 +42,11 @@ pub struct Measurer<'v, 'j> {
     heap: usize,
     pointers: usize,
     holes: Vec<Hole>,
-    /// How many targets the walk is inside, and may be.
+    /// How many pointers deep this task is now, and the most that it may go.
     depth: usize,
     deepest: usize,
-    /// Those from this depth on, with their lengths, which a short cycle comes back to.
+    /// From depth `deep` on, the targets being measured are kept in `ancestors` with their lengths, to detect
+    /// short cycles.
     deep: usize,
     ancestors: Vec<(Identity, usize)>,
 }
@@ -96,13 +97,14 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         if T::MARSHAL_TYPE.flat {
             return Ok(());
         }
-        // An `Arc` in it must keep its address to itself for as long as that tells it from others.
+        // The value is kept while the findings mention it: if an `Arc` in it were freed, another could get
+        // the same address and be taken for the same target.
         let mentions = |found: &Findings| (found.blocks.len(), found.unshared.len());
         let (value, before) = (Arc::new(value), mentions(&self.found));
         let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
         self.found.temporaries.0.push(value);
-        // SAFETY: only blocks keep references, and the findings and the plan drop their temporaries
-        // after their blocks. If no block has been added, nothing refers to it.
+        // SAFETY: only blocks keep references into the value, and `Findings` and `Plan` drop their
+        // temporaries after their blocks. It is dropped early, below, only if no block has been added.
         T::marshal_pack(unsafe { &*pointer }, slot, self)?;
         if mentions(&self.found) == before {
             self.found.temporaries.keep_first(kept);
@@ -144,7 +146,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
     }
 
-    /// Notes a pointer, unless it is null.
+    /// Counts the pointer to `items`. Returns false, and counts nothing, if it is null.
     #[inline(always)]
     fn count<I: Items<'v>>(&mut self, items: &I) -> bool {
         if I::FORM.is_null(items.room()) {
@@ -181,7 +183,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(())
     }
 
-    /// Measures the first of `rows`, until they fill a run or the task is spent. Returns where it stopped.
+    /// Measures `rows` until they fill a run or the task reaches its pointer limit. Returns the row it
+    /// stopped at.
     #[inline(always)]
     fn walk<I: Items<'v>>(&mut self, items: &I, rows: Range<usize>, slot: &Slot) -> BoxedResult<usize> {
         let before = self.tally();
@@ -197,7 +200,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(rows.end)
     }
 
-    /// Cuts `rows` of a block into runs, and leaves what the task has no time for to others.
+    /// Cuts `rows` of a block into runs. Rows beyond this task's pointer limit become new tasks.
     pub fn measure_rows<I: Items<'v>>(
         &mut self,
         items: &I,
@@ -217,7 +220,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(())
     }
 
-    /// Detaches a target that turned out too heavy for a heap when its rows up to `end` had been measured.
+    /// Makes a block of a target that proved too large for a heap once its rows up to `end` were measured.
     #[inline(never)]
     fn detach_measured<I: Items<'v>>(
         &mut self,
@@ -226,7 +229,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         end: usize,
         before: Tally,
     ) -> BoxedResult {
-        // Its rest can make blocks too, so it takes its number now and its items afterwards.
+        // The remaining rows can add blocks too, so reserve this block's number now and fill it in afterwards.
         let index = self.found.blocks.len();
         let block = self.first_block + index;
         self.found.blocks.push(Block::new(""));
@@ -246,7 +249,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(())
     }
 
-    /// Detaches a target without looking inside, and returns its block.
+    /// Makes a block of a target, leaves its rows to later tasks, and returns the block's number.
     #[inline(never)]
     fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult<usize> {
         let block = self.first_block + self.found.blocks.len();

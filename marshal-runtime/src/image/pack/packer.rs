@@ -14,9 +14,9 @@ pub struct Packer<'a, 'v> {
     buffer: &'a mut [u8],
     /// The part of `buffer` that is still free for targets.
     heap: Range<usize>,
-    /// Added to a heap position in `buffer`, with wrapping, gives its device address.
+    /// The device address of a heap byte, less its offset in `buffer` (wrapping).
     to_address: usize,
-    /// How many more non-null pointers it takes to come to the first of `holes`.
+    /// Counts the non-null pointers down to the first of `holes`.
     until_hole: usize,
     depth: usize,
     holes: &'a [Hole],
@@ -80,7 +80,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.put_word(offset, address);
             return Ok(());
         }
-        // Measuring detaches these, so only a value that has changed since gets here with one.
+        // Measuring makes blocks of scratch arrays and of targets this deep, so the value has changed since.
         if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
             return Err(None);
         }
@@ -95,7 +95,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         Ok(())
     }
 
-    /// Takes room for a target of which the caller writes the first `used` bytes.
+    /// Allocates a target in the heap and zeroes its padding. The caller writes the first `used` bytes.
     #[inline(always)]
     fn take(&mut self, extent: Extent, used: usize, form: Form) -> Option<usize> {
         let (from, to) = (self.heap.start, self.heap.start + extent.reserved());
@@ -115,7 +115,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         Some(start)
     }
 
-    /// The address of the block that the next hole is for, which must be like `items`.
+    /// The address of the next hole's block, or `None` if its form or size is not what was measured.
     #[cold]
     fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
@@ -149,7 +149,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
         if I::FORM.is_null(items.room()) {
             return Ok(());
         }
-        // The slot stays here, so that its trail is never built unless there is an error.
+        // `target` is not given the slot, so that its trail is built only if there is an error.
         self.target(slot.offset, items)
             .map_err(|error| error.unwrap_or_else(|| self.refuse(slot, CHANGED.to_owned())))
     }

@@ -17,14 +17,14 @@ const SCRATCH_BYTES: usize = 128 << 10;
 /// A thread keeps a staging buffer of up to this size for its next task.
 const KEPT_STAGE_BYTES: usize = 1 << 20;
 
-/// Consecutive rows, packed as their table, then their plain bytes, then their heaps.
+/// What one buffer carries in an upload: consecutive rows, laid out as `table`, then `plain`, then `heap`.
 pub struct UploadPiece {
     runs: Range<usize>,
     /// The first row of the first run, and the end of the last run's.
     rows: (usize, usize),
     /// The rows, if they are of a transposed block.
     table: Option<Region>,
-    /// The rows otherwise, and any padding after them.
+    /// The rows if they are not transposed, and any padding after them.
     plain: Range<usize>,
     heap: Range<usize>,
 }
@@ -45,12 +45,12 @@ impl UploadPiece {
         spans
     }
 
-    /// The place in the image of its rows, which start its buffer, if they are plain and have a heap.
+    /// The rows' place in the image, if they are not transposed and have a heap. They are first in the buffer.
     pub fn rows_with_heap(&self) -> Option<Range<usize>> {
         (self.table.is_none() && !self.heap.is_empty()).then(|| self.plain.clone())
     }
 
-    /// Takes `next` in if it continues this piece and both fit in `limit`.
+    /// Appends `next` if it continues this piece and both fit in `limit`. Returns whether it did.
     fn extend(&mut self, next: &UploadPiece, limit: usize) -> bool {
         let table = match (self.table, next.table) {
             _ if self.bytes() + next.bytes() > limit => return false,
@@ -75,7 +75,7 @@ impl Plan<'_> {
         self.cut(self.runs.iter().map(|run| run.rows.clone()).enumerate(), limit)
     }
 
-    /// `parts` are consecutive, each some rows of the run with that number.
+    /// Groups `parts` into pieces. They are consecutive, and each is a run's number with some of its rows.
     fn cut(
         &self,
         parts: impl Iterator<Item = (usize, Range<usize>)>,
@@ -151,7 +151,7 @@ impl Plan<'_> {
             (task, room.expect("the shares make up the piece"))
         });
         let packed = workers.map(tasks.collect(), |(task, (rows, heap))| {
-            // A transfer can run in another thread-local's destructor, after this one is gone.
+            // `try_with`, because a transfer can run in another thread-local's destructor, after `STAGE` is gone.
             let mut stage = STAGE.try_with(Cell::take).unwrap_or_default();
             stage.resize(stage.len().max(task.bytes()), 0);
             self.pack(&task, bounds, &mut stage)?;
@@ -213,7 +213,7 @@ impl Plan<'_> {
         if rows.start < block.len {
             block.items.pack(rows, offset, &mut packer)?;
         } else {
-            // The spare rows of a table.
+            // Rows beyond the length: a table's padding, or a buffer's unused capacity.
             packer.zero(offset..offset + rows.len() * block.ty.size);
         }
         packer.finish()

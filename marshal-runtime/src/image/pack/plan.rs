@@ -14,7 +14,7 @@ use crate::image::map::{ImageStats, Map, PlacedRun};
 use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
 use crate::workers::WorkerPool;
 
-/// From this size on, a buffer's spare room is zeroed on the device rather than sent.
+/// From this size on, a buffer's unused capacity is zeroed on the device rather than sent.
 const ZEROED_BYTES: usize = 64 << 10;
 
 pub struct Plan<'v> {
@@ -22,19 +22,19 @@ pub struct Plan<'v> {
     /// In the order of the image.
     pub(super) runs: Vec<Run>,
     pub(super) heaps_at: usize,
-    /// Buffers' spare room that no run covers.
+    /// Buffers' unused capacity that no run covers, to be zeroed on the device.
     pub spare_capacity: Vec<Range<usize>>,
     /// The scratch arrays, in order.
     pub scratch: Vec<Range<usize>>,
     pub size: usize,
     pub stats: ImageStats,
     pub empty_elements: usize,
-    /// Last, so that they are dropped after the blocks that borrow from them.
+    /// Adapters' results. This field is last so that it is dropped after the blocks that borrow from it.
     _temporaries: Temporaries<'v>,
 }
 
 impl<'v> Plan<'v> {
-    /// Plans an image that starts with `root`. Errors are named from `path` on.
+    /// Plans an image that starts with `root`. `path` is the prefix of the field paths in errors.
     pub fn new<I: Items<'v> + Clone>(
         root: I,
         path: &FieldPath,
@@ -58,7 +58,7 @@ impl<'v> Plan<'v> {
             measured = measure(Sharing::always())?;
         }
         if let Some(sharing) = sharing::correction(&measured.found, &measured.shared, can_alias) {
-            // The earlier findings outlive this call, so no new `Arc` can have the address of one of theirs.
+            // The earlier findings outlive this call, so no new `Arc` can reuse an address that `sharing` lists.
             measured = measure(sharing)?;
         }
         Ok(Self::place(measured))
@@ -136,7 +136,7 @@ impl<'v> Plan<'v> {
 fn line_up<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a mut Block<'v>>, start: usize) -> usize {
     let (mut blocks, mut end) = (blocks.peekable(), start);
     while let Some(block) = blocks.next() {
-        // Scratch arrays can ask for any size, and this one is refused just the same.
+        // Scratch arrays can add up to any size. The cap prevents overflow, and is still too large to allocate.
         let at = end.min(1 << 62).next_multiple_of(block.extent.align);
         end =
             (at + block.extent.bytes).next_multiple_of(blocks.peek().map_or(WORD, |next| next.extent.align));

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::block::{Findings, Identity};
 
 pub struct Sharing {
-    /// Whether these targets are shared.
+    /// For each target that an earlier measurement has seen, whether it is shared.
     known: FxHashMap<Identity, bool>,
     others: Others,
-    /// The value can reach one holder twice, so the targets that are taken for unshared must be listed.
+    /// The value can reach one `Arc` twice, so a count of 1 proves nothing and unshared targets must be listed.
     pub can_alias: bool,
 }
 
@@ -27,7 +27,7 @@ impl Sharing {
         Self { known: FxHashMap::default(), others: Others::ByCount, can_alias }
     }
 
-    /// To count every target's holders.
+    /// Treats every target as shared, so that its holders within the value can be counted.
     pub fn always() -> Self {
         Self { others: Others::Shared, ..Self::by_count(true) }
     }
@@ -49,7 +49,7 @@ pub fn has_missed_a_holder(found: &mut Findings, blocks: &FxHashMap<Identity, us
         || (!blocks.is_empty() && found.unshared.iter().any(|target| blocks.contains_key(target)))
 }
 
-/// What to measure with instead, if any of the shared `blocks` has just one holder in the value.
+/// The `Sharing` to measure again with, if any of the shared `blocks` has just one holder in the value.
 pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>, can_alias: bool) -> Option<Sharing> {
     if blocks.is_empty() {
         return None;

@@ -1,18 +1,19 @@
-//! How finely a value is cut.
+//! The limits at which a value is split into blocks, runs and tasks.
 
-/// Where a value is cut depends on the value and this alone, never on the threads, so its image is
+/// Only the value and these limits decide where it is split, never the number of threads, so its image is
 /// always the same.
 #[derive(Clone, Copy)]
 pub struct SplitLimits {
-    /// A run ends once it has this many bytes, and a target that has as many is detached.
+    /// A run ends once it has this many bytes, and a target of this size becomes a block.
     pub run_bytes: usize,
     /// The most elements a task starts with.
     pub task_elements: usize,
     /// After this many pointers a task leaves the rest to others.
     pub task_pointers: usize,
-    /// Bounds the recursion of measuring and of packing.
+    /// Targets deeper than this become blocks with tasks of their own, so that measuring and packing need
+    /// little stack.
     pub task_depth: usize,
-    /// Detaches every target, so that each can have an allocation of its own.
+    /// Makes every target a block, so that each can have an allocation of its own.
     pub separate: bool,
 }
 

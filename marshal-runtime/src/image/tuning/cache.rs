@@ -3,7 +3,7 @@
 
 #![allow(unsafe_code)]
 
-/// Copies past the caches.
+/// Copies with non-temporal stores, which bypass the caches.
 #[cfg(target_arch = "x86_64")]
 pub fn stream(to: &mut [u8], from: &[u8]) {
     use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
@@ -25,7 +25,7 @@ pub fn stream(to: &mut [u8], from: &[u8]) {
 #[cfg(target_arch = "x86_64")]
 pub fn demote(bytes: &[u8]) {
     for line in bytes.chunks(64) {
-        // SAFETY: this is a hint, which a processor that lacks it takes for a no-op.
+        // SAFETY: `cldemote` changes no memory, and is a no-op on a processor that lacks it.
         unsafe {
             std::arch::asm!("cldemote [{}]", in(reg) line.as_ptr(), options(nostack, preserves_flags, readonly))
         };

@@ -12,8 +12,8 @@ const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, the allocator's memory comes straight from the system.
 pub const LARGE_BYTES: usize = 2 * HUGE_PAGE;
 
-/// `len` zeros, or `None` without the memory. Nothing touches them here, so that the threads which
-/// fill them share the faults.
+/// `len` zeroed elements, or `None` if memory runs out. The pages are not touched here, so that the threads
+/// which fill them share the page faults.
 pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
     assert!(T::MARSHAL_ZERO_IS_VALID && len > 0 && size_of::<T>() > 0);
     // SAFETY: the layout is not empty.
@@ -24,7 +24,7 @@ pub fn zeroed<T: Element>(len: usize) -> Option<Vec<T>> {
     Some(items)
 }
 
-/// For a copy of a whole image.
+/// As `zeroed`, for a host copy of a whole image.
 pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
     if len == 0 {
         return Ok(Vec::new());
@@ -34,7 +34,7 @@ pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
     })
 }
 
-/// For memory that is about to be written whole. Linux often gives them only on request.
+/// Asks for huge pages for memory that is about to be written whole. Linux often gives them only on request.
 pub fn ask_for_huge_pages<T>(_memory: &[T]) {
     #[cfg(target_os = "linux")]
     if size_of_val(_memory) >= LARGE_BYTES {

@@ -15,7 +15,7 @@ pub fn value<T: ?Sized>(item: &T) {
     hint::<false>(std::ptr::from_ref(item).cast::<i8>().wrapping_add(VALUE_AHEAD));
 }
 
-/// For an array that is about to be moved, as its neighbours will be.
+/// Prefetches the allocations after `items`, which is about to be resized, as its neighbours will be.
 #[inline(always)]
 pub fn later_blocks<T>(items: &[T]) {
     if !items.is_empty() {
@@ -26,7 +26,8 @@ pub fn later_blocks<T>(items: &[T]) {
     }
 }
 
-/// For a new heap block. The allocator hands freed ones out in reverse, and reads each before it does.
+/// Prefetches the memory before a new allocation. The allocator hands freed ones out in reverse order, and
+/// reads each before it does.
 #[inline(always)]
 pub fn earlier_blocks<T: ?Sized>(block: &T) {
     hint::<false>(std::ptr::from_ref(block).cast::<i8>().wrapping_sub(VALUE_AHEAD));
@@ -37,7 +38,7 @@ pub fn buffer(bytes: &[u8]) {
     hint::<true>(bytes.as_ptr().cast::<i8>().wrapping_add(BUFFER_AHEAD));
 }
 
-/// For `len` bytes at `start`, whatever is there.
+/// Prefetches `len` bytes at `start`, which need not be a valid address.
 #[inline(always)]
 pub fn lines(start: *const u8, len: usize) {
     for line in (0..len).step_by(64) {

@@ -1,8 +1,8 @@
 //! Passes memory between the small vectors whose lengths a read changes.
 //!
-//! After a sort, half of all rows need more room, and the others have that much too much. Their memory
-//! is mostly from one thread's heap, so threads that each reallocated would queue for its lock, for
-//! a hundred times as long as the read takes.
+//! After a kernel has sorted rows, half of them need more room and the others have as much to spare. Their
+//! memory is mostly from one thread's arena, so threads that each reallocated would queue for its lock, for a
+//! hundred times as long as the read takes.
 
 #![allow(unsafe_code)]
 
@@ -13,9 +13,9 @@ use std::ptr::NonNull;
 
 use super::prefetch;
 
-/// A larger vector is rare enough, and can often grow where it is.
+/// The largest allocation that is recycled. A larger vector is rare, and can often grow in place.
 const MOST_BYTES: usize = 4096;
-/// From 1 to 128 bytes.
+/// How many alignments are recycled: the powers of two from 1 to 128 bytes.
 const ALIGNMENTS: usize = 8;
 /// How many blocks ahead to prefetch when they are freed.
 const AHEAD: usize = 8;
@@ -24,7 +24,7 @@ const AHEAD: usize = 8;
 #[derive(Default)]
 pub struct Recycler(Vec<Vec<NonNull<u8>>>);
 
-// SAFETY: it owns the blocks.
+// SAFETY: it owns its blocks, which hold no values, and any thread may free the global allocator's memory.
 unsafe impl Send for Recycler {}
 
 impl Recycler {
@@ -47,24 +47,24 @@ impl Recycler {
         Ok(())
     }
 
-    /// Moves `items` to a spare block of `capacity` elements, and keeps its own. False if there is none.
+    /// Moves `items` to a recycled block of `capacity` elements, and keeps their old one. False if there is none.
     #[inline(always)]
     pub fn trade<T>(&mut self, items: &mut Vec<T>, capacity: usize) -> bool {
         let other = if is_small(items) { self.take(capacity) } else { None };
         other.map(|other| self.exchange(items, other)).is_some()
     }
 
-    /// Empties `text`, and gives it room for exactly `len` bytes if there is a spare block for that.
+    /// Empties `text`, and gives it room for exactly `len` bytes if there is a recycled block of that size.
     #[inline(always)]
     pub fn trade_text(&mut self, text: &mut String, len: usize) -> bool {
         text.clear();
-        // SAFETY: the bytes stay empty.
+        // SAFETY: the vector stays empty, which is valid UTF-8.
         self.trade(unsafe { text.as_mut_vec() }, len)
     }
 
     /// As `reserve`, for a string that `trade_text` has found nothing for.
     pub fn reserve_text(&mut self, text: &mut String, len: usize) -> Result<(), TryReserveError> {
-        // SAFETY: the bytes stay what they are.
+        // SAFETY: `reserve` changes no byte, so they stay valid UTF-8.
         self.reserve(unsafe { text.as_mut_vec() }, len)
     }
 
@@ -90,7 +90,7 @@ impl Recycler {
     }
 }
 
-/// The list for blocks of `capacity` elements, if they are traded.
+/// The index of the list for blocks of `capacity` elements, or `None` if those are not recycled.
 #[inline(always)]
 fn index<T>(capacity: usize) -> Option<usize> {
     let (size, log_align) = (capacity.saturating_mul(size_of::<T>()), align_of::<T>().ilog2() as usize);
@@ -107,7 +107,7 @@ impl Drop for Recycler {
         for (index, blocks) in self.0.iter().enumerate() {
             let (size, align) = (index / ALIGNMENTS, 1 << (index % ALIGNMENTS));
             for (number, block) in blocks.iter().enumerate() {
-                // An allocator keeps its records on either side of a block.
+                // Freeing reads the allocator's headers, which lie on either side of a block.
                 if let Some(later) = blocks.get(number + AHEAD) {
                     prefetch::lines(later.as_ptr().wrapping_sub(16), 65);
                     prefetch::lines(later.as_ptr().wrapping_add(size), 65);

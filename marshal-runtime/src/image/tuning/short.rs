@@ -15,7 +15,7 @@ pub fn copy(to: &mut [u8], from: &[u8]) {
     }
 }
 
-/// Makes `text` these bytes if they are a short run of ASCII, and says whether they are.
+/// Sets `text` to `bytes` if they are 4 to 48 ASCII characters. Returns whether it did.
 #[inline(always)]
 pub fn assign(text: &mut String, bytes: &[u8]) -> bool {
     match bytes.len() {
@@ -25,7 +25,7 @@ pub fn assign(text: &mut String, bytes: &[u8]) -> bool {
     }
 }
 
-/// From one to `COUNT` words of bytes, as evenly spread words that overlap and so cover them all.
+/// A string that is one to `COUNT` words long, held as `COUNT` evenly spaced words that overlap to cover it.
 struct Parts<W, const COUNT: usize> {
     words: [W; COUNT],
     len: usize,

@@ -8,9 +8,9 @@ use crate::image::memory::{NO_TERMINATOR, next_search};
 use crate::image::{Counts, HeldCounts, RowLengths, Source};
 use crate::layout::{LengthRule, Region, Type, WORD};
 
-/// What is done with the bytes of a region.
+/// The rest of a read, to be run once the bytes of a region have arrived.
 pub trait Continuation<'v>: Send + Sized + 'v {
-    /// Gives up the first `rows`, unless it needs all its bytes at once.
+    /// Splits off the first `rows`, or returns `None` if all the bytes are needed at once.
     fn split_front(&mut self, _rows: usize) -> Option<Self> {
         None
     }
@@ -55,7 +55,7 @@ struct Table {
     region: Region,
     missing: std::vec::IntoIter<Region>,
     arrays: Vec<Vec<u8>>,
-    /// Where its struct is, by which a cycle is told.
+    /// The position of the struct that holds the table, restored afterwards for cycle detection.
     position: usize,
 }
 
@@ -94,7 +94,7 @@ impl<'v> Reader<'v, '_> {
         self.search(source, rest, self.fetched_front(&rest), rule, fill)
     }
 
-    /// `front` has the first elements of `rest`.
+    /// Looks for the terminator in `front`, the first elements of `rest`, and asks for more if it is not there.
     fn search(
         &mut self,
         source: &Source,
@@ -120,7 +120,7 @@ impl<'v> Reader<'v, '_> {
         )
     }
 
-    /// Reads the table of rows in `region` with what `rows` makes from their lengths.
+    /// Reads the table of a `T**` in `region`. `rows` makes the continuation once the rows' lengths are known.
     pub fn follow_rows<C: Continuation<'v>>(
         &mut self,
         source: &Source,

@@ -28,7 +28,7 @@ pub struct Deferred<'v> {
 struct State<'v> {
     /// The first holder of each target, by its address, length and type.
     first_holders: FxHashMap<(usize, usize, TypeId), (Scope, ErasedArc<'v>)>,
-    /// A target, its first holder, a further one, and how to clone the one into the other.
+    /// A target's scope, its first holder, a further holder, and the function that clones the one into the other.
     further_holders: Vec<(Scope, ErasedArc<'v>, ErasedArc<'v>, HandOver)>,
     edges: Vec<Edge>,
     conversions: FxHashMap<Scope, (FieldPath, Box<dyn Conversion + 'v>)>,
@@ -38,19 +38,19 @@ struct State<'v> {
 #[derive(Clone, Copy)]
 struct ErasedArc<'v>(NonNull<()>, PhantomData<&'v mut ()>);
 
-// SAFETY: every `Element` is `Send + Sync`.
+// SAFETY: it stands for a `&mut Arc<V>` where `Arc<V>` is an `Element`, and so is `Send`.
 unsafe impl Send for ErasedArc<'_> {}
 
 type HandOver = unsafe fn(ErasedArc, ErasedArc, &mut Placeholders);
 
 /// # Safety
 ///
-/// Both are distinct `Arc<V>`s that nothing else is using.
+/// `first` and `further` point to distinct `Arc<V>`s that nothing else is using.
 unsafe fn hand_over<V: ?Sized>(first: ErasedArc, further: ErasedArc, placeholders: &mut Placeholders)
 where
     Arc<V>: Element,
 {
-    // SAFETY: the caller vouches for both.
+    // SAFETY: the caller guarantees the type of both, and exclusive access.
     let (first, further) =
         unsafe { (first.0.cast::<Arc<V>>().as_ref(), further.0.cast::<Arc<V>>().as_mut()) };
     dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
@@ -68,7 +68,7 @@ trait Conversion: Send {
 /// Boxed parts that pending reads point into. Only `finish` frees them, so a panic leaks them.
 struct Parts<P, F>(NonNull<P>, F);
 
-// SAFETY: it owns the `P`.
+// SAFETY: the pointer owns its `P` as a `Box` would, and both `P` and `F` are `Send`.
 unsafe impl<P: Send, F: Send> Send for Parts<P, F> {}
 
 impl<P: Send, F: FnOnce(P, bool) -> Result<(), String> + Send> Conversion for Parts<P, F> {
@@ -114,8 +114,8 @@ impl<'v> Reader<'v, '_> {
                 new.insert((inner, holder));
                 state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
                 drop(state);
-                // SAFETY: this is the reference that came in; the copy in the table is not used
-                // before `finish`.
+                // SAFETY: this is the `&'v mut` that was passed in. Its copy in `first_holders` is not used
+                // before `Deferred::finish`.
                 self.within(inner, |reader| fill(unsafe { holder.0.cast().as_mut() }, reader))
             }
         }
@@ -125,7 +125,8 @@ impl<'v> Reader<'v, '_> {
     #[inline(always)]
     pub(super) fn unpack_now<T: Element + 'v>(&mut self, value: &mut T, source: &Source) -> BoxedResult {
         assert!(T::MARSHAL_TYPE.flat);
-        // SAFETY: a flat type leaves nothing with the reader, so the borrow ends with the call.
+        // SAFETY: by `Element`'s contract a flat type leaves no borrow with the reader, so this one ends with
+        // the call.
         T::marshal_unpack(unsafe { NonNull::from_mut(value).as_mut() }, source, self)
     }
 
@@ -145,12 +146,13 @@ impl<'v> Reader<'v, '_> {
         }
         let (outer, inner, unfinished) = (self.scope, self.context.deferred.new_scope(), self.unfinished);
         let mut pointer = NonNull::from_mut(Box::leak(Box::new(parts)));
-        // SAFETY: the parts live until their `finish`, which waits for whatever the reader keeps.
+        // SAFETY: the parts live until `Conversion::finish`, which runs only after every read into them has
+        // ended.
         let outcome =
             self.within(inner, |reader| P::marshal_unpack(unsafe { pointer.as_mut() }, source, reader));
         let conversion = Box::new(Parts(pointer, finish));
         if outcome.is_ok() && self.unfinished == unfinished {
-            // SAFETY: the reader has kept nothing.
+            // SAFETY: `unfinished` is unchanged, so the reader has kept no reference into the parts.
             return unsafe { conversion.finish(true) }.map_err(|reason| self.refuse(source, reason));
         }
         let mut state = self.context.deferred.state.lock();
@@ -194,8 +196,9 @@ impl Deferred<'_> {
                 for &(_, first, further, hand_over) in
                     holders.iter().take_while(|(target, ..)| *target == scope)
                 {
-                    // SAFETY: the table gave them one type. All that writes into the target has come
-                    // first, and whatever either holder is in comes later.
+                    // SAFETY: both holders are `Arc`s of one type, which is part of the key in
+                    // `first_holders`. `order` puts all writes into the target before this, and the
+                    // conversions that contain either holder after it.
                     unsafe { hand_over(first, further, &mut placeholders) };
                 }
             }

@@ -4,10 +4,11 @@
 use super::Placeholders;
 use crate::image::Element;
 
-/// Bounds the recursion, and that of the drops which follow.
+/// Targets deeper than this are detached, so that neither the traversal nor the drops that follow need much
+/// stack.
 const DEPTH: usize = 32;
 
-/// Parts that were cut off, and have yet to be taken apart themselves.
+/// Targets that were detached from a value, and whose own children have yet to be detached.
 pub struct DropStack<'v, 'b> {
     pub(crate) placeholders: &'b mut Placeholders,
     depth: usize,
@@ -17,7 +18,7 @@ pub struct DropStack<'v, 'b> {
 type Part<'v> = Box<dyn FnOnce(&mut DropStack<'v, '_>) + 'v>;
 
 impl<'v> DropStack<'v, '_> {
-    /// Whether a pointer must give up its target with `push`, rather than `enter` it.
+    /// Whether the depth limit is reached, so that a pointer must `push` its target rather than `enter` it.
     pub fn is_deep(&self) -> bool {
         self.depth >= DEPTH
     }
@@ -35,13 +36,13 @@ impl<'v> DropStack<'v, '_> {
         self.parts.push(Box::new(move |drop_stack| detach_children(part, drop_stack)));
     }
 
-    /// As `push`, for a pointer whose target is next to be entered.
+    /// As `push`, for a `Box`, `Vec` or other owner that detaches its own children.
     pub fn push_owner<T: Element + 'v>(&mut self, owner: T) {
         self.push(owner, |mut owner, drop_stack| T::marshal_detach_children(&mut owner, drop_stack));
     }
 }
 
-/// Leaves `items` valid, but so shallow that they can be dropped.
+/// Drops the deeply nested parts of `items` in a loop. What is left is valid, and shallow enough to drop.
 #[inline(always)]
 pub fn dismantle<T: Element>(items: &mut [T], placeholders: &mut Placeholders) {
     if !T::MARSHAL_TYPE.flat {

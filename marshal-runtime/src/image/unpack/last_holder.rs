@@ -16,8 +16,8 @@ struct Watched<V: ?Sized>(V);
 
 impl<V: ?Sized> Drop for Watched<V> {
     fn drop(&mut self) {
-        // SAFETY: only `release` has a `Watched<V>` to drop. It has just stored its callback for `V`,
-        // and no code of anyone else's has run on this thread since.
+        // SAFETY: only `release` drops a `Watched<V>`. It has just stored its callback for this `V`, and only
+        // `Arc`'s own drop has run on this thread since.
         let callback = unsafe { &mut *CALLBACK.get().cast::<&mut dyn FnMut(&mut V)>() };
         callback(&mut self.0);
     }

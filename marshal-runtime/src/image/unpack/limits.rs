@@ -11,12 +11,13 @@ use crate::layout::Bounds;
 pub const TOO_MANY_BOXES: &str =
     "it would take boxes of over four times the value; a kernel cannot grow an array";
 
-/// Aliased targets come back as copies, so without a limit a small image could fill the host.
+/// The aliasing limit: how much a read may produce from `uploaded` bytes or elements. Aliased targets come
+/// back as copies, so without it a small image could fill the host's memory.
 pub fn allowance(uploaded: usize) -> usize {
     uploaded.saturating_mul(4).saturating_add(1 << 20)
 }
 
-/// What a reader has used up.
+/// What one reader has used since it last charged the `ReadLimits`.
 #[derive(Default)]
 pub struct Spent {
     pub followed_bytes: usize,
@@ -24,7 +25,7 @@ pub struct Spent {
     pub empty_elements: usize,
 }
 
-/// What all readers of one value have used up so far.
+/// The limits of one read, and how much of them all its readers have used so far.
 #[derive(Default)]
 pub struct ReadLimits {
     most_bytes: usize,
@@ -35,8 +36,9 @@ pub struct ReadLimits {
     /// A target in this range that is not fetched with its pointer has moved.
     heaps: Range<usize>,
     moved_targets_left: AtomicIsize,
-    /// Targets with pointers that were queued, or reached by pointing backwards, which every cycle
-    /// must do and an upload rarely does.
+    /// Positions already visited, to detect cycles. Only targets that hold pointers are listed, and only if
+    /// they were queued or reached by pointing backwards, which every cycle must do and an upload rarely
+    /// does.
     targets: Mutex<FxHashSet<usize>>,
 }
 

@@ -1,4 +1,4 @@
-//! From bytes to a value, trusting none of them.
+//! From device bytes to a value, validating all of them.
 //!
 //! Reading always writes into a valid value. That makes `from_device` and `read_into` one code
 //! path, lets a pointer's target be filled later, and leaves nothing half-made after an error.

@@ -2,18 +2,19 @@
 
 use crate::error::{Error, FieldPath, Result};
 
-/// An `Arc`'s target, or the parts of a conversion. Each has a higher number than the one that it
-/// was first reached from, and the root has 0.
+/// The number of a unit of deferred work: an `Arc`'s target, or the parts of a conversion. It is higher than
+/// that of the scope it was first reached from, and the root's is 0.
 pub type Scope = usize;
 
 pub struct Edge {
     pub outer: Scope,
     pub inner: Scope,
-    /// Set if the edge leads to an earlier scope, as one edge of every cycle must.
+    /// The pointer's path, for the error. Set only if the edge leads to an earlier scope, as one edge of
+    /// every cycle must.
     pub holder: Option<FieldPath>,
 }
 
-/// The scopes below `count`, each after all that it holds.
+/// Sorts the scopes `0..count` so that each comes after all that it holds. Fails on a cycle.
 pub fn inner_first(count: usize, mut edges: Vec<Edge>) -> Result<Vec<Scope>> {
     if edges.iter().all(|edge| edge.outer < edge.inner) {
         return Ok((0..count).rev().collect());

@@ -22,7 +22,7 @@ pub struct Read<'v> {
 }
 
 pub trait Target<'v>: Send {
-    /// Gives up the first `rows`, unless it can only be filled whole.
+    /// Splits off the first `rows`, or returns `None` if the target can only be filled whole.
     fn split_front(&mut self, rows: usize) -> Option<Box<dyn Target<'v> + 'v>>;
 
     fn fill(

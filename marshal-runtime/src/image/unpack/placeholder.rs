@@ -17,7 +17,8 @@ use crate::workers::WorkerPool;
 
 /// How many boxes deep a type's smallest value may be.
 const DEEPEST: u32 = 128;
-/// What one thread takes of a large array of placeholders, whose cost is mostly page faults.
+/// Bytes of a large array of placeholders that one task writes. Threads help because the cost is mostly page
+/// faults.
 const THREAD_BYTES: usize = 2 << 20;
 
 pub const IMPOSSIBLE: &str =
@@ -25,16 +26,17 @@ pub const IMPOSSIBLE: &str =
 
 pub type PlaceholderArcs = Vec<(TypeId, Box<dyn Send>)>;
 
-/// What making placeholders needs to remember.
+/// Makes placeholders, and counts the memory that their boxes take.
 ///
 /// Code outside this crate must never get hold of one, for `shared_arc` trusts its callers. So it has
 /// no `Default`, which could be called without naming the type.
 pub struct Placeholders {
     /// The device size of the boxes made so far, less those of variants that were replaced.
     pub(super) boxed_bytes: isize,
-    /// By the address of a description, a depth and `is_in_shared`.
+    /// Caches `cost`, by the address of the `Type`, the depth and `is_in_shared`.
     costs: FxHashMap<(usize, u32, bool), Option<usize>>,
-    /// The placeholder of an `Arc` is being made. Further `Arc`s are then not free, or that would never end.
+    /// Set while an `Arc`'s placeholder is being made. `Arc`s inside it then have a cost, so that a recursive
+    /// type picks a variant that ends the recursion.
     is_in_shared: bool,
     /// One placeholder `Arc` of each type, which all its holders share.
     pub(super) arcs: PlaceholderArcs,
@@ -67,8 +69,8 @@ impl Placeholders {
         })
     }
 
-    /// What the smallest value of `ty` owns, in bytes, if one has boxes at most `depth` deep. No
-    /// value of the type takes less of an image, so a valid image is never charged too much.
+    /// The bytes that the smallest value of `ty` owns, or `None` if it has no value with boxes at most
+    /// `depth` deep. No value of the type takes less of an image, so a valid image is never charged too much.
     fn cost(&mut self, ty: &'static Type, depth: u32) -> Option<usize> {
         if ty.can_be_empty {
             return Some(0);
@@ -103,13 +105,13 @@ impl Placeholders {
         result
     }
 
-    /// Counts a placeholder that a pointer of 8 bytes has called for.
+    /// Charges for a boxed placeholder, which can be far larger than the 8-byte pointer that asked for it.
     #[inline(always)]
     pub fn charge(&mut self, target: &Type) {
         self.boxed_bytes += target.size as isize;
     }
 
-    /// Takes back what a value of `ty` that is being dropped has cost at least.
+    /// Refunds the least that a value of `ty` can have been charged, when it is dropped.
     #[inline(always)]
     pub fn refund(&mut self, ty: &'static Type) {
         if !ty.can_be_empty {
@@ -117,7 +119,7 @@ impl Placeholders {
         }
     }
 
-    /// For placeholders that the device's data has not asked for.
+    /// Runs `make` without charging, for placeholders that the device's data has not asked for.
     pub(super) fn uncharged<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
         let (before, made) = (self.boxed_bytes, make(self));
         self.boxed_bytes = before;
@@ -128,19 +130,19 @@ impl Placeholders {
     #[inline(always)]
     pub fn write<T: Element>(&mut self, place: &mut [MaybeUninit<T>]) {
         if T::MARSHAL_ZERO_IS_VALID {
-            // SAFETY: this is exactly the memory of `place`.
+            // SAFETY: this writes exactly the memory of `place`.
             unsafe { place.as_mut_ptr().write_bytes(0, place.len()) };
         } else {
             place.iter_mut().for_each(|item| T::marshal_placeholder(item, self));
         }
     }
 
-    /// On the stack, for the fields of an enum or option, which cannot be made in place.
+    /// A placeholder by value, for the fields of an enum or option, which cannot be made in place.
     #[inline(always)]
     pub fn value<T: Element>(&mut self) -> T {
         let mut place = MaybeUninit::uninit();
         T::marshal_placeholder(&mut place, self);
-        // SAFETY: `placeholder` initialises its place.
+        // SAFETY: by `Element`'s contract, `marshal_placeholder` has initialised the place.
         unsafe { place.assume_init() }
     }
 
@@ -153,7 +155,7 @@ impl Placeholders {
         unsafe { boxed.assume_init() }
     }
 
-    /// One that nothing else holds.
+    /// A placeholder `Arc` that nothing else holds.
     pub fn unique_arc<T: Element>(&mut self) -> Arc<T> {
         let mut arc = Arc::new_uninit();
         self.write(std::slice::from_mut(Arc::get_mut(&mut arc).expect("it is new")));
@@ -161,7 +163,8 @@ impl Placeholders {
         unsafe { arc.assume_init() }
     }
 
-    /// Most holders end up with another's target, so they must not each pay for one.
+    /// A clone of the one placeholder `Arc<T>`. Most holders end up sharing another's target, so allocating
+    /// one for each would be wasted.
     pub(crate) fn shared_arc<T: Element>(&mut self) -> Arc<T> {
         let ty = typeid::of::<T>();
         let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
@@ -212,7 +215,8 @@ impl Placeholders {
         Ok(())
     }
 
-    /// For elements that own boxes, which can be far larger than the pointers that a length vouches for.
+    /// As `grow`, for elements that own boxes. Those can be far larger than the validated array of pointers,
+    /// so the limit is checked for each element.
     fn push_each<T: Element>(
         &mut self,
         items: &mut Vec<T>,
@@ -234,7 +238,7 @@ impl Placeholders {
     }
 }
 
-/// The place of a struct's field, for its own `placeholder`.
+/// The place of a struct's field, to pass to the field's `marshal_placeholder`.
 ///
 /// # Safety
 ///
@@ -245,8 +249,8 @@ pub unsafe fn part<'p, T>(field: *mut T) -> &'p mut MaybeUninit<T> {
     unsafe { &mut *field.cast() }
 }
 
-/// Runs `work`, which moves a `T` by value. A large one gets a frame of its own, so that the frames
-/// of a recursion have no room for it.
+/// Runs `work`, which moves a `T` by value. If `T` is large, `work` is not inlined, so that not every frame
+/// of a recursion reserves room for it.
 #[inline(always)]
 pub fn moving<T, R>(work: impl FnOnce() -> R) -> R {
     #[inline(never)]

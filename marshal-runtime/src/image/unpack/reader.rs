@@ -17,11 +17,12 @@ use crate::image::{Element, Source, as_bytes_mut, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
 use crate::workers::WorkerPool;
 
-/// Bounds the recursion.
+/// Pointers deeper than this are queued, so that the stack stays small.
 const DEPTH: usize = 32;
-/// A reader tells the context of what it has followed in steps of this size.
+/// A reader charges the shared `ReadLimits` in steps of this many bytes, so that threads rarely contend.
 const REPORT_BYTES: usize = 256 << 10;
-/// What putting a read off counts as. A pointer to a pointer takes 8 bytes, which allows 32 in all.
+/// Bytes charged against the aliasing limit for each queued read. An 8-byte target adds 32 to the limit and
+/// is charged 8 itself, so any more could refuse a valid chain of pointers.
 const QUEUED_READ_BYTES: usize = 24;
 /// A larger target is left for the next wave even if it has been fetched, so that threads share it.
 const FOLLOWED_BYTES: usize = 256 << 10;
@@ -50,15 +51,17 @@ pub struct Reader<'v, 'w> {
     /// The path and level of the read being completed.
     path: FieldPath,
     level: usize,
-    /// Where the elements being read are: in the image, in the recursion, and among deferred work.
+    /// Where the elements being read are: their position in the image, the depth of recursion, and the scope
+    /// of deferred work that they belong to.
     pub(super) position: usize,
     depth: usize,
     pub(super) scope: Scope,
     unreported: Spent,
-    /// Counts what has been put off, so that a conversion can tell whether its parts are complete.
+    /// Counts queued reads and `Arc` holders, so that a conversion can tell whether its parts are complete.
     pub(super) unfinished: usize,
-    /// Reads that are in the windows, but were too deep to make at once.
+    /// Reads whose bytes are in the windows, but which were too deep or too large to do at once.
     postponed: Vec<Pending<'v>>,
+    /// Reads whose bytes are not in the windows, for the next wave.
     missed: Vec<Pending<'v>>,
 }
 
@@ -85,7 +88,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
     }
 
-    /// Makes a read from its fetched bytes, and all that follow from it within the windows.
+    /// Completes `pending` from its fetched `bytes`, and every read that it leads to within the windows.
     pub fn complete(&mut self, mut pending: Read<'v>, mut bytes: &'w [u8]) -> BoxedResult {
         loop {
             (self.path, self.position) = (pending.path, pending.region.start());
@@ -167,7 +170,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         region.map(drop).map_err(|reason| self.refuse(source, reason))
     }
 
-    /// Counts bytes that were looked at to find a length against the limit on aliasing.
+    /// Charges the aliasing limit for bytes that were examined to find a length.
     pub(super) fn charge(&mut self, source: &Source, bytes: usize) -> BoxedResult {
         self.unreported.followed_bytes += bytes;
         if self.unreported.followed_bytes >= REPORT_BYTES { self.report(source) } else { Ok(()) }
@@ -182,8 +185,8 @@ impl<'v, 'w> Reader<'v, 'w> {
             .map_err(|reason| self.refuse(source, reason))
     }
 
-    /// Truncates `items` or appends placeholders. It allocates only to grow past the capacity, and a
-    /// small vector that was full may trade its memory with one that has done that.
+    /// Truncates `items` or appends placeholders. It allocates only to grow past the capacity. A small vector
+    /// may swap its memory with the `Recycler`.
     #[inline(always)]
     pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
         if len == items.len() {
@@ -199,7 +202,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         self.after_placeholders(source, T::MARSHAL_TYPE)
     }
 
-    /// Takes over the blocks that an earlier reader has left, unless this one has some.
+    /// Takes over a finished reader's `Recycler`, unless this reader has used its own.
     #[inline]
     pub(super) fn inherit_recycler(&mut self) {
         if self.placeholders.recycler.is_unused() {
@@ -244,7 +247,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         &bytes[..region.bytes().min(bytes.len() - bytes.len() % region.ty.size)]
     }
 
-    /// Whether elements of `ty` in these fetched `bytes` are read now, and not put off.
+    /// Whether elements of `ty` in these fetched `bytes` are read now rather than queued.
     #[inline(always)]
     pub(super) fn can_enter(&self, ty: &Type, bytes: &[u8]) -> bool {
         bytes.len() <= FOLLOWED_BYTES && (ty.flat || self.depth < DEPTH)
@@ -292,7 +295,8 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
     }
 
-    /// Reads the target at `start` from its `records`. Only this recurses, so it takes no more than fits in registers.
+    /// Reads the target at `start` from its `records`. The recursion goes through this function, so its
+    /// arguments are kept few enough to fit in registers.
     #[inline]
     fn enter<T: Element, const ONE: bool>(
         &mut self,
@@ -342,7 +346,8 @@ impl<'v, 'w> Reader<'v, 'w> {
                 .note_missed(pending.region.start())
                 .map_err(|reason| self.refuse(source, reason))?;
         }
-        // Both keep the reads that wait, which are far larger than a pointer, in proportion to the image.
+        // A queued read is far larger than its pointer. The duplicate check and the charge below keep the
+        // queue in proportion to the image.
         if !pending.region.ty.flat && pending.region.start() > self.position {
             self.context
                 .limits
@@ -356,7 +361,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(())
     }
 
-    /// Unpacks an array's `bytes`. Paths count from `index`.
+    /// Unpacks an array's `bytes`. `index` is the first element's index in field paths; a box's target has none.
     #[inline(always)]
     pub(crate) fn records<T: Element>(
         &mut self,

@@ -53,7 +53,7 @@ impl<'v> Reader<'v, '_> {
         Ok(())
     }
 
-    /// Empties a string that is too short for `len` bytes or was full, and trades its memory as a vector does.
+    /// If `string` is full or too short for `len` bytes, empties it and swaps its memory with the `Recycler`.
     #[inline(always)]
     fn trade(&mut self, string: &mut String, len: usize) {
         let is_traded = string.len() == string.capacity() || len > string.capacity();
