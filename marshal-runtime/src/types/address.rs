@@ -33,7 +33,8 @@ impl<T> DevicePointer<T> {
     }
 }
 
-// SAFETY: it is a `u64`.
+// SAFETY: it is a transparent `u64`, so it has no padding and any bytes, zeros included, are valid.
+// `marshal_placeholder` writes null, and `marshal_unpack` only copies the number.
 unsafe impl<T: Element> Element for DevicePointer<T> {
     const MARSHAL_TYPE: &'static Type = &Type::address(type_of::<T>);
     const MARSHAL_PACKS_AS_IS: bool = true;
@@ -58,7 +59,7 @@ unsafe impl<T: Element> Element for DevicePointer<T> {
     }
 }
 
-// Derives would ask the same of `T`.
+// Written by hand, because derives would require the same traits of `T`.
 
 impl<T> Clone for DevicePointer<T> {
     fn clone(&self) -> Self {

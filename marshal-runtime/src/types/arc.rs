@@ -12,7 +12,7 @@ use crate::image::unpack::{DropStack, Placeholders, Reader, Text, dismantle, rel
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
-/// The target of `arc`, which is replaced by `fresh` unless it `fits` and nothing else holds it.
+/// Mutable access to the target of `arc`, which is first replaced by `fresh` unless it `fits` and is unique.
 fn exclusive<'a, V: ?Sized>(
     arc: &'a mut Arc<V>,
     fits: bool,
@@ -28,7 +28,7 @@ where
     Ok(Arc::get_mut(arc).expect("nothing else can reach it"))
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes an `Arc`, and a pointer is not flat.
 unsafe impl<T: Element> Element for Arc<T> {
     const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: true }, type_of::<T>);
@@ -55,7 +55,7 @@ unsafe impl<T: Element> Element for Arc<T> {
         place.write(placeholders.shared_arc());
     }
 
-    /// Which holder is the last shows only when the others have been dropped, so each is cut off.
+    /// Every holder is detached, since which one is the last shows only when the others have been dropped.
     fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>)
     where
         Self: 'v,
@@ -67,7 +67,7 @@ unsafe impl<T: Element> Element for Arc<T> {
     }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes an empty slice, and a pointer is not flat.
 unsafe impl<T: Element> Element for Arc<[T]> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: true }, type_of::<T>);
 
@@ -114,7 +114,7 @@ impl Text for Arc<str> {
     }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes an empty string, and a pointer is not flat.
 unsafe impl Element for Arc<str> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: true }, type_of::<u8>);
 

@@ -10,7 +10,8 @@ use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
 
-// SAFETY: an array has no bytes but its elements', in order, on both sides, and `placeholder` writes each.
+// SAFETY: on host and device an array is just its elements in order, so `T`'s constants hold for it.
+// `marshal_placeholder` writes each element. A flat array has flat elements or none, and unpacks only those.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const MARSHAL_TYPE: &'static Type = &Type::array(T::MARSHAL_TYPE, N);
     const MARSHAL_PACKS_AS_IS: bool = T::MARSHAL_PACKS_AS_IS;
@@ -56,7 +57,7 @@ unsafe impl<T: Element, const N: usize> Element for [T; N] {
 
     #[inline]
     fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
-        // SAFETY: an array that may be uninitialised is laid out as an array of elements that may be.
+        // SAFETY: `MaybeUninit<[T; N]>` has the layout of `[MaybeUninit<T>; N]`.
         placeholders.write(unsafe { &mut *place.as_mut_ptr().cast::<[MaybeUninit<T>; N]>() });
     }
 

@@ -1,4 +1,4 @@
-//! `#[device(capacity = ...)]`: a pointer, a length that kernels add to, and the room there is.
+//! `#[device(capacity = ...)]`: a pointer, a length that kernels add to, and a capacity.
 
 use super::bare::Length;
 use super::slice::Sequence;
@@ -8,7 +8,8 @@ use crate::image::unpack::Reader;
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
-/// The most bytes of one array that no host memory vouches for. No device has as many.
+/// The limit on a buffer's capacity or a scratch array, whose size no host allocation bounds. No device has
+/// as much memory.
 const MOST_BYTES: usize = 1 << 44;
 
 struct Room<'v, T>(&'v [T], usize);

@@ -27,7 +27,8 @@ where
 
 macro_rules! c_string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, and a pointer is not flat. `marshal_placeholder` writes an empty
+        // string, or for a borrowed type is the default, which panics.
         unsafe impl Element for $string {
             const MARSHAL_TYPE: &'static Type = &describe(LengthRule::Nul, HostPointer::Owned, false, || Type::C_CHAR);
 

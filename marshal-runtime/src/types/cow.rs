@@ -12,10 +12,11 @@ use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
 use crate::layout::Type;
 
-/// `$like` is the owned type with the same device form, whose `pack` and `unpack` these are.
+/// `$like` is the owned type that has the same device layout.
 macro_rules! cow {
     ([$($T:ident)?] $target:ty as $like:ty, |$this:ident, $slot:ident, $sink:ident| $pack:expr, $unpack:expr) => {
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, `marshal_placeholder` writes a `Cow::Owned`, and `$like` is a
+        // pointer, which is not flat.
         unsafe impl<$($T: Element + Clone)?> Element for Cow<'_, $target> {
             const MARSHAL_TYPE: &'static Type = &<$like>::MARSHAL_TYPE.moved_as::<Self>().user_managed();
 

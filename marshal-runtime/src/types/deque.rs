@@ -37,7 +37,7 @@ impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
     }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes an empty deque, and a pointer is not flat.
 unsafe impl<T: Element> Element for VecDeque<T> {
     const MARSHAL_TYPE: &'static Type = Vec::<T>::MARSHAL_TYPE;
 

@@ -1,4 +1,4 @@
-//! The part of a derived enum that is the same for all.
+//! The code that all derived enums share.
 
 use std::mem::MaybeUninit;
 
@@ -29,7 +29,7 @@ pub fn pack_tag<'v, T: Variants>(this: &T, slot: &Slot, sink: &mut impl Sink<'v>
     sink.put(slot.offset, &tag.to_le_bytes()[..const { tag_size::<T>() }]);
 }
 
-/// Makes `this` the variant that `source` holds, keeping its fields if it is that already.
+/// Switches `this` to the variant that `source` holds. If it is that variant already, it keeps its fields.
 #[inline(always)]
 pub fn unpack_tag<T: Variants>(this: &mut T, source: &Source, reader: &mut Reader) -> BoxedResult {
     let variant = variant_in(T::MARSHAL_TYPE.variants(), &source.bytes[..const { tag_size::<T>() }]);

@@ -14,8 +14,9 @@ use crate::layout::{Argument, Member, Name, Type};
 /// array's bytes, and perhaps padding after them.
 macro_rules! stored_as {
     ($glam:ident: $parts:ty, $description:expr, plain: $plain:literal, $to:expr, $from:expr) => {
-        // SAFETY: these types are floats or integers, so zeros are valid. glam lends each plain one
-        // as its array, which is all of it if the sizes agree.
+        // SAFETY: these types hold only floats or integers, so zeros are valid. A `$plain` one starts with
+        // the bytes of `$parts`, so it packs as that does if the sizes agree. `marshal_placeholder` writes
+        // the default. `$parts` is flat, so `convert` finishes at once and keeps no borrow.
         unsafe impl Element for $glam {
             const MARSHAL_TYPE: &'static Type = &$description;
             const MARSHAL_PACKS_AS_IS: bool = $plain

@@ -1,4 +1,4 @@
-//! Maps and sets: slices in the order of their keys, which kernels search by halving.
+//! Maps and sets: slices sorted by key, on which kernels do a binary search.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
@@ -42,7 +42,7 @@ trait Keyed: Send + Sync {
     }
 }
 
-/// Sorts on first need, which for entries without pointers is when they are packed.
+/// A map's entries in key order. They are sorted on first use: when measured, or if flat, when packed.
 struct Sorted<'v, M: Keyed>(&'v M, OnceLock<Vec<(&'v M::Key, &'v M::Value)>>);
 
 impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
@@ -108,7 +108,8 @@ macro_rules! keyed {
             }
         }
 
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, `marshal_placeholder` writes an empty collection, and a pointer
+        // is not flat.
         unsafe impl<$($generics)*> Element for $map {
             const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::$pointer, type_of::<$target>);
 

@@ -11,7 +11,8 @@ use crate::layout::Type;
 
 macro_rules! marker {
     ([$($generics:tt)*] $marker:ty) => {
-        // SAFETY: the type has no bytes and one value.
+        // SAFETY: the type has no bytes and one value, so both constants hold. `marshal_placeholder` writes
+        // that value, and the default `marshal_unpack` does nothing.
         unsafe impl<$($generics)*> Element for $marker where Self: Send + Sync {
             const MARSHAL_TYPE: &'static Type = Type::EMPTY;
             const MARSHAL_PACKS_AS_IS: bool = true;

@@ -90,7 +90,7 @@ where
         [shape, strides].map(|words| unpack_flat::<[usize; N]>(words.bytes).expect("any bits are valid"));
     let region = reader.locate(&elements, T::MARSHAL_TYPE, elements.word(1), None)?;
 
-    // ndarray checks that no two indices meet and none is past the end; the count leaves no gaps.
+    // ndarray checks that no two indices alias and none is out of bounds. An equal count then rules out gaps.
     let dimension =
         |lens: [usize; N]| Dim::<[usize; N]>::from_dimension(&IxDyn(&lens)).expect("it has `N` axes");
     let layout = || dimension(shape).strides(dimension(if region.len == 0 { [0; N] } else { strides }));
@@ -115,7 +115,8 @@ where
 
 macro_rules! arrays {
     ($($array:ty $(: $borrowed:ident)?, $shape:ty $(, $owned:ident)?;)*) => {$(
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, and the `elements` pointer means that the type is not flat.
+        // `marshal_placeholder` writes an empty array, or for a view is the default, which panics.
         unsafe impl<T: Element, const N: usize> Element for $array
         where
             Dim<[usize; N]>: Dimension,

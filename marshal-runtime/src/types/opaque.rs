@@ -1,4 +1,4 @@
-//! `opaque` fields, whose types need not have a device layout: each is stored as a stand-in that has.
+//! `opaque` fields, whose types need no device layout: each is cast to a stand-in type that has one.
 
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
@@ -10,29 +10,30 @@ use crate::image::unpack::{Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
 use crate::layout::Type;
 
-/// A type that `#[device(opaque)]` takes without a promise.
+/// A type that `#[device(opaque)]` accepts without `unsafe`.
 ///
 /// # Safety
 ///
-/// `Stored` has the same size and alignment, and a value of either is one of the other for all
-/// that its `Element` impl does.
+/// `Stored` has the size and alignment of `Self`. Every `Self` is a valid `Stored`, and whatever the
+/// `Element` impl of `Stored` writes is a valid `Self`.
 pub unsafe trait Opaque {
     type Stored: Element;
 }
 
-// SAFETY: it is the same type.
+// SAFETY: `Stored` is `Self`.
 unsafe impl<T: Element> Opaque for T {
     type Stored = T;
 }
 
 macro_rules! addresses {
     ($([$($generics:tt)*] $address:ty),*) => {$(
-        // SAFETY: it is a thin pointer or null, and a `HostAddress` is only ever read.
+        // SAFETY: a thin pointer or null has the layout of a `HostAddress` and is a valid one. `HostAddress`
+        // never writes: its `marshal_unpack` does nothing and its `marshal_placeholder` panics.
         unsafe impl<$($generics)*> Opaque for $address {
             type Stored = HostAddress;
         }
 
-        // SAFETY: as above, for each element.
+        // SAFETY: the argument for one address holds for each element.
         unsafe impl<$($generics)*, const N: usize> Opaque for [$address; N] {
             type Stored = [HostAddress; N];
         }
@@ -67,12 +68,13 @@ functions!(A B C D E F G H I J K L);
 #[repr(transparent)]
 pub struct HostAddress(*const ());
 
-// SAFETY: nothing follows the pointer.
+// SAFETY: the pointer is only read as a number, never dereferenced.
 unsafe impl Send for HostAddress {}
-// SAFETY: as above.
+// SAFETY: as for `Send`.
 unsafe impl Sync for HostAddress {}
 
-// SAFETY: it claims neither constant, and its `placeholder` panics.
+// SAFETY: both constants are false, the default `marshal_placeholder` panics, and the default
+// `marshal_unpack` does nothing.
 unsafe impl Element for HostAddress {
     const MARSHAL_TYPE: &'static Type = &u64::MARSHAL_TYPE.host_made();
 
@@ -91,12 +93,13 @@ unsafe impl Element for HostAddress {
 #[repr(transparent)]
 pub struct Bytes<T: Copy>(MaybeUninit<T>);
 
-// SAFETY: no `T` is ever made from the bytes.
+// SAFETY: the bytes are only copied, never used as a `T`.
 unsafe impl<T: Copy> Send for Bytes<T> {}
-// SAFETY: as above.
+// SAFETY: as for `Send`.
 unsafe impl<T: Copy> Sync for Bytes<T> {}
 
-// SAFETY: its bytes are initialised and may be anything, and `placeholder` zeroes them.
+// SAFETY: its bytes are all initialised and may be anything, so both constants hold. `marshal_placeholder`
+// zeroes them, and `marshal_unpack` does not use the reader.
 unsafe impl<T: Copy> Element for Bytes<T> {
     const MARSHAL_TYPE: &'static Type = &Type::opaque(size_of::<T>(), align_of::<T>());
     const MARSHAL_PACKS_AS_IS: bool = true;
@@ -125,7 +128,7 @@ unsafe impl<T: Copy> Element for Bytes<T> {
     }
 }
 
-/// A field as its stand-in.
+/// Casts a field to its stand-in.
 ///
 /// # Safety
 ///

@@ -1,4 +1,4 @@
-//! `Option<T>`: a pointer that may be null if `T` is one that may not, else a flag and a value.
+//! `Option<T>`: a nullable pointer if `T` is a `Box` or another non-null pointer, else a flag and a value.
 
 use std::mem::MaybeUninit;
 
@@ -17,7 +17,8 @@ const fn value_offset<T: Element>() -> usize {
     if has_flag::<T>() { T::MARSHAL_TYPE.align } else { 0 }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, and `marshal_placeholder` writes `None`. The option is flat only if `T`
+// is, and only `T::marshal_unpack` can leave a borrow with the reader.
 unsafe impl<T: Element> Element for Option<T> {
     const MARSHAL_TYPE: &'static Type = &Type::option(T::MARSHAL_TYPE).moved_as::<Self>();
 

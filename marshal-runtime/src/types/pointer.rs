@@ -22,7 +22,7 @@ pub fn follow_one<'v, T: Element>(
     reader.follow(source, region, slice::from_mut(target), Form::One)
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes a box, and a pointer is not flat.
 unsafe impl<T: Element> Element for Box<T> {
     const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: false }, type_of::<T>);
@@ -62,7 +62,7 @@ unsafe impl<T: Element> Element for Box<T> {
     }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, the default `marshal_placeholder` panics, and a pointer is not flat.
 unsafe impl<T: Element> Element for &T {
     const MARSHAL_TYPE: &'static Type = &Box::<T>::MARSHAL_TYPE.borrowed();
 

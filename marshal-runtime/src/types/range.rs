@@ -15,7 +15,8 @@ record!([T] RangeFrom<T>, builtin!("RangeFrom", T), 1, { 0 start start: T });
 record!([T] RangeTo<T>, builtin!("RangeTo", T), 1, { 0 end end: T });
 record!([T] RangeToInclusive<T>, builtin!("RangeToInclusive", T), 1, { 0 end end: T });
 
-// SAFETY: it claims neither constant, and a conversion of flat parts finishes at once.
+// SAFETY: both constants are false, and `marshal_placeholder` writes a range. If the type is flat, so is
+// `Range<T>`, and `convert` then finishes at once and keeps no borrow.
 unsafe impl<T: Element> Element for RangeInclusive<T> {
     const MARSHAL_TYPE: &'static Type =
         &Type::record(builtin!("RangeInclusive", T), Range::<T>::MARSHAL_TYPE.members(), 1);

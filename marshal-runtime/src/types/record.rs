@@ -1,6 +1,7 @@
 //! What the derive does, for structs of other crates whose fields are public.
 
-/// `$name` is a [`Name`](crate::layout::Name), and `$align` the least alignment.
+/// `$name` is a [`Name`](crate::layout::Name), and `$align` the least alignment. Every field of the struct
+/// must be listed, or the impl is unsound.
 macro_rules! record {
     (
         [$($T:ident),*] $record:ty, $name:expr, $align:expr,
@@ -15,8 +16,9 @@ macro_rules! record {
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::{Member, Type};
 
-            // SAFETY: a struct is its fields and padding. The constants ask each field, `MARSHAL_PACKS_AS_IS`
-            // compares every offset, and `placeholder` writes every field.
+            // SAFETY: all fields are listed. Each constant requires the same of every field, and
+            // `is_laid_out_as` also compares the offsets and rules out padding. `marshal_placeholder` writes
+            // every field. A flat struct has only flat fields, and unpacks only those.
             unsafe impl<$($T: Element),*> Element for $record {
                 const MARSHAL_TYPE: &'static Type = &Type::record(
                     $name,

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-/// A scalar is stored as the number `$bits`, and `$check` takes that back.
+/// A scalar is stored as the number `$bits`. `$check` converts that back, or gives `None` if it is invalid.
 macro_rules! scalar {
     (
         $rust:ty as $bits:ty, $description:expr,
@@ -17,7 +17,9 @@ macro_rules! scalar {
             use $crate::image::{Element, Sink, Slot, Source};
             use $crate::layout::Type;
 
-            // SAFETY: a scalar has no padding, and each use of the macro says which bits are valid.
+            // SAFETY: a scalar has no padding, and each use of the macro states whether any bits, and zeros,
+            // are valid. `marshal_placeholder` writes `$placeholder`, and `marshal_unpack` uses the reader
+            // only for errors.
             unsafe impl Element for $rust {
                 const MARSHAL_TYPE: &'static Type = $description;
                 const MARSHAL_PACKS_AS_IS: bool = $any_bits;

@@ -15,10 +15,9 @@ use crate::layout::{Form, Pointer, Type, WORD};
 /// An array that exists only on the device. Kernels see a `marshal::Slice<T>`, or a bare `T*`
 /// if the field has `#[device(len = ...)]`.
 ///
-/// The host holds just its length, and no upload or read-back moves its elements. An `update` that
-/// changes no length in the value keeps them, wherever kernels have swapped them to; one that moves the
-/// array zeroes it. To look at
-/// them, read it as a [field](crate::OnDevice::field).
+/// The host holds just its length, and no upload or read-back moves its elements. An `update` that changes no
+/// length in the value keeps them, wherever kernels have swapped them to; one that moves the array zeroes it.
+/// To look at them, read it as a [field](crate::OnDevice::field).
 pub struct Scratch<T> {
     len: usize,
     element: PhantomData<fn() -> T>,
@@ -42,7 +41,7 @@ impl<T> Scratch<T> {
 }
 
 impl<T: Element> Scratch<T> {
-    /// Asks `sink` for the array, and puts its address in `slot`.
+    /// Reserves the array in `sink`, and writes its address to `slot`.
     #[inline]
     pub(super) fn point<'v>(self, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult
     where
@@ -71,7 +70,7 @@ impl<'v, T: Element + 'v> Items<'v> for Scratch<T> {
     }
 }
 
-// SAFETY: it claims neither constant.
+// SAFETY: both constants are false, `marshal_placeholder` writes an empty array, and a pointer is not flat.
 unsafe impl<T: Element> Element for Scratch<T> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Scratch, type_of::<T>);
 
@@ -96,7 +95,7 @@ unsafe impl<T: Element> Element for Scratch<T> {
     }
 }
 
-// Derives would ask the same of `T`.
+// Written by hand, because derives would require the same traits of `T`.
 
 impl<T> Clone for Scratch<T> {
     fn clone(&self) -> Self {
@@ -104,7 +103,7 @@ impl<T> Clone for Scratch<T> {
     }
 }
 
-/// An empty one.
+/// An empty array.
 impl<T> Default for Scratch<T> {
     fn default() -> Self {
         Self::zeroed(0)

@@ -11,7 +11,7 @@ use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Form, Pointer, Type, WORD};
 
 mod sealed {
-    /// A `Sequence` is handed the reader, which must stay inside this crate.
+    /// Seals `Sequence`, whose methods get the `Reader`, which must stay inside this crate.
     pub trait Owned {}
 
     impl<T> Owned for Vec<T> {}
@@ -77,7 +77,8 @@ impl<T: Element> Sequence for Box<[T]> {
 
 macro_rules! slice {
     ($slice:ty $(: $borrowed:ident)?, $shape:ty $(, $owned:ident)?) => {
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, and a pointer is not flat. `marshal_placeholder` writes an empty
+        // array, or for a borrowed type is the default, which panics.
         unsafe impl<T: Element> Element for $slice {
             const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: false }, type_of::<T>)$(.$borrowed())?;
 

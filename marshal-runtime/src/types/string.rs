@@ -31,7 +31,8 @@ impl Text for Box<str> {
 
 macro_rules! string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
-        // SAFETY: it claims neither constant.
+        // SAFETY: both constants are false, and a pointer is not flat. `marshal_placeholder` writes an empty
+        // string, or for a borrowed type is the default, which panics.
         unsafe impl Element for $string {
             const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: false }, || Type::BYTE);
 

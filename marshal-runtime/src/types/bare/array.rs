@@ -1,4 +1,4 @@
-//! The host's side of a bare pointer: an owned array, or a raw pointer on its user's word.
+//! The host's side of a bare pointer: an owned array, or a raw pointer whose length the user guarantees.
 
 use std::{ptr, slice};
 
@@ -11,7 +11,7 @@ use crate::layout::{HostPointer, Region, Type};
 use crate::types::Scratch;
 use crate::types::slice::Sequence;
 
-/// What a field's type leads to, whatever its attributes.
+/// The element type that a field points to, whatever its attributes.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither an array nor a raw pointer")]
 pub trait Pointee {
     type Item;
@@ -88,8 +88,8 @@ pub unsafe trait Array<const RAW: bool> {
     /// As `terminated`, and the elements of a raw array are thin raw pointers.
     unsafe fn before_null(&self) -> Result<&[Self::Item], String>;
 
-    /// Checks the device's pointer in `source` to `len` elements of `ty`, and finds the host's for
-    /// them. An owned array is resized; a raw pointer has `room` for so many.
+    /// Validates the device's pointer in `source` to `len` elements of `ty`, and returns its region with the
+    /// host's elements to overwrite. An owned array is resized; a raw pointer leads to `room` elements.
     ///
     /// # Safety
     ///
@@ -104,7 +104,7 @@ pub unsafe trait Array<const RAW: bool> {
     ) -> BoxedResult<(Region, &mut [Self::Item])>;
 }
 
-// SAFETY: a sequence is an owned array.
+// SAFETY: `Sequence` is sealed to `Vec<T>` and `Box<[T]>`, which are owned arrays.
 unsafe impl<V: Sequence> Array<false> for V {
     type Item = V::Item;
     type Shape<Target> = Owned<Target>;
@@ -146,7 +146,7 @@ unsafe impl<V: Sequence> Array<false> for V {
     }
 }
 
-/// All that can be checked of a host pointer. The result is never null.
+/// Checks a host pointer for null, alignment and size. The pointer returned is never null.
 #[inline(always)]
 fn check<T>(address: *mut T, count: impl Length) -> Result<(*mut T, usize), String> {
     match count.elements()? {
@@ -164,7 +164,7 @@ fn check<T>(address: *mut T, count: impl Length) -> Result<(*mut T, usize), Stri
 
 macro_rules! raw_pointers {
     ($($pointer:ty => $host:ident),*) => {$(
-        // SAFETY: it is a raw pointer.
+        // SAFETY: it is a raw pointer, and `RAW` is true.
         unsafe impl<T> Array<true> for $pointer {
             type Item = T;
             type Shape<Target> = Raw<Target>;
@@ -173,7 +173,7 @@ macro_rules! raw_pointers {
             #[inline(always)]
             unsafe fn counted(&self, count: impl Length) -> Result<&[T], String> {
                 let (address, len) = check(*self as *mut T, count)?;
-                // SAFETY: `check` has seen to null, alignment and size, and the caller vouches for the rest.
+                // SAFETY: `check` has checked null, alignment and size, and the caller vouches for the elements.
                 Ok(unsafe { slice::from_raw_parts(address, len) })
             }
 

@@ -12,14 +12,15 @@ use crate::image::{Counts, Element, Sink, Slot, Source};
 use crate::layout::{Form, HostPointer, Region, Type};
 use crate::types::DevicePointer;
 
-/// The scheme of an array with the length that `Owner` has as its rule `K`.
+/// The scheme of an array whose length is given by `Owner`'s [`Rule<K>`].
 pub struct Counted<const RAW: bool, Owner, const K: usize, Elements>(PhantomData<fn(Owner, Elements)>);
 
 /// How the elements of a counted array are stored, if the host has them as `T`.
 ///
 /// # Safety
 ///
-/// As [`BarePointer`], whose promises its methods take too.
+/// `T` is `Send + Sync`, or a [`BarePointer`]. Callers of `items` and `follow` make the promises of
+/// [`BarePointer::pack`] and [`BarePointer::unpack`] for each element.
 #[diagnostic::on_unimplemented(
     message = "`{T}` cannot be an element of this array",
     note = "an element needs `#[derive(DeviceDeep)]`; one that is a pointer needs `rows(...)`, as in `unsafe(len = n, rows(len = m))`"
@@ -92,7 +93,8 @@ unsafe impl<T: Element> Elements<T> for Values {
     }
 }
 
-// SAFETY: the contracts of `Array` and `Elements` add up to this one.
+// SAFETY: by `Array`, it is an owned array or a raw pointer. By `Elements`, what it leads to is `Send + Sync`
+// or a `BarePointer`.
 unsafe impl<A, const RAW: bool, Owner, const K: usize, E> BarePointer<Counted<RAW, Owner, K, E>> for A
 where
     A: Array<RAW>,

@@ -28,12 +28,13 @@ lengths!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 /// What the host's fields say about a pointer.
 #[derive(Clone, Copy)]
 pub struct HostCounts<'a, L> {
-    /// Its length, unless it has a terminator.
+    /// The pointer's length, unless it has a terminator.
     pub count: L,
     pub rows: HostRows<'a>,
 }
 
-/// The lengths of a pointer's rows, from their number, which is known to be sound only once the table has been checked.
+/// Computes the lengths of a pointer's rows from their number. It is a closure because that number can be
+/// trusted only once the table has been checked.
 pub type HostRows<'a> = &'a dyn Fn(usize) -> Result<RowLengths, String>;
 
 impl HostCounts<'static, usize> {
@@ -48,7 +49,7 @@ pub fn same_rows(count: impl Length, inner: RowLengths) -> Result<RowLengths, St
     Ok(RowLengths::same(count.elements().map_err(in_rows)?, inner))
 }
 
-/// The length of each of `rows`. `len` is the user's, and usually indexes an array that may be too short.
+/// The length of each of `rows`. `len` is the user's expression, which may panic by indexing a short array.
 pub fn each_row<L: Length>(rows: usize, len: impl Fn(usize) -> L) -> Result<Vec<usize>, String> {
     let of_row = |row| {
         let count = panic::catch_unwind(AssertUnwindSafe(|| len(row)));

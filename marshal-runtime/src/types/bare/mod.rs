@@ -94,17 +94,18 @@ pub(super) const fn describe(
     if matches!(host, HostPointer::Owned) { ty } else { ty.borrowed() }
 }
 
-/// A borrow of bare pointers that a transfer's threads can take, raw ones too.
+/// Makes a borrow of bare pointers `Send + Sync`, even of raw ones, so that a transfer's threads can use it.
 struct Lent<P>(P);
 
-// SAFETY: it is made only of references to a `BarePointer`, which by its contract leads only to
-// `Send + Sync` elements. For a raw one, the user's promise covers the threads of a transfer.
+// SAFETY: it only ever wraps a reference to a `BarePointer` or a slice of them, which by that trait's
+// contract lead only to `Send + Sync` elements. For a raw pointer, the user's promise covers a transfer's
+// threads.
 unsafe impl<P> Send for Lent<P> {}
-// SAFETY: as above.
+// SAFETY: as for `Send`.
 unsafe impl<P> Sync for Lent<P> {}
 
 impl<P> Lent<P> {
-    /// A closure that named the field would capture it without the wrapper.
+    /// For closures: one that used `.0` would capture only the field, which is not `Send`.
     fn into_inner(self) -> P {
         self.0
     }

@@ -14,7 +14,7 @@ use crate::layout::{HostPointer, LengthRule, Type, WORD};
 use crate::types::DevicePointer;
 use crate::types::slice::Sequence;
 
-/// The scheme of such a table.
+/// The scheme of an `until_null` table.
 pub struct UntilNull<const RAW: bool, Elements>(PhantomData<fn(Elements)>);
 
 /// Elements that are each one pointer on the device, and never a null one. With `RAW`, the host's are raw pointers.
@@ -34,7 +34,8 @@ impl<V: Sequence + BarePointer<S>, S> Pointers<false, V> for Rows<S> {}
 impl<T, S> Pointers<true, *mut T> for Rows<S> where *mut T: BarePointer<S> {}
 impl<T, S> Pointers<true, *const T> for Rows<S> where *const T: BarePointer<S> {}
 
-// SAFETY: the contracts of `Array` and `Elements` add up to this one.
+// SAFETY: by `Array`, it is an owned array or a raw pointer. By `Elements`, what it leads to is `Send + Sync`
+// or a `BarePointer`.
 unsafe impl<A, const RAW: bool, E> BarePointer<UntilNull<RAW, E>> for A
 where
     A: Array<RAW>,
@@ -55,7 +56,8 @@ where
     where
         UntilNull<RAW, E>: 'v,
     {
-        // SAFETY: the caller vouches for this pointer and its rows, and `Pointers` for their type.
+        // SAFETY: the caller vouches for this pointer and its rows. With `RAW`, `Pointers` is implemented
+        // only for thin raw pointers, as `before_null` requires.
         let items = unsafe { this.before_null().and_then(|items| E::items::<true>(items, host.rows)) };
         sink.point(slot, WithNull(items.map_err(|reason| sink.refuse(slot, reason))?))
     }
@@ -98,7 +100,7 @@ where
     }
 }
 
-/// A table, and one more slot that stays zero.
+/// A table of pointers, followed by the null that ends it.
 struct WithNull<I>(I);
 
 impl<'v, I: Items<'v>> Items<'v> for WithNull<I> {

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use super::Length;
 use crate::layout::{LARGEST_OPERAND, Term};
 
-/// A constant, or with `None` the type of a cast. Its methods exist only for integers, so for any other type a
-/// call goes on to [`NotAnInteger`].
+/// A constant, or with `None` the type of a cast. `term` exists here only for integers; for any other type
+/// the call resolves through `Deref` to [`NotAnInteger`].
 pub struct Operand<'a, T: ?Sized>(pub Option<&'a T>);
 
 pub struct NotAnInteger;

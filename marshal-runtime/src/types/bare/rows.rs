@@ -16,7 +16,7 @@ use crate::layout::{Region, Type};
 /// Elements that are each stored as `Scheme` says.
 pub struct Rows<Scheme>(PhantomData<fn(Scheme)>);
 
-// SAFETY: each row is a `BarePointer`.
+// SAFETY: `P` is a `BarePointer`.
 unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
     type Shape = P::Shape;
     type Path = RowsPath<P::Address, P::Path>;
@@ -62,7 +62,7 @@ unsafe impl<P: BarePointer<Scheme>, Scheme> Elements<P> for Rows<Scheme> {
     }
 }
 
-/// Rows to be packed. Whoever makes one has the promise that [`BarePointer::pack`] needs for each.
+/// Rows to be packed. Only `items` makes one, whose caller vouches for [`BarePointer::pack`] of each row.
 struct Outgoing<'v, P, Scheme, const NEVER_NULL: bool> {
     rows: Lent<&'v [P]>,
     lengths: RowLengths,
@@ -93,10 +93,10 @@ impl<'v, P: BarePointer<Scheme>, Scheme: 'v, const NEVER_NULL: bool> Items<'v>
     }
 }
 
-/// Rows to be read into. Whoever makes one has the promise that [`BarePointer::unpack`] needs for each.
+/// Rows to be read into. They come from `follow`, whose caller vouches for [`BarePointer::unpack`] of each.
 struct Incoming<'v, P, Scheme> {
     rows: Lent<&'v mut [P]>,
-    /// The index of the first of them in their table.
+    /// The index of `rows[0]` in the whole table.
     first: usize,
     host: RowLengths,
     device: RowLengths,

@@ -23,7 +23,7 @@ fn device_len<T: Element>(
     reader.check_scratch(source, T::MARSHAL_TYPE, len).map(|()| len)
 }
 
-// SAFETY: it is an `Element`.
+// SAFETY: `Scratch<T>` is an `Element`, and so `Send + Sync`.
 unsafe impl<T: Element, Owner: Rule<K>, const K: usize> BarePointer<Counted<false, Owner, K, Values>>
     for Scratch<T>
 {
@@ -61,7 +61,7 @@ unsafe impl<T: Element, Owner: Rule<K>, const K: usize> BarePointer<Counted<fals
 /// The scheme of a raw pointer whose host value is never looked at.
 pub struct DeviceOnly<Owner, const K: usize>(PhantomData<fn(Owner)>);
 
-// SAFETY: it is a raw pointer to `Element`s.
+// SAFETY: it is a raw pointer to `Element`s, which are `Send + Sync`.
 unsafe impl<A: Array<true, Item: Element>, Owner: Rule<K>, const K: usize> BarePointer<DeviceOnly<Owner, K>>
     for A
 {

@@ -17,7 +17,7 @@ pub trait Terminator<T, const K: usize> {
     fn is_terminator(element: &T) -> bool;
 }
 
-/// What [`LengthRule::Until`] holds for that.
+/// The function in a [`LengthRule::Until`]: the index of the first terminator in the device's `bytes`.
 pub fn find_terminator<T: PointerFree, Owner: Terminator<T, K>, const K: usize>(
     bytes: &[u8],
 ) -> Result<Option<usize>, String> {
@@ -27,7 +27,7 @@ pub fn find_terminator<T: PointerFree, Owner: Terminator<T, K>, const K: usize>(
 /// The scheme of an array that ends as rule `K` of `Owner` says.
 pub struct Until<const RAW: bool, Owner, const K: usize>(PhantomData<fn(Owner)>);
 
-// SAFETY: it is an `Array` of `Element`s.
+// SAFETY: it is an owned array of, or a raw pointer to, `Element`s, which are `Send + Sync`.
 unsafe impl<A, const RAW: bool, Owner, const K: usize> BarePointer<Until<RAW, Owner, K>> for A
 where
     A: Array<RAW, Item: Element>,
@@ -84,7 +84,7 @@ fn is_nul<C: Char>(char: &C) -> bool {
 /// The scheme of a raw C string.
 pub struct NulTerminated;
 
-// SAFETY: it is an `Array` of `Element`s.
+// SAFETY: it is an owned array of, or a raw pointer to, `Element`s, which are `Send + Sync`.
 unsafe impl<A: Array<true, Item: Char>> BarePointer<NulTerminated> for A {
     const TYPE: &'static Type = &describe(LengthRule::Nul, A::HOST, false, || Type::C_CHAR);
 

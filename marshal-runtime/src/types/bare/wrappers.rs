@@ -1,4 +1,4 @@
-//! What can stand around any bare pointer: an `Option`, `nullable`, or an array.
+//! Wrappers around any bare pointer: an `Option`, `nullable`, or an array.
 
 use std::marker::PhantomData;
 
@@ -17,7 +17,7 @@ const fn nullable(ty: &'static Type) -> Type {
     Type::option(ty)
 }
 
-/// Packs a pointer that is there. An empty array gets an address, or it would come back as absent.
+/// Packs a pointer that must not be null. An empty array gets an address, or it would be read back as absent.
 ///
 /// # Safety
 ///
@@ -38,7 +38,7 @@ pub(super) unsafe fn pack_present<'v, P: BarePointer<S>, S: 'v>(
     if is_empty { sink.point(slot, "") } else { Ok(()) }
 }
 
-// SAFETY: it is an `Element`.
+// SAFETY: `P` is an `Element`, so `Option<P>` is `Send + Sync`.
 unsafe impl<P: BarePointer<S> + Element + Default, S> BarePointer<S> for Option<P> {
     const TYPE: &'static Type = &nullable(P::TYPE);
 
@@ -86,7 +86,7 @@ pub struct Nullable<Scheme>(PhantomData<fn(Scheme)>);
 
 macro_rules! nullable {
     ($($pointer:ty),*) => {$(
-        // SAFETY: it is a `BarePointer` already.
+        // SAFETY: the same type is a `BarePointer` for `S`, and the contract does not depend on the scheme.
         unsafe impl<T, S> BarePointer<Nullable<S>> for $pointer where Self: BarePointer<S> {
             const TYPE: &'static Type = &nullable(<Self as BarePointer<S>>::TYPE);
 
@@ -128,7 +128,7 @@ macro_rules! nullable {
 
 nullable!(*mut T, *const T);
 
-// SAFETY: each element is a `BarePointer`.
+// SAFETY: the array holds nothing but `BarePointer`s.
 unsafe impl<P: BarePointer<S>, S, const N: usize> BarePointer<S> for [P; N] {
     const TYPE: &'static Type = {
         assert!(N > 0, "an array of no pointers needs no length; give it `#[device(skip)]`");
