@@ -1,4 +1,4 @@
-//! Moves an allocation's bytes as they are, with no value on the host's side.
+//! Copies an allocation's raw bytes, without packing or unpacking a value.
 
 use super::ring::{Ring, RingPiece};
 use super::schedule::CopySchedule;

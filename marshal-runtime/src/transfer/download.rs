@@ -11,12 +11,13 @@ use crate::image::unpack::{Pending, ReadContext, Reader, Window};
 use crate::image::{ImageStats, Map};
 use crate::layout::{Bounds, Span};
 
-/// After this many waves the value is taken for a chain, and each wave fetches more than it needs.
+/// After this many waves the value is assumed to be a linked list, and each wave fetches `AHEAD_BYTES` ahead.
 const PATIENT_WAVES: usize = 32;
 const AHEAD_BYTES: usize = 256 << 10;
 /// The bytes that the bus could move in the time of a round trip.
 const WAVE_BYTES: usize = 64 << 10;
-/// Each moved target takes a copy of its own. With one for this many bytes, repacking first is quicker.
+/// A read tolerates `FEW_MOVED_TARGETS`, and one more for each this many bytes of the image. Each moved
+/// target takes a copy of its own, so beyond that it is quicker to repack first.
 const BYTES_PER_MOVED_TARGET: usize = 2 << 20;
 const FEW_MOVED_TARGETS: usize = 64;
 
@@ -25,7 +26,7 @@ const FEW_MOVED_TARGETS: usize = 64;
 pub enum Strategy {
     /// In the pieces of its map. A target that has moved is fetched by itself.
     Pieces,
-    /// The same, but the read ends in [`Outcome::Scattered`] if many have.
+    /// As `Pieces`, but the read ends in [`Outcome::Scattered`] if many targets have moved.
     PiecesUnlessScattered,
     /// In one copy of the whole image.
     Whole,
@@ -34,7 +35,7 @@ pub enum Strategy {
 #[derive(PartialEq)]
 pub enum Outcome {
     Complete,
-    /// The host's value is valid, and partly overwritten.
+    /// The read stopped because too many targets have moved. The host's value is valid, and partly overwritten.
     Scattered,
 }
 
@@ -73,7 +74,8 @@ impl Download<'_> {
         };
         drop(fetcher);
         let is_scattered = context.limits.is_scattered();
-        // SAFETY: both succeed only when no read is left, and any that are have been dropped.
+        // SAFETY: `from_one_copy` and `in_pieces` succeed only when no read is pending. On failure they have
+        // dropped the pending reads, so none will be completed.
         match unsafe { context.into_deferred().finish(outcome) } {
             Err(crate::Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
             finished => finished.map(|()| Outcome::Complete),
@@ -87,7 +89,7 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()
         if wave.is_empty() {
             break;
         }
-        // A kernel has shuffled the blocks of a long chain.
+        // The waves have cost more than one copy of everything, as when a kernel has shuffled a long list.
         if fetcher.has_overspent() {
             return from_one_copy(fetcher, wave);
         }
@@ -101,7 +103,7 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()
     Ok(())
 }
 
-/// The first wave. A small value needs none: it is read here, from one copy.
+/// Returns the reads of the first wave. A small value needs none: it is read here, from one copy.
 fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pending<'v>>> {
     if first.region.bytes() == 0 {
         Reader::new(fetcher.context, Default::default()).complete(*first, &[])?;

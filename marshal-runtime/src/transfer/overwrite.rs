@@ -14,7 +14,7 @@ use crate::layout::{Bounds, Form, Reach, Region, Type, WORD};
 
 const ONLY_ONE: &str = "only one of the new value and the device has this pointer";
 
-/// `items` are as many as `region` has. Nothing is written unless all lengths inside them agree too.
+/// Writes `items` over `region`, which has as many. Nothing is written unless all lengths inside them agree too.
 pub fn overwrite<T: Element>(
     ring: &Ring,
     memory: &Allocation,
@@ -57,7 +57,7 @@ pub fn overwrite<T: Element>(
     send_patches(ring, memory, without_repeats(patches, path)?)
 }
 
-/// Keeps one patch for a target that the device has several pointers to. They must agree.
+/// Keeps one patch for each target that several device pointers share. Fails if their new contents differ.
 fn without_repeats(mut patches: Vec<Patch>, path: &FieldPath) -> Result<Vec<Patch>> {
     let place = |patch: &Patch| (patch.region.start(), patch.records.len());
     patches.sort_by_key(place);
@@ -91,7 +91,8 @@ struct Draft<'a> {
     image: &'a [u8],
     drafted: Memory<'a>,
     device: Memory<'a>,
-    /// Where targets are in the draft and on the device. All holders of an `Arc` lead to the same two.
+    /// The positions, in the draft and on the device, of the targets already paired. An `Arc`'s is patched
+    /// only once.
     seen: FxHashSet<(usize, usize)>,
 }
 
@@ -101,12 +102,13 @@ struct Pair {
     device: Region,
     form: Form,
     path: FieldPath,
-    /// The lengths that they have in the draft and on the device, if they are rows.
+    /// If the elements are the rows of a `T**`, their lengths in the draft and on the device.
     rows: (RowLengths, RowLengths),
 }
 
 impl Draft<'_> {
-    /// Makes the patch for `pair`: the draft's bytes, with the pointers that the device has `held`.
+    /// Makes the patch for `pair`: the draft's bytes, but with the pointers in `held`, the device's current
+    /// bytes.
     fn compare(
         &mut self,
         pair: Pair,

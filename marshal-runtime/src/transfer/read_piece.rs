@@ -12,7 +12,7 @@ use crate::image::unpack::{Pending, ReadContext, Reader, Window};
 use crate::layout::{Region, Span, WORD};
 use crate::workers::WorkerPool;
 
-/// What is being read, which decides how much that was not asked for may be fetched to save a copy.
+/// Whether a whole value or one field is read. It decides how wide a gap is fetched to save a copy.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReadKind {
     Value,
@@ -29,11 +29,11 @@ impl ReadKind {
     }
 }
 
-/// The reads of a piece that one thread makes.
+/// The part of a piece's reads that one thread does.
 struct ReadTask<'v> {
     reads: Vec<Pending<'v>>,
     bytes: usize,
-    /// The part of the image that has most of those bytes.
+    /// The range of the image that has most of `bytes`, to be demoted from this core's cache afterwards.
     bulk: Range<usize>,
 }
 
@@ -57,7 +57,7 @@ pub fn pieces<'v>(
 ) -> Vec<ReadPiece<'v>> {
     wave.sort_unstable_by_key(|read| read.region.start());
     let mut pieces: Vec<ReadPiece> = Vec::new();
-    // What lies in a gap between separate allocations takes copies of its own.
+    // In separate placement a gap would take copies of its own, so only padding is bridged.
     let gap = if map.bounds.segments().is_some() { WORD } else { kind.widest_gap() };
     let mut before = 0;
     for read in wave {
@@ -93,7 +93,7 @@ pub fn pieces<'v>(
     pieces
 }
 
-/// A few rows with a large heap would cost each piece a second copy, so they are fetched together first.
+/// Fetches the rows of all pieces that have few in one go, which saves each a second copy beside its heap's.
 pub fn fetch_few_rows(pieces: &mut [ReadPiece], memory: &Allocation) -> Result<()> {
     let has_few = |piece: &&mut ReadPiece| {
         piece.held.is_none()
@@ -107,7 +107,7 @@ pub fn fetch_few_rows(pieces: &mut [ReadPiece], memory: &Allocation) -> Result<(
         Span::append(&mut spans, piece.rows.clone(), end);
         end += piece.rows.len();
     }
-    // Each of these copies is a round trip, so it must stand for several.
+    // Each span here costs a round trip, so it must replace several copies to pay.
     if few.is_empty() || few.len() < 4 * spans.len() {
         return Ok(());
     }
@@ -170,7 +170,7 @@ impl<'v> ReadPiece<'v> {
         spans
     }
 
-    /// Saves their copy, if they are in these first bytes of the image.
+    /// Takes the rows from `front`, the image's first bytes, if they are there, which saves copying them.
     pub fn take_rows_from(&mut self, front: &[u8]) {
         self.held = front.get(self.rows.clone()).filter(|_| !self.is_table()).map(<[u8]>::to_vec);
     }
@@ -179,7 +179,7 @@ impl<'v> ReadPiece<'v> {
         self.rows.len() + self.heap.len()
     }
 
-    /// Takes in the blocks that follow, which in a chain are the next ones to be read.
+    /// Extends the piece over the blocks that follow, which in a linked list are the next ones to be read.
     pub fn look_ahead(&mut self, map: &Map, limit: usize) {
         if !self.is_table() {
             map.look_ahead(&mut self.rows, &mut self.heap, limit);
@@ -191,7 +191,8 @@ impl<'v> ReadPiece<'v> {
         self.tasks.into_iter().flat_map(|task| task.reads)
     }
 
-    /// Makes the reads from the bytes of `spans`, and returns those that are left.
+    /// Completes the reads from the bytes of `spans`, and returns the new reads that they leave for the next
+    /// wave.
     pub fn complete(
         self,
         bytes: &[u8],

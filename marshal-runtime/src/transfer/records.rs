@@ -14,7 +14,7 @@ use crate::layout::{Bounds, Form, Region, Span, WORD};
 pub struct Patch {
     pub region: Region,
     pub records: Vec<u8>,
-    /// Where the next target starts if nothing has moved.
+    /// The end of the padding after the array, where the next target starts if nothing has moved.
     pub padded_end: usize,
 }
 
@@ -82,7 +82,8 @@ pub fn fetch_records<T: Send>(
     Ok(fetched.into_iter().flatten().collect())
 }
 
-/// Neighbours go in one copy. The few bytes between them are read first, in case a kernel has put them to use.
+/// Writes `patches`, adjacent ones in one copy. The padding between them is read first and written back, in
+/// case a kernel has put it to use.
 pub fn send_patches(ring: &Ring, memory: &Allocation, patches: Vec<Patch>) -> Result<()> {
     let pieces = group(
         ring,

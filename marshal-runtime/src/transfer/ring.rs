@@ -41,8 +41,8 @@ impl Ring {
         self.sizes.buffer_bytes
     }
 
-    /// Copies each piece to the device once `fill` has written all its bytes. The copies may still
-    /// be under way on return, ahead of anything later in the device's queue.
+    /// Copies each piece to the device once `fill` has written all its bytes. The copies may still be under
+    /// way on return, but are ordered before any later work on the device's stream.
     pub fn send<C: Send>(
         &self,
         memory: &Allocation,
@@ -84,7 +84,8 @@ impl Ring {
         self.fetch_growing(memory, schedule, pieces, |contents, bytes, _| read(contents, bytes))
     }
 
-    /// As `fetch`, but `read` can add pieces. Other threads wait for that only at a schedule that `grows`.
+    /// As `fetch`, but `read` can add pieces to the queue. Idle threads wait for those only if the schedule
+    /// `grows`.
     pub fn fetch_growing<C: Send, R: Send>(
         &self,
         memory: &Allocation,
@@ -143,8 +144,8 @@ impl Ring {
         self.workers.distribute(most_workers, work_for, pieces, |number, queue| {
             while has_tasks(queue) {
                 if !is_small && let Some(mut lane) = self.free_lane(number, memory) {
-                    // A task that this thread has added is its to do: the others may have left, and
-                    // another transfer may take the lane the moment it is free.
+                    // Do the pieces that this thread has added before giving up the lane: the other threads
+                    // may have left, and another transfer may take the lane the moment it is free.
                     while queue.has_tasks() {
                         work(&mut **lane, queue)?;
                     }
@@ -158,7 +159,7 @@ impl Ring {
         })
     }
 
-    /// Lends `work` a free lane, or one of ordinary memory while all are taken.
+    /// Lends `work` a free lane, or one of pageable memory if all are taken.
     pub(super) fn with_lane<R>(
         &self,
         memory: &Allocation,
@@ -170,7 +171,7 @@ impl Ring {
         }
     }
 
-    /// The first from `number` on that no thread has.
+    /// Locks the first free lane from `number` on, and pins its memory on first use.
     fn free_lane(&self, number: usize, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
         let mut lanes = self.lanes.iter().cycle().skip(number).take(self.lanes.len());
         let mut lane = lanes.find_map(Mutex::try_lock)?;
@@ -179,7 +180,8 @@ impl Ring {
             let pinned = memory.backend().inner.lane(bytes);
             memory.backend().counters.lock().pinned_bytes +=
                 if pinned.is_ok() { BUFFERS_PER_LANE * bytes } else { 0 };
-            // If the device itself is at fault, the first copy says so.
+            // If pinning fails, use pageable memory. If the device itself is at fault, the first copy reports
+            // that.
             *lane = Some(pinned.unwrap_or_else(|_| PageableLane::boxed(bytes)));
         }
         MutexGuard::try_map(lane, Option::as_mut).ok()

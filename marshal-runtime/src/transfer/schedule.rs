@@ -5,10 +5,11 @@ use std::ops::RangeInclusive;
 use crate::backend::BUFFERS_PER_LANE;
 use crate::image::ImageStats;
 
-/// The bus moves this much in far less time than it takes to start a copy.
+/// Rows of up to this size are copied together with other pieces' rows, since the bus moves them in far less
+/// time than it takes to start a copy.
 pub const FEW_ROWS_BYTES: usize = 16 << 10;
 
-/// A value with a pointer for fewer bytes than this takes longer to walk than to send.
+/// A value with fewer bytes per pointer than this takes longer to traverse than to send.
 const DENSE_BYTES: usize = 128;
 const CORE_CACHE_BYTES: usize = 2 << 20;
 
@@ -19,16 +20,16 @@ pub struct RingSizes {
     pub buffer_bytes: usize,
     /// Up to this size the driver takes pageable memory without waiting for the GPU, so pinning gains nothing.
     pub direct_bytes: usize,
-    /// Up to this size a transfer is cooperative.
+    /// Up to this size all threads fill each buffer together (see [`CopySchedule`]).
     pub cooperative_bytes: usize,
 }
 
 impl RingSizes {
-    /// More would not fill the bus any better.
+    /// More threads would not fill the bus any better.
     pub const MOST_THREADS: usize = 16;
     const BUFFER_BYTES: RangeInclusive<usize> = 256 << 10..=16 << 20;
 
-    /// Shares a ring of `bytes` out among the threads.
+    /// Chooses the number of threads and the buffer size for a ring of `bytes` in all.
     pub fn fit(&mut self, bytes: usize) {
         let (buffers, (least, most)) = (bytes / BUFFERS_PER_LANE, Self::BUFFER_BYTES.into_inner());
         self.threads = (buffers / least).clamp(1, self.threads);
@@ -53,7 +54,7 @@ impl RingSizes {
         self.for_bytes()
     }
 
-    /// For bytes that need little or no work, with a lane for each thread.
+    /// The schedule for bytes that need little or no packing: a lane for each thread.
     pub fn for_bytes(&self) -> CopySchedule {
         let (most, threads) = (self.buffer_bytes, self.threads);
         CopySchedule {
@@ -83,12 +84,12 @@ pub struct CopySchedule {
     threads: usize,
     task_bytes: Option<usize>,
     cached_bytes: usize,
-    /// Loads can be added while others are under way, so threads that have none wait for some.
+    /// Pieces can be added while others are under way, so idle threads wait for more.
     pub grows: bool,
 }
 
 impl CopySchedule {
-    /// For pieces that have been cut already, and that one thread each takes.
+    /// The schedule for pieces that are already cut, each taken by one thread.
     pub const INDEPENDENT: Self =
         Self { least: 0, most: 0, threads: 1, task_bytes: None, cached_bytes: 0, grows: false };
 
@@ -108,12 +109,13 @@ impl CopySchedule {
         self.task_bytes.is_some()
     }
 
-    /// A cooperative transfer has two, so that threads which finish their share of one piece go on with the other's.
+    /// How many lanes to use. A cooperative transfer has two, so that threads which run out of tasks in one
+    /// lane's piece go on with the other's.
     pub fn most_lanes(&self) -> usize {
         if self.is_cooperative() { 2 } else { usize::MAX }
     }
 
-    /// The same schedule for pieces that lead to more. In a cooperative transfer, no thread is free to wait for them.
+    /// This schedule with `grows` set, unless it is cooperative, where no thread is free to wait for new pieces.
     pub fn growing(self) -> Self {
         Self { grows: !self.is_cooperative(), ..self }
     }

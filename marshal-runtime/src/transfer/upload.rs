@@ -11,11 +11,12 @@ use crate::layout::Span;
 /// Writes all of the image but its scratch arrays.
 pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
     let schedule = ring.sizes.schedule(plan.stats);
-    // A table's piece is as many short copies as it has columns, so it is never made small.
+    // A table's piece takes one short copy for each column, so it always gets a whole buffer.
     let pieces = plan
         .pieces(|before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) });
 
-    // A few rows with a large heap are set aside, to go in one copy with those of the other pieces.
+    // Where a piece has a heap and few rows, the rows are set aside, to go in one copy with those of other
+    // pieces.
     let is_alone = pieces.len() == 1;
     let few = pieces
         .iter()

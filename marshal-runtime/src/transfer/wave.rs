@@ -19,7 +19,8 @@ pub struct Fetcher<'a, 'v> {
     pub map: &'a Map,
     pub kind: ReadKind,
     pub context: &'a ReadContext<'v, 'a>,
-    /// All of a small image, or the blocks of one that has few.
+    /// The image's first bytes, if fetched in advance: all of a small image, or just its blocks if those are
+    /// small.
     pub front: Vec<u8>,
     /// How many bytes may be fetched before it would have been cheaper to fetch everything once.
     pub budget: AtomicUsize,
@@ -44,7 +45,7 @@ impl<'v> Fetcher<'_, 'v> {
     pub fn fetch(&self, mut pieces: Vec<ReadPiece<'v>>) -> Result<Vec<Pending<'v>>> {
         pieces.iter_mut().for_each(|piece| piece.take_rows_from(&self.front));
         fetch_few_rows(&mut pieces, self.memory)?;
-        // A tree has many waves, each of which would wait for its slowest thread.
+        // A tree has many waves, and each would wait for its slowest thread, so large reads join the current one.
         let is_tree = pieces.len() > 1 && self.map.is_large_and_deep();
         let schedule = if is_tree { self.schedule.growing() } else { self.schedule };
         let pieces = pieces.into_iter().map(|piece| self.for_ring(piece)).collect();

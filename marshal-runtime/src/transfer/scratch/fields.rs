@@ -16,8 +16,8 @@ use crate::transfer::records::{fetch_records, on_demand};
 /// After so many levels, each a round trip, the whole image is fetched once instead.
 const PATIENT_LEVELS: usize = 32;
 
-/// The arrays on the way to scratch arrays, the root first. What a kernel has damaged is left out,
-/// since `update` must mend any value.
+/// The arrays that lead from the root to scratch arrays, the root first. Invalid pointers are skipped, since
+/// `update` must be able to overwrite a value that a kernel has damaged.
 pub struct Fields {
     pub arrays: Vec<Array>,
     numbers: FxHashMap<(usize, usize, *const Type), usize>,
@@ -47,7 +47,7 @@ enum Target {
 
 /// A `Scratch` field of a new value.
 pub struct Field {
-    /// The array that holds it, and its offset in the records of that.
+    /// The number of the array that holds the field, and the field's offset in that array's records.
     pub array: usize,
     pub offset: usize,
     /// Where it points in the new image, and where the same field did in the old one.
@@ -121,7 +121,7 @@ impl Fields {
         Ok(())
     }
 
-    /// Where the fields point.
+    /// The ranges of the image that the `Scratch` fields point to.
     pub fn targets(&self) -> impl Iterator<Item = &Range<usize>> {
         self.arrays.iter().flat_map(|array| &array.pointers).filter_map(|pointer| match &pointer.target {
             Target::Scratch(target) => Some(target),
@@ -129,7 +129,7 @@ impl Fields {
         })
     }
 
-    /// Each of these fields, with the one that has its path in `old`.
+    /// Each `Scratch` field, paired with the one that has the same path in `old`.
     pub fn paired_with(&self, old: &Self) -> Vec<Field> {
         let (mut fields, mut seen, mut unvisited) = (Vec::new(), FxHashSet::default(), vec![(0, Some(0))]);
         while let Some((array, old_array)) = unvisited.pop() {

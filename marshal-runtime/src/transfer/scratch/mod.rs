@@ -55,12 +55,14 @@ impl Contents {
         Ok(Some(Self { root, fields, has_same_places, overwritten }))
     }
 
-    /// Gives the contents to the value that has been uploaded to `new`, which may be `old`.
+    /// Restores the scratch contents in the value that was uploaded to `new`, which may be the same memory as
+    /// `old`.
     pub fn restore(self, ring: &Ring, old: &Allocation, new: &Allocation, map: &Map) -> Result<()> {
         let uploaded = Fields::find(ring, new, map, self.root)?;
         let mut fields = uploaded.paired_with(&self.fields);
         if self.has_same_places && std::ptr::eq(old, new) {
-            // A field that a kernel had cut off or broken keeps its place, unless another has been using that.
+            // A field that a kernel had made unreachable or invalid keeps what is in its place, unless
+            // another field has been using that place.
             let used: BTreeSet<_> = self.fields.targets().map(|target| target.start).collect();
             fields.retain(|Field { old, new, .. }| match old {
                 Some(old) => old.start != new.start,
@@ -74,7 +76,8 @@ impl Contents {
             unmatched.try_for_each(|field| new.fill(field.new.clone(), None))?;
             return contents.send(new);
         }
-        // A kernel has swapped arrays of different lengths, and the new value has those lengths.
+        // With other places, the contents are kept only if every field has its old length, as when a kernel
+        // has swapped arrays of different lengths and the new value has those lengths.
         let same_len = |field: &Field| field.old.as_ref().is_some_and(|old| old.len() == field.new.len());
         if !self.has_same_places && !fields.iter().all(same_len) {
             fields.clear();
@@ -83,7 +86,7 @@ impl Contents {
         clear(new, map).and_then(|()| contents.send(new))
     }
 
-    /// What those of `fields` that were in the old value held, cut or padded with zeros to their new lengths.
+    /// The old contents of `fields`, truncated or padded with zeros to their new lengths.
     fn fetch(&self, old: &Allocation, fields: &[Field]) -> Result<Fetched> {
         let (mut from, mut to, mut end) = (Vec::new(), Vec::new(), 0);
         for (old, new) in fields.iter().filter_map(|field| Some((field.old.as_ref()?, &field.new))) {
