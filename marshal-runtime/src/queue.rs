@@ -11,7 +11,7 @@ pub struct Queue<T, R> {
 
 struct State<T, R> {
     tasks: VecDeque<T>,
-    /// Also the next ticket.
+    /// How many tasks have been taken, which is also the next ticket.
     taken: usize,
     done: Vec<(usize, R)>,
     is_closed: bool,
@@ -28,8 +28,8 @@ impl<T, R> Queue<T, R> {
         !self.state.lock().tasks.is_empty()
     }
 
-    /// As `has_tasks`, but it waits while those that are under way could still add some.
-    /// The caller must have finished its own.
+    /// As `has_tasks`, but waits while running tasks could still add more. The caller must have finished its
+    /// own tasks, or it would wait for itself.
     pub fn wait_for_tasks(&self) -> bool {
         let mut state = self.state.lock();
         self.changed.wait_while(&mut state, |state| {
@@ -46,7 +46,8 @@ impl<T, R> Queue<T, R> {
         Some((state.taken - 1, task))
     }
 
-    /// For a task that has found another, before it is finished.
+    /// Adds a task. Only a running task may call this, before its `finish`, so that waiting threads have not
+    /// left.
     pub fn add(&self, task: T) {
         let mut state = self.state.lock();
         if !state.is_closed {
@@ -71,7 +72,7 @@ impl<T, R> Queue<T, R> {
         self.changed.notify_all();
     }
 
-    /// In the order of their tasks.
+    /// The results, in the order of their tasks.
     pub fn into_results(self) -> Vec<R> {
         let State { tasks, mut done, .. } = self.state.into_inner();
         assert!(tasks.is_empty(), "the workers have left jobs undone");

@@ -6,12 +6,12 @@ use std::{panic, thread};
 use crate::error::{Error, Result};
 use crate::layout::{Reach, Type};
 
-/// What a thread has for its own frames, as Rust's do by default.
+/// The stack for ordinary frames, which is Rust's default for a new thread.
 const ORDINARY_BYTES: usize = 2 << 20;
-/// An unoptimised build copies a value at every call and binding.
+/// How many copies of a moved value to leave room for. An unoptimised build makes one at every call and binding.
 const COPIES_OF_A_MOVE: usize = 32;
-/// For a recursion in the user's code, whose depth cannot be known: the first that the system grants.
-/// Only the pages that are touched cost memory.
+/// Extra stack sizes to try, in order, when the user's code clones or drops a recursive value of unknown
+/// depth. Only the pages that are touched cost memory.
 const RECURSION_BYTES: [usize; 3] = [4 << 30, 256 << 20, 0];
 
 thread_local!(static EXTRA_BYTES: Cell<usize> = const { Cell::new(0) });
@@ -21,13 +21,13 @@ pub fn extra_bytes() -> usize {
     EXTRA_BYTES.get()
 }
 
-/// Runs `work`, which uploads a `ty`, and so drops what its adapters store.
+/// Runs `work` with the stack to upload a `ty`. An upload drops what adapters store, which may recurse.
 #[inline]
 pub fn for_upload<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     with_extra(0, Reach::of(ty).has_user_recursion, work)
 }
 
-/// Runs `work`, which reads a `ty`, and so moves enums and drops what it replaces.
+/// Runs `work` with the stack to read a `ty`. A read moves enums by value, and drops the values it replaces.
 #[inline]
 pub fn for_read<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     let reach = Reach::of(ty);

@@ -18,10 +18,11 @@ use crate::error::{Error, Result};
 use crate::queue::Queue;
 use crate::stack;
 
-/// How long a thread looks for something to do before it sleeps.
+/// How long a thread spins before it sleeps.
 const PATIENCE: Duration = Duration::from_micros(200);
 
-/// The work of one `distribute`, until that takes it back. A helper holds the lock while it works.
+/// The closure of one `distribute` call, or `None` once it is withdrawn. A helper holds the read lock while
+/// it runs it.
 type Offer = RwLock<Option<&'static (dyn Fn(usize) + Sync)>>;
 
 /// A thread that is started when it is first needed.
@@ -30,7 +31,7 @@ type Helper = OnceLock<Sender<Arc<Offer>>>;
 /// The calling thread and its helpers.
 pub struct WorkerPool {
     helpers: Vec<Helper>,
-    /// How many helpers the work that is under way has asked for.
+    /// How many helpers the `distribute` calls that are under way have asked for.
     engaged: AtomicUsize,
 }
 
@@ -39,10 +40,10 @@ impl WorkerPool {
         Self { helpers: (1..threads).map(|_| OnceLock::new()).collect(), engaged: AtomicUsize::new(0) }
     }
 
-    /// Gives `tasks` out in order to up to `most_workers`, and returns the results in order. It calls
-    /// for as many as it has `work_for`.
-    /// A worker gets its number and the queue, and hands each result back to the queue.
-    /// The calling thread is number 0, and may be the only one.
+    /// Runs `worker` on up to `most_workers` threads, and returns the results in the order of `tasks`.
+    /// `work_for` is how many threads the tasks can keep busy. Each worker gets its number and the queue,
+    /// from which it takes tasks and to which it returns results. The calling thread is number 0, and may be
+    /// the only one.
     pub fn distribute<T: Send, R: Send>(
         &self,
         most_workers: usize,
@@ -64,9 +65,9 @@ impl WorkerPool {
         if wanted == 0 {
             work(0)
         } else {
-            // The first helpers may be busy with other work, so as many more are asked.
+            // The first helpers may be busy with other calls, so that many more are asked.
             let busy = self.engaged.fetch_add(wanted, Ordering::Relaxed);
-            // One that cannot get as much stack as this thread has leaves the work to the others.
+            // A helper that cannot get as much stack as this thread has leaves the work to the others.
             let extra_stack = stack::extra_bytes();
             let work = |number| _ = stack::run(extra_stack, &mut || work(number));
             let started = together(&helpers[..helpers.len().min(wanted + busy)], &work);
@@ -101,7 +102,7 @@ impl WorkerPool {
     }
 }
 
-/// Runs `work` here, and on those of `helpers` that come before this thread is done.
+/// Runs `work` on this thread, and on those of `helpers` that wake up before this thread is done.
 fn together(helpers: &[Helper], work: &(dyn Fn(usize) + Sync)) -> Result<()> {
     struct Withdrawal(Arc<Offer>);
 
@@ -127,7 +128,7 @@ fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) -> Result<()> {
             let (sender, offers) = mpsc::channel();
             let thread = thread::Builder::new().name(format!("marshal-{number}"));
             thread.spawn(move || help(number, &offers)).map_err(Error::system("starting a thread"))?;
-            // If another transfer was quicker, this thread ends at once.
+            // If another transfer has started this helper meanwhile, the new thread ends at once.
             _ = helper.set(sender);
         }
         _ = helper.wait().send(offer.clone());
@@ -135,7 +136,7 @@ fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) -> Result<()> {
     Ok(())
 }
 
-/// Ends when the workers is dropped.
+/// A helper thread's loop. It ends when the `WorkerPool` is dropped.
 fn help(number: usize, offers: &Receiver<Arc<Offer>>) {
     while let Some(offer) = eagerly(|| offers.try_recv().ok()).or_else(|| offers.recv().ok()) {
         if let Some(held) = offer.try_read()
@@ -146,7 +147,7 @@ fn help(number: usize, offers: &Receiver<Arc<Offer>>) {
     }
 }
 
-/// Tries for a while without sleeping.
+/// Spins on `attempt` until it succeeds or `PATIENCE` has passed.
 pub fn eagerly<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
