@@ -146,7 +146,8 @@ fn host_row_counts(variant: &Variant, len: &Expr, inner: TokenStream) -> TokenSt
         let count = host_count(variant, bare.plain_count().expect("`check` has refused any other"));
         let (is_raw, text) = (bare.is_raw(), field.name());
         let not_null = bare.levels[0].nullable.map(|_| quote!(.filter(|__pointer| !__pointer.is_null())));
-        // Sound by that field's own promise, and because a read leaves it alone (see `kept`).
+        // SAFETY: a raw array has its own `unsafe(len = ...)`, and a read does not overwrite it or its length
+        // (see `kept`). An owned array needs no promise.
         quote! {
             let #name = {
                 let (__array, __count) = (__m::bare::Pointee::present(&*#value)#not_null, #count);
@@ -181,7 +182,7 @@ pub fn host_counts(variant: &Variant, bare: &Bare) -> TokenStream {
     quote!(__m::bare::HostCounts { count: #count, rows: &#rows })
 }
 
-/// The fields that a read leaves alone: what says how much host memory a raw pointer has must never
+/// The fields that a read does not overwrite: those that give a raw pointer's host length, which must never
 /// come from the device.
 pub fn kept(variant: &Variant) -> Vec<usize> {
     let sources = |bare: &Bare| {

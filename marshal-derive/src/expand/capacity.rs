@@ -7,7 +7,7 @@ use syn::{Expr, Ident, parse_quote};
 use super::binding;
 use crate::ast::Variant;
 
-/// Each field that it names becomes a place, so that `n` and `nodes.len()` both work.
+/// Rewrites each field name in `capacity` to a place expression, so that `n` and `nodes.len()` both work.
 pub fn on_the_host(capacity: &Expr, variant: &Variant) -> Expr {
     let mut capacity = capacity.clone();
     FieldPlaces { variant, hidden: Vec::new() }.visit_expr_mut(&mut capacity);

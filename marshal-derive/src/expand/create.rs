@@ -1,4 +1,4 @@
-//! `placeholder` and `detach_children`: how read-back makes a value, and takes one apart.
+//! `marshal_placeholder` and `marshal_detach_children`: how read-back makes a value, and takes one apart.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -61,7 +61,7 @@ fn is_raw(field: &Field) -> bool {
     field.bare().is_some_and(|bare| bare.is_raw())
 }
 
-/// The value of a field whose type has no `placeholder`.
+/// The placeholder of a skipped or adapted field, whose type need not be an `Element`.
 fn given(field: &Field) -> Option<TokenStream> {
     let ty = field.ty;
     match &field.attrs.storage {
@@ -80,7 +80,9 @@ fn in_place(variant: &Variant) -> TokenStream {
     let statements = variant.fields.iter().chain(&variant.skipped).map(|field| {
         let (member, element) = (&field.member, element(&field.stored_type()));
         let cast = field.has_stand_in().then(|| quote!(.cast()));
-        // Sound because the field lies in the place, and each is borrowed only once. A stand-in has its layout.
+        // SAFETY: the field lies in `__place`, and each is borrowed only once. A stand-in has its field's
+        // layout, and its placeholder is valid for the field, by `Opaque`'s contract or the promise of
+        // `unsafe(opaque)`.
         let part = quote!(unsafe { __m::placeholder::part((&raw mut (*__whole).#member)#cast) });
         match given(field) {
             Some(value) => quote!(::core::mem::MaybeUninit::write(#part, #value);),

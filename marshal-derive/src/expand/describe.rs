@@ -59,7 +59,7 @@ fn const_argument(parameter: &syn::ConstParam) -> TokenStream {
     quote!(__m::Argument::Const(#ident as ::core::primitive::i128))
 }
 
-/// A block is a body of its own to check, which an empty list can do without.
+/// An empty list gets no `const` block, since each block is one more body for the compiler to check.
 fn argument_list(arguments: Vec<TokenStream>) -> TokenStream {
     if arguments.is_empty() { quote!(&[]) } else { quote!(const { &[#(#arguments),*] }) }
 }
@@ -123,8 +123,9 @@ fn field_type(item: &Item, field: &Field) -> TokenStream {
     }
 }
 
-/// The two constants that make the impl `unsafe`. Both default to false, as they are for every
-/// enum and for a struct with a field that is not plainly stored.
+/// `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID`. Each requires the same of every field, and the first
+/// also equal offsets and no padding. Both stay false for an enum, and for a struct with a field that is
+/// skipped, or is neither plain nor opaque.
 pub fn promises(item: &Item) -> Option<TokenStream> {
     let variant = item.variants.first().filter(|variant| !item.is_enum && variant.skipped.is_empty())?;
     if variant

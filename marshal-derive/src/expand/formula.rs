@@ -1,4 +1,4 @@
-//! A `len` expression in postfix order, so that the card can work it out.
+//! A `len` expression in postfix order, so that the card's walker can evaluate it.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -50,6 +50,10 @@ pub fn derive(item: &Item) -> TokenStream {
             #accessors
             #rules
 
+            // SAFETY: `describe::promises` sets a constant only if it holds for every field and for the
+            // layout. `marshal_placeholder` writes every field, skipped ones too, or a whole variant, and
+            // panics if there is a raw pointer to follow. A flat type has only flat fields, which keep no
+            // borrow; a flat adapted field is converted at once.
             #[automatically_derived]
             unsafe impl #parameters __m::Element for #own #bounds {
                 const MARSHAL_TYPE: &'static __m::Type = &#description;
@@ -67,7 +71,7 @@ pub fn derive(item: &Item) -> TokenStream {
     )
 }
 
-/// An impl for input that has errors, so that they are not followed by one for every use of the type.
+/// A dummy impl for input that has errors, so that each use of the type does not report another.
 pub fn stand_in(item: &Item) -> TokenStream {
     let mut generics = item.generics.clone();
     // The `for` keeps the compiler from reporting a bound that can never hold.
@@ -79,6 +83,8 @@ pub fn stand_in(item: &Item) -> TokenStream {
     scoped(
         item,
         quote! {
+            // SAFETY: both constants are false, the default `marshal_placeholder` panics, and the default
+            // `marshal_unpack` does nothing.
             unsafe impl #parameters __m::Element for #ident #arguments #bounds {
                 const MARSHAL_TYPE: &'static __m::Type = __m::Type::EMPTY;
 
@@ -127,10 +133,10 @@ fn element(ty: &impl quote::ToTokens) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as __m::Element>)
 }
 
-/// Field `index` of a match arm, as what is stored for it. `cast` is `stored` or `stored_mut`.
+/// Field `index` of a match arm, cast to its stand-in if it is opaque. `cast` is `stored` or `stored_mut`.
 fn stored_value(item: &Item, field: &Field, index: usize, cast: TokenStream) -> TokenStream {
     let (value, ty) = (binding(index), generics::without_self(item, field.ty));
-    // Sound by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
+    // SAFETY: the cast is valid by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
     if field.has_stand_in() {
         quote!(unsafe { __m::opaque::#cast::<#ty, _>(#value) })
     } else {

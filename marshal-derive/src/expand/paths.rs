@@ -84,7 +84,8 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
     })
 }
 
-/// A field whose storage depends on its attribute has no Rust type that could stand for its column.
+/// Whether a table has an accessor for this field's column. A bare, `soa` or `capacity` field has none, since
+/// no Rust type describes how it is stored.
 fn has_a_column(field: &Field) -> bool {
     matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_) | Storage::Opaque)
 }

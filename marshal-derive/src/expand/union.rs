@@ -11,7 +11,9 @@ pub fn element(item: &Item) -> TokenStream {
     let generics = generics::bounded(item);
     let (own, (parameters, _, bounds)) = (generics::own_type(item), generics.split_for_impl());
     let (name, bytes) = (describe::name(item), quote!(<__m::opaque::Bytes<Self> as __m::Element>));
-    // Sound because the attribute promises that every byte is initialised, and that any bytes are valid.
+    // SAFETY: the attribute promises that every byte is initialised and that any bytes are valid. So both
+    // constants hold, the casts to `Bytes` are valid, and the zeros that `marshal_placeholder` writes are a
+    // value. `Bytes::marshal_unpack` does not use the reader.
     quote! {
         #[automatically_derived]
         unsafe impl #parameters __m::Element for #own #bounds {

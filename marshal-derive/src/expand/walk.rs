@@ -1,4 +1,4 @@
-//! `pack` and `unpack`.
+//! `marshal_pack` and `marshal_unpack`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -13,8 +13,8 @@ pub fn methods(item: &Item) -> TokenStream {
     let unpack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).unpack());
     let pack_tag = item.is_enum.then(|| quote!(__m::enums::pack_tag(__this, __slot, __sink);));
     let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
-    // Offsets become constants only inside the loop over the elements; a call there halves the speed.
-    // Debug builds would pay for that with large frames in a recursion.
+    // Offsets become constants only if these are inlined into the loop over the elements; a call there halves
+    // the speed. Debug builds do not force it, since a recursion would get very large frames.
     let inline =
         quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
@@ -48,7 +48,7 @@ fn member(index: usize) -> TokenStream {
     quote!(member_at(__members, #index))
 }
 
-/// `call?`, which costs the compiler several times as much for each of a crate's many fields.
+/// The same as `call?`, which takes several times as long to compile, for each of a crate's many fields.
 fn attempt(call: TokenStream) -> TokenStream {
     quote!(if let __failed @ ::core::result::Result::Err(_) = #call { return __failed; })
 }
@@ -87,8 +87,9 @@ impl<'a> Arm<'a> {
                     quote!(__m::buffer::pack(#value, #capacity, #rest)?;)
                 }
                 Storage::Adapted(adapter) => quote!(__m::adapter::pack::<#adapter, #ty, _>(#value, #rest)?;),
-                // The counts are worked out first, so that the user's expressions are not in the `unsafe` block.
-                // Only a field with `unsafe(...)` has a scheme that follows raw pointers.
+                // SAFETY: only a field with `unsafe(...)` has a scheme that follows raw pointers, and that
+                // attribute is the promise that `pack` needs. The user's length expressions stay outside the
+                // `unsafe` block.
                 Storage::Bare(bare) => {
                     let (pointer, host) =
                         (bare::pointer(self.item, field, bare), bare::host_counts(self.variant, bare));
@@ -119,6 +120,7 @@ impl<'a> Arm<'a> {
                     let host =
                         if bare.is_raw() { bare::host_counts(self.variant, bare) } else { quote!(__m::bare::HostCounts::NONE) };
                     let device = quote!(__m::Counts::Record(__source.bytes, __members));
+                    // SAFETY: as in `pack`. `kept` ensures that the host's lengths have not been overwritten.
                     quote!({ let __host = #host; unsafe { #pointer::unpack(#value, __host, #device, #rest) }?; })
                 }
                 _ => attempt(quote!(#element::marshal_unpack_member(#value, __members, #index, __source, __reader))),
