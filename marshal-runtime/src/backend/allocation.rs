@@ -17,13 +17,13 @@ struct Raw {
     address: usize,
     bytes: usize,
     aligned: usize,
-    /// It holds a value, and not a walk's own data, so the counters include it.
+    /// Whether the device's counters include it: true for a value, false for a walker's workspace.
     is_counted: bool,
 }
 
 impl Raw {
-    /// Ends where `extent` does. An allocation that fills the driver's last unit can have the next
-    /// one right behind it, where an overrun would go unseen, so it starts a little way in.
+    /// An allocation that ends where `extent` does, so that a sanitizer sees an overrun. If it would fill the driver's
+    /// last unit, the next allocation could follow with no gap, so it gets unused bytes in front.
     fn exact(backend: &Arc<CountedBackend>, extent: &Extent) -> Result<Self> {
         let fills_a_unit = extent.bytes.is_multiple_of(DRIVER_UNIT) && extent.align <= ALIGN;
         Self::new(backend, extent.bytes, extent.align, if fills_a_unit { extent.align } else { 0 })
@@ -58,10 +58,10 @@ impl Drop for Raw {
 
 /// The memory of one image.
 pub struct Allocation {
-    /// All of it, or just the root if every target has its own allocation.
+    /// The whole image, or only its root in separate placement.
     root: Arc<Raw>,
     _targets: Vec<Raw>,
-    /// Its `size` is the capacity.
+    /// Maps positions to device addresses. Its `size` is the capacity.
     bounds: Bounds,
     written: AtomicBool,
 }
@@ -72,7 +72,7 @@ impl Allocation {
         Ok(Self::within(Bounds::whole(root.aligned, capacity), Arc::new(root)))
     }
 
-    /// Memory for a walk's own data.
+    /// Temporary memory for a walker, which the counters leave out.
     pub fn workspace(backend: &Arc<CountedBackend>, bytes: usize) -> Result<Self> {
         let root = Raw::new(backend, bytes, ALIGN, 0)?;
         Ok(Self::within(Bounds::whole(root.aligned, bytes), Arc::new(root)))
@@ -82,13 +82,13 @@ impl Allocation {
         Self { bounds, root, _targets: Vec::new(), written: false.into() }
     }
 
-    /// Some of the bytes of a single allocation, with positions that count from the first of them.
+    /// A view of `range` of a single allocation. Its positions count from `range.start`.
     pub fn part(&self, range: Range<usize>) -> Self {
         assert!(self.bounds.segments().is_none() && range.start <= range.end && range.end <= self.capacity());
         Self::within(Bounds::whole(self.bounds.base + range.start, range.len()), self.root.clone())
     }
 
-    /// An allocation of the exact size for each of `blocks`. The root takes over that of `earlier`.
+    /// An allocation of the exact size for each of `blocks`. The root reuses the root of `earlier`, if given.
     pub fn separate(
         backend: &Arc<CountedBackend>,
         blocks: &[(usize, Extent)],
@@ -125,13 +125,13 @@ impl Allocation {
         self.bounds.size
     }
 
-    /// Separate allocations are replaced as needed, so their capacity is only a number.
+    /// Raises the capacity without allocating. Only for separate placement, which allocates targets as needed.
     pub fn promise(&mut self, capacity: usize) {
         assert!(self.bounds.segments().is_some());
         self.bounds.size = self.bounds.size.max(capacity);
     }
 
-    /// Whether a copy into it has started since the last call.
+    /// Whether a copy into this allocation has started since the last call.
     pub fn take_written(&self) -> bool {
         self.written.swap(false, Ordering::Relaxed)
     }
@@ -163,17 +163,17 @@ impl Allocation {
         self.written.store(true, Ordering::Relaxed);
         self.bounds.addressed(&[Span::line(range.clone(), range.start)]).iter().try_for_each(|span| {
             let from = source.map(|source| source.bounds.base + span.host);
-            // SAFETY: both sides have just been checked.
+            // SAFETY: the assertions above put both sides in bounds, in different allocations of this device.
             unsafe { self.backend().inner.fill(span.image..span.image_end(), from) }
         })
     }
 
-    /// Overwrites its start with all of `source`, on another device. False if the two have no direct way.
+    /// Copies all of `source`, on another device, to the start of this. False if the two cannot copy directly.
     pub fn copy_from_peer(&self, source: &Self) -> Result<bool> {
         assert!([self, source].iter().all(|memory| memory.bounds.segments().is_none()));
         assert!(source.capacity() <= self.capacity() && !Arc::ptr_eq(&self.root, &source.root));
         let to = self.bounds.base..self.bounds.base + source.capacity();
-        // SAFETY: both sides have just been checked.
+        // SAFETY: the assertions above put both sides in bounds, in different allocations.
         unsafe { self.backend().inner.copy_from_peer(to, &*source.backend().inner, source.bounds.base) }
     }
 
@@ -193,7 +193,7 @@ impl Allocation {
         copies.map(|copies| self.count(direction, &spans, copies))
     }
 
-    /// Checks `spans`, and gives them device addresses.
+    /// Panics unless `spans` are in bounds on both sides, and turns their positions into device addresses.
     fn admit(&self, direction: Direction, spans: &[Span], host_bytes: usize) -> Vec<Span> {
         let fits = |span: &Span| span.image_end() <= self.capacity() && span.host_end() <= host_bytes;
         assert!(spans.iter().all(fits), "a copy is out of bounds");
@@ -218,7 +218,7 @@ impl dyn Lane {
     /// The buffer, once its last copy is done.
     pub fn idle_buffer(&mut self, number: usize) -> Result<&mut [u8]> {
         self.wait(number)?;
-        // SAFETY: that has just been waited for.
+        // SAFETY: the buffer's last copy has just been waited for.
         Ok(unsafe { self.buffer(number) })
     }
 }

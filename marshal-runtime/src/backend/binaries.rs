@@ -15,11 +15,11 @@ use crate::error::{Error, Result};
 const ADVICE: &str = "marshal left out this source's host code first, and any `<header>` that it could not find. If \
     the errors are in host code, cut that: a kernel's source needs no `main`, `<<<..>>>`, Thrust or call of CUDA's runtime.";
 
-/// Locked while its unit is being compiled, so that a second thread waits for the first.
+/// A cached binary. It is locked during compilation, so that a second thread waits instead of compiling too.
 type Slot = Arc<Mutex<Option<Binary>>>;
 
-/// `compiler` is what else the result depends on. `compile` takes the name and text of the files that are in
-/// memory, of which the first includes the others.
+/// The binary of `unit`, from a cache or else from `compile`. `compiler` is the rest of the cache key. `compile` takes
+/// the name and text of each in-memory file, the main one first.
 pub fn compile_once(
     unit: &Unit,
     compiler: impl Hash,
@@ -33,7 +33,7 @@ pub fn compile_once(
         return Ok(slot.insert(binary).clone());
     }
     let built = without_host_code(unit, compile)?;
-    // The compiler may have read either text of a file that has changed since the key was taken.
+    // A file that changed after it was hashed may have been compiled in either version, so that is not cached.
     if unit.included.is_complete && unit.included.changed().is_none() {
         *slot = Some(built.binary.clone());
         cache::put(key, &built);
@@ -41,7 +41,7 @@ pub fn compile_once(
     Ok(built.binary)
 }
 
-/// Host code is told from the device's by its text alone. If that goes wrong, the source is tried as it is.
+/// Compiles `unit` with its host code removed. The removal is a heuristic, so on failure the whole source is tried.
 fn without_host_code(unit: &Unit, compile: impl Fn(&[(String, String)]) -> Result<Built>) -> Result<Built> {
     let whole = || compile(&unit.included.in_memory());
     match host_code::without(&unit.included).map(|files| compile(&files)) {

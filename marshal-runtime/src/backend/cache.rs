@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 /// The folder to keep the cache in, or `off`.
 const SETTING: &str = "MARSHAL_CACHE";
 const MOST_BYTES: u64 = 256 << 20;
-/// How the name of an entry ends, and that of one being written. No other file is ever removed.
+/// The suffix of entries and of their temporary files. Trimming the cache removes no other file.
 const SUFFIX: &str = ".kernel";
 
 /// A module or shared library, and the symbol of what was wanted from it.
@@ -38,7 +38,7 @@ pub fn key_of(value: impl Hash) -> u128 {
     hasher.digest128()
 }
 
-/// What differs once a file has been changed or replaced.
+/// A file's size and times, which differ once it has been changed or replaced.
 #[derive(Hash)]
 pub struct Stamp(u64, Option<SystemTime>, Option<SystemTime>);
 
@@ -80,11 +80,11 @@ pub fn folder() -> Result<PathBuf, String> {
 #[cfg(unix)]
 fn is_private(file: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    // SAFETY: it has no conditions.
+    // SAFETY: `geteuid` has no preconditions.
     file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o077 == 0
 }
 
-/// A folder in the user's profile inherits its access list.
+/// Always true, since a folder in the user's profile inherits the profile's access list.
 #[cfg(not(unix))]
 fn is_private(_: &Metadata) -> bool {
     true
@@ -94,7 +94,7 @@ fn name_of(key: u128) -> String {
     format!("{key:032x}{SUFFIX}")
 }
 
-/// `None` if one of the files in `head` is missing.
+/// An entry's checksum, or `None` if one of the files listed in `head` is missing.
 fn checksum(key: u128, head: &str, code: &[u8]) -> Option<[u8; 16]> {
     let stamps: Option<Vec<_>> = head.split('\n').skip(1).map(|file| Stamp::of(file.as_ref())).collect();
     Some(key_of((key, head, stamps?, code)).to_le_bytes())
@@ -108,7 +108,7 @@ pub fn get(key: u128) -> Option<Binary> {
     let (head, code) = rest.split_at(memchr::memchr(0, rest)?);
     let (head, code) = (str::from_utf8(head).ok()?, &code[1..]);
     checksum(key, head, code).filter(|expected| expected == sum)?;
-    // The entries that were used longest ago are the first to go.
+    // Marks the entry as used, since `trim` removes the least recently used first.
     _ = file.set_modified(SystemTime::now());
     Some(Binary { code: code.to_vec(), symbol: head.split('\n').next()?.to_owned() })
 }
@@ -122,7 +122,7 @@ pub fn put(key: u128, Built { binary, depends_on }: &Built) {
     }
 }
 
-/// The entry appears whole or not at all, whatever other processes do.
+/// Writes an entry through a temporary file, so that other processes never see part of one.
 fn write(folder: &Path, key: u128, bytes: &[u8]) -> io::Result<()> {
     let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
     file.write_all(bytes)?;

@@ -18,7 +18,7 @@ impl CountedBackend {
         Self { builtin: OnceLock::new(), inner, counters: Mutex::default() }
     }
 
-    /// marshal's own kernels, which are loaded on first use. `None` if the driver may not compile PTX, for one.
+    /// marshal's own kernels, loaded on first use. `None` if that failed, as when the driver may not compile PTX.
     pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
         self.builtin.get_or_init(|| self.inner.load_builtin(code).ok()).as_deref()
     }

@@ -45,23 +45,23 @@ pub trait Backend: Any + Display + Send + Sync {
     /// The arguments are those of one live allocation, which is not used again.
     unsafe fn free(&self, address: usize, bytes: usize);
 
-    /// Copies between ordinary memory and device addresses. It is done with `host` on return.
-    /// The result is how many copies it made.
+    /// Copies between pageable host memory and device addresses, and returns the number of copies made. `host` is no
+    /// longer in use on return.
     ///
     /// # Safety
     ///
     /// Every span is within a live allocation and within `host`, which is writable if copied to.
     unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<usize>;
 
-    /// Overwrites device addresses with the bytes at `from`, or with zeros if there is none.
+    /// Overwrites the device range `to` with the bytes at `from`, or with zeros if `from` is `None`.
     ///
     /// # Safety
     ///
     /// Both sides are within live allocations, and not the same one.
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()>;
 
-    /// Copies `to.len()` bytes at `from` on the device `source`, after its work so far, and waits for that.
-    /// The result is false if the two have no direct way.
+    /// Copies `to.len()` bytes from the address `from` on `source`, after the work queued there, and waits for the
+    /// copy. Returns false if the two devices cannot copy directly.
     ///
     /// # Safety
     ///
@@ -70,7 +70,7 @@ pub trait Backend: Any + Display + Send + Sync {
         Ok(false)
     }
 
-    /// Whether an address means the same on `other`.
+    /// Whether this device's addresses are valid on `other` too.
     fn shares_addresses_with(&self, other: &dyn Backend) -> bool {
         self.type_id() == (other as &dyn Any).type_id()
     }
@@ -108,7 +108,7 @@ pub trait Backend: Any + Display + Send + Sync {
 /// marshal's own kernels. A GPU loads the PTX, so that it needs no compiler.
 pub struct Builtin {
     pub kernels: &'static [&'static str],
-    /// It ends with a NUL.
+    /// NUL-terminated, as the driver needs it.
     pub ptx: &'static str,
     pub source: &'static str,
     /// The name and text of each file that the source includes.
@@ -127,8 +127,8 @@ pub trait Lane: Send {
     /// The buffer's last copy has been waited for.
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8];
 
-    /// Queues a copy between a buffer and addresses of `device`. If that fails, none is under way.
-    /// The result is as that of [`Backend::copy`].
+    /// Queues a copy between buffer `number` and addresses of `device`, and returns the number of copies made. After an
+    /// error, no copy is in flight.
     ///
     /// # Safety
     ///
@@ -145,7 +145,7 @@ pub trait Lane: Send {
 
 /// A loaded module, whose kernels share its variables.
 pub trait Module: Send + Sync {
-    /// `None` if the module has no code for it, as for a template that the source never instantiates.
+    /// `None` if the module has no code for the kernel, as for a template that the source never instantiates.
     fn kernel(&self, lookup: Lookup) -> Result<Option<Box<dyn Function>>>;
 
     fn variable(&self, lookup: Lookup) -> Result<Option<Box<dyn Variable>>>;
@@ -171,21 +171,21 @@ pub struct LaunchShape {
 pub trait Function: Any + Send + Sync {
     fn max_block_threads(&self) -> u32;
 
-    /// Gets ready for launches with `bytes` of dynamic shared memory. If it cannot, the result is the most that it can have.
+    /// Allows launches with `bytes` of dynamic shared memory. If that is too much, the inner error is the limit.
     fn allow_shared_memory(&self, bytes: u32) -> Result<Result<(), u32>>;
 
     /// # Safety
     ///
-    /// `arguments` are the bytes of the kernel's parameters, and running it on them is sound. Its shared memory has
-    /// been allowed.
+    /// `arguments` are the bytes of the kernel's parameters, and running it on them is sound. If `shape` has dynamic
+    /// shared memory, `allow_shared_memory` has accepted that much.
     unsafe fn launch(&self, shape: LaunchShape, arguments: &[Vec<u8>]) -> Result<()>;
 }
 
-/// A variable of a module. Copies take their turn in the queue of `backend`, which loaded the module.
+/// A variable of a module. Its copies are queued on `backend`, which must be the one that loaded the module.
 pub trait Variable: Send + Sync {
     fn bytes(&self) -> usize;
 
-    /// `bytes` are as many as it has.
+    /// Overwrites the variable. `bytes` must have exactly its size.
     fn write(&self, backend: &dyn Backend, bytes: &[u8]) -> Result<()>;
 
     fn read(&self, backend: &dyn Backend) -> Result<Vec<u8>>;

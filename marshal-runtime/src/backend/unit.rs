@@ -13,7 +13,7 @@ pub struct Unit {
     pub(super) include_dirs: Vec<PathBuf>,
     /// The macros for the compiler's own headers and marshal's, as `NAME=value`.
     pub(super) defines: Vec<String>,
-    /// For NVRTC.
+    /// Options for NVRTC, which the host's compiler is not given.
     pub(super) options: Vec<String>,
     pub(super) wanted: Wanted,
 }
@@ -26,7 +26,7 @@ pub enum Wanted {
 }
 
 impl Unit {
-    /// `main` can include `files`, by name. This reads the others that it includes.
+    /// `main` is the source, and `files` are in-memory headers by name. Other included files are read from disk now.
     pub(crate) fn new(
         main: &str,
         files: &[(String, String)],
@@ -44,7 +44,7 @@ impl Unit {
         Self { included, include_dirs, defines, options, wanted }
     }
 
-    /// The error for what a compiler or linker said.
+    /// The error for a compiler's or linker's `log`.
     pub(super) fn failure(&self, log: String) -> Error {
         let kernel = if let Wanted::Kernel(name) = &self.wanted { name.clone() } else { String::new() };
         Error::Compile { subject: self.wanted.to_string(), kernel, log }
@@ -52,7 +52,7 @@ impl Unit {
 }
 
 impl Wanted {
-    /// Empty for a module.
+    /// The kernel's or variable's name; empty for a module.
     pub fn name(&self) -> &str {
         match self {
             Self::Module => "",
@@ -60,7 +60,7 @@ impl Wanted {
         }
     }
 
-    /// Its address, in C++.
+    /// The C++ expression for the kernel's or variable's address.
     pub fn address(&self) -> Option<String> {
         (!self.name().is_empty()).then(|| format!("&{}", self.name()))
     }

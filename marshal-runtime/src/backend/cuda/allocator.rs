@@ -17,13 +17,13 @@ pub struct Allocator {
     pool: Option<Pool>,
     /// The live allocations that are not from the pool.
     plain: Mutex<FxHashSet<usize>>,
-    /// What was dropped while the stream was being captured, when a free would have spoilt the graph.
+    /// Allocations waiting to be freed. They stay here during a capture, since a free would spoil the graph.
     unfreed: Mutex<Vec<usize>>,
 }
 
 impl Allocator {
-    /// A pool reserves far more address space than the card has memory, which some machines refuse,
-    /// now or at its first allocation. They get plain memory.
+    /// Falls back to `cuMemAlloc` if there is no pool. A pool reserves far more address space than the card has memory,
+    /// which some machines refuse, either now or at its first allocation.
     pub fn new(stream: &Arc<CudaStream>, wants_pool: bool) -> Self {
         let pool =
             (wants_pool && stream.context().has_async_alloc()).then(|| Pool::new(stream).ok()).flatten();
@@ -51,7 +51,7 @@ impl Allocator {
 
     /// # Safety
     ///
-    /// `address` is a live allocation of this allocator's, which only work that is already queued uses.
+    /// `address` is a live allocation from this allocator, and only work that is already queued uses it.
     pub unsafe fn free(&self, address: usize) {
         self.unfreed.lock().push(address);
         self.free_pending();

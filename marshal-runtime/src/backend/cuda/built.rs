@@ -1,4 +1,4 @@
-//! Checks a module that was built elsewhere. The driver is given no length, so it would read past the end of a cut one.
+//! Checks a prebuilt module. The driver is given no length, so it would read past the end of a truncated one.
 
 use elf::ElfBytes;
 use elf::abi::{SHT_LOOS, SHT_NOBITS};
@@ -36,7 +36,7 @@ fn is_whole_cubin(code: &[u8]) -> bool {
     })
 }
 
-/// After the magic number and a version, the header has its own size and that of the rest.
+/// A fatbin's total size. After the magic number and a version, its header holds its own size and that of the rest.
 fn fatbin_bytes(code: &[u8]) -> Option<u64> {
     let (header, rest) = (code.get(6..)?.first_chunk()?, code.get(8..)?.first_chunk()?);
     u64::from_le_bytes(*rest).checked_add(u16::from_le_bytes(*header).into())

@@ -1,4 +1,4 @@
-//! Stays out of the way of a graph that is being captured.
+//! Keeps marshal's calls from entering or invalidating a CUDA graph that is being captured.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -23,8 +23,8 @@ pub fn refuse_capture(stream: &CudaStream, action: &'static str) -> Result<()> {
     }
 }
 
-/// For work that a graph can hold. The null stream is never captured itself, but it waits for every
-/// blocking stream, and so cannot be used while one of those is.
+/// The check for work that a graph may capture, such as a launch. It fails only for the null stream, which waits for
+/// every blocking stream and so cannot be used while one of those is captured.
 pub fn refuse_implicit_capture(stream: &CudaStream, action: &'static str) -> Result<()> {
     /// `CU_STREAM_LEGACY`, the null stream's other handle.
     const LEGACY: usize = 1;
@@ -35,10 +35,11 @@ pub fn is_captured(stream: &CudaStream) -> bool {
     matches!(refuse_capture(stream, ""), Err(Error::Capturing { .. }))
 }
 
-/// For a call on work that is in no graph. During any capture, CUDA would otherwise forbid it and end the capture.
+/// Runs `call`, which must touch no captured work, in relaxed capture mode. Otherwise CUDA would refuse it during any
+/// capture, and invalidate that capture.
 pub fn beside_any_capture<R>(call: impl FnOnce() -> R) -> R {
     let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-    // SAFETY: this swaps one enum with the thread's.
+    // SAFETY: the call only swaps `mode` with this thread's capture mode.
     let mut swap = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
     let (_, outcome, _) = (swap(), call(), swap());
     outcome
@@ -48,7 +49,7 @@ type Undropped = (Arc<CudaStream>, Box<dyn Send>);
 
 static UNDROPPED: Mutex<Vec<Undropped>> = Mutex::new(Vec::new());
 
-/// A value whose `Drop` uses a stream. During a capture of that, the drop is left to `drop_overdue`.
+/// Wraps a value whose `Drop` uses a stream. If the stream is being captured, the drop is left to `drop_overdue`.
 pub struct OutlivesCapture<T: Send + 'static> {
     value: Option<T>,
     stream: Arc<CudaStream>,
@@ -82,7 +83,7 @@ impl<T: Send> Drop for OutlivesCapture<T> {
     }
 }
 
-/// Drops what has outlived a capture that is now over. It may leave another context current.
+/// Drops the values that were held back by a capture that has since ended. It may leave another context current.
 pub fn drop_overdue() {
     let overdue: Vec<_> = UNDROPPED.lock().extract_if(.., |(stream, _)| !is_captured(stream)).collect();
     drop(overdue);

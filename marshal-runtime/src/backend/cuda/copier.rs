@@ -13,11 +13,11 @@ use crate::error::Result;
 use crate::layout::Span;
 use crate::workers::eagerly;
 
-/// Its methods return how many copies the driver was given.
+/// Starts copies on one stream. Its methods return how many copies the driver was given.
 pub struct Copier {
     stream: Arc<CudaStream>,
-    /// Threads spin for this lock. On the driver's own they would sleep, and take longer to wake
-    /// than a copy takes to start: a read of many small pieces takes 1.8 times as long that way.
+    /// Lets one thread at a time into the driver. Threads spin for this lock; on the driver's they would sleep, and
+    /// waking takes longer than starting a copy. A read of many small pieces takes 1.8 times as long that way.
     turn: Mutex<()>,
     sources: Mutex<Sources>,
 }
@@ -65,7 +65,7 @@ impl Copier {
         }
     }
 
-    /// Queues a copy to or from pinned memory, and then `fence`.
+    /// Queues a copy to or from pinned memory, and records `fence` after it.
     ///
     /// # Safety
     ///

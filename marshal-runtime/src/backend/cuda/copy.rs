@@ -1,4 +1,4 @@
-//! Spans as driver copies.
+//! Turns spans into the driver's 1D and 2D copies.
 
 use std::ptr;
 
@@ -7,10 +7,10 @@ use cudarc::driver::{DriverError, sys};
 use crate::backend::Direction;
 use crate::layout::Span;
 
-/// The limit on every card (`CU_DEVICE_ATTRIBUTE_MAX_PITCH`).
+/// The largest pitch of a 2D copy, on every card (`CU_DEVICE_ATTRIBUTE_MAX_PITCH`).
 const MAX_PITCH: usize = i32::MAX as usize;
 
-/// Queues the copies on `stream`, and returns how many they are.
+/// Queues the copies on `stream`, and returns their number.
 ///
 /// # Safety
 ///

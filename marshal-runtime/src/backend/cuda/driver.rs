@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// The names that cudarc tries, in its order. A toolkit's stub has the first, and a driver often only the second.
 const NAMES: [&str; 2] = ["libcuda.so", "libcuda.so.1"];
 
-/// Fails with [`Error::Unavailable`] only if there is no driver.
+/// The number of GPUs. The error is [`Error::Unavailable`] only if there is no driver.
 pub fn count_cards() -> Result<usize> {
     static IS_PRESENT: LazyLock<bool> = LazyLock::new(library::can_load_the_driver);
     if !*IS_PRESENT {
@@ -45,7 +45,7 @@ fn explain_stub() -> Error {
 }
 
 fn has_a_card_behind_the_stub() -> bool {
-    // SAFETY: that is NVIDIA's library, and the function's signature. A driver that has started is never unloaded.
+    // SAFETY: the library is NVIDIA's, and this is `cuInit`'s signature. The leak keeps a started driver loaded.
     let status = unsafe {
         let library = Library::new(NAMES[1]).ok().map(|library| &*Box::leak(Box::new(library)));
         library
@@ -61,17 +61,17 @@ fn has_a_card_behind_the_stub() -> bool {
     }
 }
 
-/// The library that cudarc uses, where that can be told.
+/// The path of the driver library that cudarc uses, if it can be found.
 pub fn file() -> Option<PathBuf> {
     // SAFETY: cudarc has loaded the same library.
     let library = NAMES.iter().find_map(|name| unsafe { Library::new(*name) }.ok())?;
     library::file_of(&library, "cuInit")
 }
 
-/// The newest CUDA that the driver runs. `count_cards` must have succeeded, here and below.
+/// The newest CUDA that the driver runs. This and `card` need `count_cards` to have succeeded.
 pub fn version() -> Result<Version> {
     let mut number = 0;
-    // SAFETY: it writes one `int`.
+    // SAFETY: the call writes one `int`.
     unsafe { sys::cuDriverGetVersion(&mut number) }
         .result()
         .map_err(failed("asking the driver its version"))?;
@@ -82,7 +82,7 @@ pub fn version() -> Result<Version> {
 pub fn card(ordinal: usize) -> Result<(String, i32)> {
     let ask = || {
         let card = device::get(ordinal as i32)?;
-        // SAFETY: the driver has just given this card.
+        // SAFETY: `card` has just come from the driver.
         let [major, minor] = [
             Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
             Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,

@@ -16,11 +16,12 @@ pub struct CudaLane {
     /// All the buffers, one after another.
     pinned: *mut u8,
     buffer_bytes: usize,
-    /// Each buffer's last copy, and whether that has yet to be waited for.
+    /// For each buffer, the event after its last copy, and whether that has yet to be waited for.
     fences: Vec<(CudaEvent, bool)>,
 }
 
-// SAFETY: the lane owns its memory, which is not tied to a thread.
+// SAFETY: only `pinned` is not `Send`. The lane is that memory's only owner, any thread may use pinned memory, and
+// `drop` makes the context current before freeing it.
 unsafe impl Send for CudaLane {}
 
 impl CudaLane {
@@ -59,8 +60,8 @@ impl Lane for OutlivesCapture<CudaLane> {
     }
 
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
-        // SAFETY: the memory is the lane's and initialised, its last copy is done, and no other can
-        // start while `self` is borrowed.
+        // SAFETY: the lane owns the memory, and `new` zeroed it. The caller has waited for its last copy, and no other
+        // can start while `self` is borrowed.
         unsafe { std::slice::from_raw_parts_mut(self.address(number), self.buffer_bytes) }
     }
 

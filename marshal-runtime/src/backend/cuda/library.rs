@@ -1,4 +1,4 @@
-//! What the driver and NVRTC have in common as libraries.
+//! Finds out how the driver and NVRTC libraries are linked or loaded.
 
 use std::any::TypeId;
 use std::fmt;
@@ -19,14 +19,14 @@ impl fmt::Display for Version {
     }
 }
 
-/// cudarc has this function only when it loads libraries at run time, and then a glob import of its
-/// bindings hides this one. `None` means that they are linked in.
+/// A fallback for cudarc's function of this name, which exists only when cudarc loads libraries at run time. A glob
+/// import of its bindings then shadows this one, so `None` means that the libraries are linked in.
 #[allow(dead_code)]
 unsafe fn is_culib_present() -> Option<bool> {
     None
 }
 
-/// Whether the application has had cudarc link CUDA's libraries.
+/// Whether cudarc was built to link CUDA's libraries, rather than load them at run time.
 pub fn are_linked() -> bool {
     fn is_ours<Answer: 'static>(_: unsafe fn() -> Answer) -> bool {
         TypeId::of::<Answer>() != TypeId::of::<bool>()
@@ -36,7 +36,7 @@ pub fn are_linked() -> bool {
     is_ours(is_culib_present)
 }
 
-/// cudarc panics on the first call into a driver that it cannot load.
+/// Whether the driver can be loaded. Ask first: cudarc panics on a call into a driver that it cannot load.
 pub fn can_load_the_driver() -> bool {
     #[allow(unused_imports)]
     use cudarc::driver::sys::*;

@@ -39,7 +39,7 @@ pub struct Cuda {
     copier: OutlivesCapture<Copier>,
 }
 
-/// The stream of `backend`, if it is a GPU. This is the way out to cudarc, for the calls that lend users its types.
+/// The cudarc stream of `backend`, if it is a GPU, for the calls that hand cudarc's types to users.
 pub fn stream_of(backend: &dyn Backend) -> Option<&Arc<CudaStream>> {
     (backend as &dyn Any).downcast_ref::<Cuda>().map(|cuda| &cuda.stream)
 }
@@ -48,7 +48,7 @@ pub fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
     move |cause| Error::Cuda { action, cause }
 }
 
-/// Whether `stream` is the handle that means another stream on every thread.
+/// Whether `stream` is the per-thread default stream, whose handle means a different stream on each thread.
 pub fn is_per_thread(stream: &CudaStream) -> bool {
     /// `CU_STREAM_PER_THREAD`.
     const PER_THREAD: usize = 2;
@@ -56,7 +56,7 @@ pub fn is_per_thread(stream: &CudaStream) -> bool {
 }
 
 impl Cuda {
-    /// Fails with [`Error::Unavailable`] only if there is no driver or no such card.
+    /// Opens a GPU on its default stream. The error is [`Error::Unavailable`] only for no driver or no such card.
     pub fn open(ordinal: usize) -> Result<Self> {
         let cards = driver::count_cards()?;
         if ordinal >= cards {

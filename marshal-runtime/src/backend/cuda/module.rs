@@ -45,14 +45,14 @@ impl CardModule {
         Ok(Self { loaded })
     }
 
-    /// What `get` finds under the symbol of `lookup`.
+    /// Resolves `lookup` to a symbol and passes it to `get`. `None` if the module has no such symbol.
     fn find<T>(&self, lookup: Lookup, get: impl FnOnce(&str) -> Result<T, DriverError>) -> Result<Option<T>> {
         let context = self.loaded.stream.context();
         let symbol = match lookup {
             Lookup::Unit(unit) => nvrtc::compile_for_card(unit, context.ordinal(), Output::Symbol)?.symbol,
             Lookup::Symbol(symbol) => symbol.to_owned(),
         };
-        // A template may well have no code here, and compute-sanitizer would report asking for it as an error.
+        // An uninstantiated template has no symbol, and compute-sanitizer would report asking for it as an error.
         if matches!(lookup, Lookup::Unit(_))
             && memchr::memmem::find(&self.loaded.code, symbol.as_bytes()).is_none()
         {
@@ -85,7 +85,7 @@ impl Module for CardModule {
 }
 
 struct CardKernel {
-    /// Dropped before `module`, which then does the unloading.
+    /// Declared before `module` so that it is dropped first, and `module` does the unloading.
     function: CudaFunction,
     module: CardModule,
     max_block_threads: u32,
@@ -108,7 +108,7 @@ impl Function for CardKernel {
             if bytes <= function.get_attribute(DYNAMIC_SHARED)? as u32 {
                 return Ok(Ok(()));
             }
-            // All at once, so that two threads that launch it cannot undo each other's setting.
+            // Set to the maximum, so that two threads that launch this kernel cannot undo each other's setting.
             let most = context.attribute(CARD_SHARED)? - function.shared_size_bytes()?;
             if bytes > most as u32 {
                 Ok(Err(most as u32))
@@ -152,13 +152,13 @@ impl Variable for CardVariable {
 
     fn write(&self, backend: &dyn Backend, bytes: &[u8]) -> Result<()> {
         assert_eq!(bytes.len(), self.bytes);
-        // SAFETY: the driver gave this range, the module outlives the copy, and `bytes` are only read.
+        // SAFETY: the driver gave this range, `bytes` has its size and is only read, and the module outlives the copy.
         unsafe { backend.copy(Direction::ToDevice, bytes.as_ptr().cast_mut(), &self.whole()) }.map(drop)
     }
 
     fn read(&self, backend: &dyn Backend) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.bytes];
-        // SAFETY: the driver gave this range, and `bytes` are as many.
+        // SAFETY: the driver gave this range, and `bytes` has its size.
         unsafe { backend.copy(Direction::ToHost, bytes.as_mut_ptr(), &self.whole()) }?;
         Ok(bytes)
     }

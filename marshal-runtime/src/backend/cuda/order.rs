@@ -10,14 +10,14 @@ use super::capture::{beside_any_capture, refuse_capture};
 use super::{failed, is_per_thread, wait};
 use crate::error::{Error, Result};
 
-/// What other streams have yet to do with a value. Its own stream waits for that only when it next
-/// uses the value, so it is free to work on others meanwhile.
+/// Tracks other streams' unfinished work on a value. The value's own stream waits for that work only when it next uses
+/// the value, so it can work on other values meanwhile.
 pub struct StreamOrder {
     own: Arc<CudaStream>,
-    /// The end of each other stream's work, by the address of the stream.
+    /// An event at the end of each other stream's work, keyed by the stream's address.
     ends: Mutex<Vec<(usize, CudaEvent)>>,
-    /// The thread of each use by the per-thread stream that is under way. They are all one thread,
-    /// since every thread's stream has the same address.
+    /// The thread of each current use by the per-thread stream. Only one thread is allowed at a time, since `ends`
+    /// cannot tell their streams apart: they all have the same address.
     per_thread_uses: Mutex<Vec<ThreadId>>,
 }
 
@@ -28,7 +28,7 @@ impl StreamOrder {
         Arc::new(Self { own: own.clone(), ends: Mutex::default(), per_thread_uses: Mutex::default() })
     }
 
-    /// Has the value's own stream wait for the others.
+    /// Makes the value's own stream wait for the other streams' work on it.
     pub fn settle(&self) -> Result<()> {
         let mut ends = self.ends.lock();
         if !ends.is_empty() {
@@ -39,12 +39,12 @@ impl StreamOrder {
         Ok(())
     }
 
-    /// For when the own stream cannot be made to.
+    /// Blocks until the other streams' work is done, for when `settle` has failed.
     pub fn wait_on_the_host(&self) {
         self.ends.lock().drain(..).for_each(|(_, end)| _ = beside_any_capture(|| wait::for_event(&end)));
     }
 
-    /// Has `stream` wait for all work on the value so far.
+    /// Makes `stream` wait for all work on the value so far. The use lasts until the result is dropped.
     pub fn use_on(self: &Arc<Self>, stream: &Arc<CudaStream>) -> Result<StreamUse> {
         if stream.context().cu_ctx() != self.own.context().cu_ctx() {
             return Err(Error::argument(
@@ -72,7 +72,7 @@ impl StreamOrder {
     }
 }
 
-/// A stream's use of a value. Dropping it marks the end of that work.
+/// A stream's use of a value. Dropping it records an event at the end of that work.
 pub struct StreamUse(Option<(Arc<StreamOrder>, Arc<CudaStream>)>);
 
 impl Drop for StreamUse {
@@ -80,7 +80,7 @@ impl Drop for StreamUse {
         let Some((order, stream)) = &self.0 else { return };
         let (mut threads, mut ends) = (order.per_thread_uses.lock(), order.ends.lock());
         if is_per_thread(stream) && threads.pop() != Some(thread::current().id()) {
-            // The guard has moved to a thread from which the work's stream cannot be named.
+            // The guard has moved to a thread that cannot name the first thread's stream, so wait for all streams.
             _ = wait::for_context(stream.context());
             return;
         }
@@ -92,7 +92,7 @@ impl Drop for StreamUse {
             }
             Err(error) => {
                 _ = wait::for_stream(stream);
-                // It may be one that cudarc had kept for the user's next call.
+                // The error may be an earlier one that cudarc was keeping for the user's next call, so put it back.
                 stream.context().record_err::<()>(Err(error));
             }
         }

@@ -6,7 +6,7 @@ use cudarc::driver::{DriverError, sys};
 
 use super::{Cuda, wait};
 
-/// Without peer access the driver takes the bytes through the host, so the copy works either way.
+/// Copies from `source` to `device`, and waits. Without peer access, the driver stages the bytes through the host.
 ///
 /// # Safety
 ///

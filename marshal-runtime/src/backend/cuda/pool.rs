@@ -20,14 +20,14 @@ static IDLE: Mutex<Vec<(usize, Handle)>> = Mutex::new(Vec::new());
 #[derive(Clone, Copy)]
 struct Handle(sys::CUmemoryPool);
 
-// SAFETY: the handle only names a driver object, and the driver's calls are thread-safe.
+// SAFETY: the handle only names a driver object, which belongs to no thread and is never destroyed.
 unsafe impl Send for Handle {}
-// SAFETY: as above.
+// SAFETY: a shared `Handle` can only be copied and passed to the driver, whose pool calls are thread-safe.
 unsafe impl Sync for Handle {}
 
 pub struct Pool {
     handle: Handle,
-    /// Where its memory is allocated and freed.
+    /// The stream that the pool's allocations and frees are ordered on.
     stream: Arc<CudaStream>,
 }
 
@@ -56,7 +56,7 @@ impl Pool {
 
 fn location_of(ordinal: usize) -> sys::CUmemLocation {
     let words = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32, ordinal as i32];
-    // SAFETY: it is these two `int`s. The bindings name the second differently from one CUDA version to the next.
+    // SAFETY: `CUmemLocation` is these two `int`s. Its second field's name varies with the bindings' CUDA version.
     unsafe { std::mem::transmute::<[i32; 2], sys::CUmemLocation>(words) }
 }
 
@@ -79,7 +79,7 @@ fn create(context: &CudaContext) -> Result<Handle, DriverError> {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // SAFETY: the pool is live. It can give back only what has been freed, hence the wait.
+        // SAFETY: the pool is live. Trimming releases only memory whose free has run, hence the wait.
         let emptied =
             wait::for_stream(&self.stream).and_then(|()| unsafe { mem_pool::trim_to(self.handle.0, 0) });
         IDLE.lock().extend(emptied.is_ok().then_some((self.stream.context().ordinal(), self.handle)));

@@ -1,7 +1,7 @@
 //! Keeps the bytes of small uploads until the card has them.
 //!
-//! Only a synchronous copy promises to have read ordinary memory when it returns. Where the card can
-//! reach that memory itself, as on Grace, an asynchronous one may read it later.
+//! Only a synchronous copy promises to have read pageable memory when it returns. Where the card can reach that memory
+//! itself, as on Grace, an asynchronous one may read it later.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,14 +11,14 @@ use cudarc::driver::{CudaEvent, CudaStream, DriverError};
 use super::capture::beside_any_capture;
 use super::wait;
 
-/// Many uploads share a chunk, and so the cost of one event.
+/// The size of a chunk. Many uploads share one, and so share the cost of its event.
 pub const CHUNK_BYTES: usize = 128 << 10;
 
 pub struct Sources {
     stream: Arc<CudaStream>,
-    /// It never grows past its capacity, so its bytes stay where they are.
+    /// The chunk being filled. It never grows past its capacity, so its bytes never move.
     chunk: Vec<u8>,
-    /// Earlier chunks, each with the end of its last copy.
+    /// Earlier chunks, each with an event after its last copy.
     full: VecDeque<(CudaEvent, Vec<u8>)>,
 }
 
@@ -27,7 +27,8 @@ impl Sources {
         Self { stream: stream.clone(), chunk: Vec::new(), full: VecDeque::new() }
     }
 
-    /// A copy of up to [`CHUNK_BYTES`], which outlives whatever is queued on the stream before the next call.
+    /// Copies `bytes`, at most [`CHUNK_BYTES`], to memory that outlives whatever is queued on the stream before the
+    /// next call.
     pub fn keep(&mut self, bytes: &[u8]) -> Result<*const u8, DriverError> {
         assert!(bytes.len() <= CHUNK_BYTES);
         if self.chunk.capacity() - self.chunk.len() < bytes.len() {

@@ -1,17 +1,17 @@
-//! Waits that do wait.
+//! Waits that cannot be skipped because of an earlier error.
 //!
 //! cudarc keeps the error of a failed `Drop`, and its next call on that context returns the error
 //! without doing anything. These go to the driver directly, and leave such an error where it is.
 
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result, sys};
 
-/// Makes `context` this thread's.
+/// Makes `context` current on this thread.
 pub fn bind(context: &CudaContext) -> Result<(), DriverError> {
     // SAFETY: the context is live.
     unsafe { result::ctx::set_current(context.cu_ctx()) }
 }
 
-/// Returns once all work in `context` is over, done or killed.
+/// Returns once all work in `context` has finished or been killed.
 pub fn for_context(context: &CudaContext) -> Result<(), DriverError> {
     bind(context).and_then(|()| result::ctx::synchronize())
 }
@@ -28,13 +28,13 @@ pub fn for_event(event: &CudaEvent) -> Result<(), DriverError> {
     surely(event.context(), || unsafe { result::event::synchronize(event.cu_event()) })
 }
 
-/// A wait that fails may not have waited. One for the whole context fails only if that is dead, and
-/// then nothing runs in it any more.
+/// Runs `wait`. A failed wait may not have waited, so the whole context is then synchronised. That fails only if the
+/// context is dead, and then nothing runs in it any more.
 fn surely(context: &CudaContext, wait: impl FnOnce() -> Result<(), DriverError>) -> Result<(), DriverError> {
     bind(context).and_then(|()| wait()).inspect_err(|_| _ = for_context(context))
 }
 
-/// Has later work on `stream` wait for `event`.
+/// Makes later work on `stream` wait for `event`.
 pub fn on_stream(stream: &CudaStream, event: &CudaEvent) -> Result<(), DriverError> {
     bind(stream.context())?;
     let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;

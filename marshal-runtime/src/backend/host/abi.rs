@@ -1,4 +1,4 @@
-//! The types that cross between Rust and a kernel's library. prelude/launch.hpp has the same.
+//! The types that cross between Rust and a kernel's library. They must match prelude/launch.hpp.
 
 use std::ffi::c_void;
 
@@ -8,19 +8,19 @@ pub type Dimensions = [u32; 3];
 pub const DYNAMIC_SHARED_BYTES: u32 = 227 << 10;
 pub const WARP: usize = 32;
 
-/// Whom a thread waits for.
+/// Which threads a waiting thread waits for.
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq, Default)]
 #[allow(dead_code, reason = "kernels make them")]
 pub enum Scope {
-    /// Its part of the block, of `group` threads.
+    /// Its whole block, or its tile of the block, which has `group` threads.
     #[default]
     Block,
     /// The lanes in the mask `group`.
     Warp,
-    /// Any lanes that come to the line `group`.
+    /// Whichever lanes reach the `__activemask` on source line `group`.
     Active,
-    /// Nobody: it ends the launch.
+    /// None: the thread has trapped, which ends the launch.
     Trap,
 }
 
@@ -36,15 +36,15 @@ pub struct Meeting {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Outcome {
-    /// The lanes that met.
+    /// The mask of the lanes that took part.
     pub members: u32,
-    /// The lanes whose value was not zero; at a block's barrier, how many threads' was not.
+    /// The mask of the lanes whose value was not zero; at a block's barrier, the number of such threads.
     pub votes: u32,
     /// The value of each lane of the warp.
     pub values: *const u64,
 }
 
-/// Calls a kernel with the arguments behind some pointers.
+/// A C++ function that calls a kernel, given a pointer to each argument.
 pub type Call = *const c_void;
 
 #[repr(C)]
@@ -67,7 +67,7 @@ pub struct Threads {
 
 pub type RunThreads = unsafe extern "C" fn(&Launch, &Threads);
 
-/// The variable that has a library's [`EntryPoint`].
+/// The symbol of a library's [`EntryPoint`].
 pub const ENTRY: &str = "marshal_entry";
 
 #[repr(C)]

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use super::abi::{Meeting, Outcome, Scope, WARP};
 
-/// How often a warp's threads take turns before the next warp's do, for which they may be spinning.
+/// The most turns that a warp gets before the next warp runs, since its threads may be spinning on that one.
 const ROUNDS: usize = 64;
 
 /// Why a block has not finished.
@@ -14,23 +14,23 @@ pub enum Stop {
     Deadlock(String),
 }
 
-/// Sets of lanes are masks.
+/// The state of one warp. Each set of lanes is a bit mask.
 #[derive(Clone)]
 struct Warp {
-    /// Those that have not left the kernel. One that has counts as arrived at any barrier.
+    /// The lanes that have not returned from the kernel. One that has counts as arrived at any barrier.
     live: u32,
     ready: u32,
-    /// Those that wait, by their `Scope`.
+    /// The waiting lanes, indexed by `Scope`.
     waiting: [u32; 3],
     meetings: [Meeting; WARP],
-    /// For each ready lane, the members and votes of the meeting that it leaves.
+    /// For each ready lane, the `members` and `votes` of the [`Outcome`] that it resumes with.
     outcomes: [(u32, u32); WARP],
 }
 
 pub struct Block {
     threads: usize,
     warps: Vec<Warp>,
-    /// What each thread brought to the last meeting that it has left. Kernels read it.
+    /// Each thread's operand in its last finished warp operation. Kernels read it through `Outcome::values`.
     values: Vec<Cell<u64>>,
 }
 
@@ -51,7 +51,7 @@ impl Warp {
         lanes(members).for_each(|lane| self.outcomes[lane] = (members, votes));
     }
 
-    /// Ends each warp operation that all of its mask has come to.
+    /// Finishes each warp operation that every live lane of its mask has reached.
     fn finish_operations(&mut self, values: &[Cell<u64>]) {
         let mut left = self.waiting[Scope::Warp as usize];
         while let Some(lane) = lanes(left).next() {
@@ -65,7 +65,7 @@ impl Warp {
         }
     }
 
-    /// Tells the lanes at the earliest `__activemask` who they are. They may yet join those at a later one.
+    /// Releases only the lanes at the earliest `__activemask`, since they may yet join those at a later one.
     fn finish_first_active_mask(&mut self) {
         let asking = self.waiting[Scope::Active as usize];
         if let Some(line) = lanes(asking).map(|lane| self.meetings[lane].group).min() {
@@ -87,7 +87,7 @@ impl Block {
         Self { threads, values: vec![Cell::new(0); warps.len() * WARP], warps }
     }
 
-    /// Runs one block to its end. `resume` starts or continues a thread, until it meets others or leaves the kernel.
+    /// Runs one block to its end. `resume` starts or continues a thread, until it waits (`Some`) or returns (`None`).
     pub fn run(&mut self, mut resume: impl FnMut(usize, Outcome) -> Option<Meeting>) -> Result<(), Stop> {
         for (index, warp) in self.warps.iter_mut().enumerate() {
             warp.live = u32::MAX >> WARP.saturating_sub(self.threads - index * WARP);
@@ -130,7 +130,7 @@ impl Block {
         Ok(())
     }
 
-    /// Ends each barrier that all of its warps have come to.
+    /// Releases each barrier that all of its warps have reached.
     fn finish_barriers(&mut self) {
         let at_barrier = |warp: &Warp| warp.waiting[Scope::Block as usize];
         for index in 0..self.warps.len() {
@@ -152,7 +152,7 @@ impl Block {
         }
     }
 
-    /// Two threads that wait for different things, if any are left.
+    /// Describes two threads that wait for different things, or `None` if every thread has returned.
     fn deadlock(&self) -> Option<String> {
         let threads = self.warps.iter().enumerate().flat_map(|(index, warp)| {
             lanes(warp.live).map(move |lane| (index * WARP + lane, warp.meetings[lane]))

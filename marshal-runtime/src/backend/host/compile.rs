@@ -21,10 +21,11 @@ const PRELUDE_NAME: &str = "marshal_host.hpp";
 const SOURCES: &str = "source";
 const HEADERS: &str = "include";
 
-/// nvcc allows narrowing and `register`. A large frame must touch each page, or it could step over its stack's guard.
+/// Options for code generation. nvcc allows narrowing and `register`, so these do too. A large stack frame must touch
+/// each page, or it could step over the guard page.
 const FOR_CODE: &str = "-shared -fno-strict-aliasing -fvisibility=hidden -fno-threadsafe-statics -ffunction-sections \
     -fdata-sections -fstack-clash-protection --param=stack-clash-protection-guard-size=12 -Wno-narrowing -Wno-register";
-/// As on a GPU, a function that is declared but never defined is an error now.
+/// Makes a function that is declared but never defined a link error, as it is on a GPU.
 const FOR_LINKING: &str = if cfg!(target_os = "linux") { "-Wl,-z,defs" } else { "" };
 const DROP_UNUSED: &str = if cfg!(target_vendor = "apple") { "-Wl,-dead_strip" } else { "-Wl,--gc-sections" };
 /// The environment variables that change what g++ or clang makes.
@@ -36,7 +37,7 @@ pub fn compiler() -> String {
     env::var("CXX").ok().filter(|cxx| !cxx.trim().is_empty()).unwrap_or("c++".to_owned())
 }
 
-/// The shared library.
+/// The bytes of the shared library for `unit`, cached or newly built.
 pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
     let compiler = &compiler();
     let programs = compiler.split_whitespace().filter_map(on_path).map(|file| Stamp::of(&file));
@@ -46,7 +47,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
         .code)
 }
 
-/// One that no other user can read, or slip a library into.
+/// A temporary folder that no other user can read, or put a library into.
 pub fn private_folder() -> Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
@@ -54,7 +55,7 @@ pub fn private_folder() -> Result<TempDir> {
     builder.prefix("marshal-").tempdir().map_err(Error::system("making a folder to compile in"))
 }
 
-/// Runs `compiler`, whose arguments `add` completes.
+/// Runs `compiler` with the arguments that `add` appends.
 pub fn run(compiler: &str, add: impl FnOnce(&mut Command) -> &mut Command) -> Result<Output> {
     // Split as make does, so that `ccache g++` works. No shell sees it.
     let mut words = compiler.split_whitespace();
@@ -74,7 +75,7 @@ struct Build<'a> {
     dir: &'a Path,
 }
 
-/// An option with a folder, as one word, so that no name is taken for an option or a file of them.
+/// Joins an option and a folder into one argument, so that the folder is never taken for an option or an `@file`.
 fn with_folder(option: &str, folder: &Path) -> OsString {
     [OsStr::new(option), folder.as_os_str()].join(OsStr::new(""))
 }
@@ -85,7 +86,7 @@ impl Build<'_> {
         write(&path, text.as_ref()).map_err(Error::system("writing a kernel's source")).map(|()| path)
     }
 
-    /// What the compiler prints. Preprocessing needs the options for code too, since they define macros.
+    /// Runs the compiler and returns its stdout. Preprocessing gets `-O2` and `-fPIC` too, since they define macros.
     fn step(&self, add: impl FnOnce(&mut Command) -> &mut Command) -> Result<Vec<u8>> {
         let output = run(self.compiler, |command| add(command.args(["-std=c++17", "-O2", "-fPIC", "-w"])))?;
         let log = String::from_utf8_lossy(&output.stderr)
@@ -107,8 +108,8 @@ impl Build<'_> {
 
         let prelude = Path::new(HEADERS).join(PRELUDE_NAME);
         self.write(&prelude, [PRELUDE, &standard::implicit_names(included)].concat())?;
-        // A `math.h` of the user's, such as an empty one for NVRTC, must not stand in for the system's
-        // here. So the prelude's includes are resolved before any file of theirs is in reach.
+        // A user's `math.h`, such as an empty one for NVRTC, must not replace the system's in the prelude. So the
+        // prelude's includes are resolved before the user's folders are on the include path.
         if files.len() > 2 || !include_dirs.is_empty() {
             let resolved =
                 self.step(|command| command.args(&options).arg("-dD").arg(self.dir.join(&prelude)))?;
@@ -139,7 +140,7 @@ impl Build<'_> {
         let preprocessed = Preprocessed::new(&text);
         let source = self.write("marshal.ii", preprocessed.for_the_host(&self.unit.wanted)?)?;
         let library = self.dir.join(libloading::library_filename("marshal_kernel"));
-        // A module's variables are for Rust too, so the linker must keep those that no kernel uses.
+        // Rust can access a module's variables, so the linker must keep those that no kernel uses.
         let drops_unused = !matches!(self.unit.wanted, Wanted::Module);
         self.step(|command| {
             command

@@ -1,4 +1,4 @@
-//! Runs a launch's threads on stacks of their own, so that they can wait for each other and can be given up.
+//! Runs a launch's threads as fibers, so that they can wait for each other and be abandoned after a trap.
 
 use std::cell::Cell;
 use std::ptr;
@@ -12,15 +12,15 @@ use super::block::{Block, Stop};
 use super::overflow::Watch;
 use crate::error::{Error, Result};
 
-/// Stacks that earlier launches have left. Only the pages that were touched cost memory.
+/// Stacks kept from earlier launches for reuse. Only the pages that were touched cost memory.
 struct Pool {
     stack_bytes: usize,
-    /// Each stack is two of the 65,530 mappings that Linux allows a process.
+    /// Limits the pool, since each stack takes two of the 65,530 mappings that Linux allows a process.
     most_kept: usize,
     stacks: Mutex<Vec<DefaultStack>>,
 }
 
-/// Twice the local memory that a GPU's thread can have.
+/// A stack for each thread of a block, with twice the local memory that a GPU's thread can have.
 static FOR_THREADS: Pool = Pool { stack_bytes: 1 << 20, most_kept: 4096, stacks: Mutex::new(Vec::new()) };
 /// A kernel that does not synchronise needs only one stack, which can then be a deep one.
 static FOR_GRIDS: Pool = Pool { stack_bytes: 64 << 20, most_kept: 16, stacks: Mutex::new(Vec::new()) };
@@ -30,10 +30,10 @@ const UNSEEN: &str = "it waits only in a function that it calls through a pointe
 
 thread_local!(static RUNNING: Cell<*const Yielder<Outcome, Meeting>> = const { Cell::new(ptr::null()) });
 
-/// What a kernel calls to wait. Only a kernel that [`Fibers`] is running may call it.
+/// Suspends the calling kernel thread at a barrier or warp operation. Only a kernel that [`Fibers`] runs may call it.
 pub extern "C" fn meet(meeting: &Meeting) -> Outcome {
     let own = RUNNING.get();
-    // SAFETY: each fiber sets this to its own yielder when it starts, and again here when it goes on.
+    // SAFETY: `RUNNING` is this fiber's yielder: each fiber sets it when it starts, and below when it is resumed.
     let outcome = unsafe { &*own }.suspend(*meeting);
     RUNNING.set(own);
     outcome
@@ -52,7 +52,7 @@ pub struct Fibers<'a> {
     launch: &'a Launch,
     pool: &'static Pool,
     idle: Vec<DefaultStack>,
-    /// By the thread's rank in its block.
+    /// Each thread's fiber until it returns, indexed by the thread's rank in its block.
     started: Vec<Option<Fiber>>,
     watch: Watch<'a>,
 }
@@ -110,7 +110,7 @@ impl<'a> Fibers<'a> {
         while let Some(meeting) = self.resume(0, nothing, |_| Threads { blocks, threads }) {
             match meeting {
                 Meeting { scope: Scope::Trap, .. } => return Err(Error::Trap { kernel: kernel.to_owned() }),
-                // It only offers others a turn.
+                // An empty mask only yields to other threads, so there is nothing to wait for.
                 Meeting { scope: Scope::Warp, group: 0, .. } => {}
                 _ => return Err(Error::Deadlock { kernel: kernel.to_owned(), reason: UNSEEN.to_owned() }),
             }
@@ -145,7 +145,7 @@ impl<'a> Fibers<'a> {
             let (run, launch, threads, limit) = (self.run, self.launch, work_of(rank), stack.limit().get());
             let thread = move |yielder: &Yielder<_, _>, _| {
                 RUNNING.set(yielder);
-                // SAFETY: the caller of `launch` vouches for it.
+                // SAFETY: the caller of `Fibers::launch` promises that this call is sound.
                 unsafe { run(launch, &threads) }
             };
             // SAFETY: `drop` ends every fiber, while `launch` is still borrowed.
@@ -163,7 +163,7 @@ impl<'a> Fibers<'a> {
 impl Drop for Fibers<'_> {
     fn drop(&mut self) {
         for Fiber { mut coroutine, .. } in self.started.drain(..).flatten() {
-            // SAFETY: its Rust frames own nothing. As on a GPU, the kernel's destructors do not run.
+            // SAFETY: the fiber's Rust frames own nothing. As on a GPU, the kernel's destructors do not run.
             unsafe { coroutine.force_reset() };
             self.idle.push(coroutine.into_stack());
         }

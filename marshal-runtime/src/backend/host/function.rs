@@ -16,9 +16,9 @@ use crate::error::Result;
 pub struct HostKernel {
     name: String,
     queue: Arc<Mutex<()>>,
-    /// Has this kernel alone, and the code that passes it its arguments.
+    /// A library with only this kernel, and the code that passes it its arguments.
     pub library: Library,
-    /// The module whose copy of the kernel runs in place of that one.
+    /// For a module's kernel, the module and its copy of the kernel. That copy runs, to share the module's variables.
     pub in_module: Option<(Arc<Library>, Definition)>,
     synchronises: bool,
 }

@@ -1,7 +1,7 @@
 //! Takes what only a GPU can run out of a preprocessed source, so that the rest compiles.
 //!
-//! A call of `marshal_needs_a_gpu` stands in its place, whose marker stays in the library only if the kernel can
-//! reach it. A declaration that cannot be kept goes whole, and its names are then GPU-only too.
+//! Each use becomes a call of `marshal_needs_a_gpu`, whose marker stays in the library only if the kernel can reach it.
+//! A declaration that cannot be kept is removed whole, and the names that it declares become GPU-only too.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -11,7 +11,7 @@ use crate::cxx::declarations::{Declaration, Kind, declarations};
 use crate::cxx::tokens::{self, Edits, Token, closing, text_at};
 use crate::error::Error;
 
-/// The name of its marker in prelude/launch.hpp, and that marker's text.
+/// A GPU-only feature: the name of its marker in prelude/launch.hpp, and that marker's text.
 #[derive(Clone, Copy, PartialEq)]
 struct Feature(&'static str, &'static str);
 
@@ -28,7 +28,7 @@ impl Feature {
         format!("marshal_needs_a_gpu(marshal_needs_{})", self.0)
     }
 
-    /// What a `using namespace` of it lets a source name alone.
+    /// The feature's names that a source can use unqualified after `using namespace`.
     fn members(self) -> impl Iterator<Item = &'static str> {
         let names = match self {
             CUB => "BlockLoad BlockRadixSort BlockReduce BlockScan BlockStore WarpReduce WarpScan",
@@ -38,7 +38,7 @@ impl Feature {
         names.split_whitespace()
     }
 
-    /// The one that token `at` starts to use, by CUDA's names.
+    /// The feature whose use starts at token `at`, judging by CUDA's names.
     fn named_at(code: &[Token], at: usize) -> Option<Self> {
         let [before, word, next, second] =
             [at.wrapping_sub(1), at, at + 1, at + 2].map(|at| text_at(code, at));
@@ -66,7 +66,7 @@ pub fn refusal(wanted: &Wanted, feature: &str) -> Error {
     Error::NeedsGpu { what: format!("{wanted} uses {feature}, so it") }
 }
 
-/// Whether the strings that `operands` start with are PTX. A source can have the host's assembly too.
+/// Whether the string literals at the start of an `asm` statement's `operands` are PTX rather than host assembly.
 fn is_ptx(operands: &[Token]) -> bool {
     let strings = operands.iter().take_while(|token| token.kind == tokens::Kind::Literal);
     let text = String::from_iter(strings.map(|string| string.text.trim_matches('"')));
@@ -81,13 +81,13 @@ fn is_ptx(operands: &[Token]) -> bool {
 
 pub struct Remover<'t, 'a> {
     code: &'t [Token<'a>],
-    /// What the source declares itself, whatever CUDA means by those names.
+    /// The names that the source declares itself, which therefore do not mean CUDA's features.
     own: HashSet<&'a str>,
     removed: HashMap<&'a str, Feature>,
 }
 
 impl<'t, 'a> Remover<'t, 'a> {
-    /// Fails if what is `wanted` is one of the declarations that go.
+    /// Adds the removals to `edits`. Fails if the `wanted` kernel or variable is itself removed.
     pub fn run(
         code: &'t [Token<'a>],
         declared: &[Declaration<'a>],
@@ -133,7 +133,7 @@ impl<'t, 'a> Remover<'t, 'a> {
         let members = Self::members(self.code, declaration);
         let head = declaration.tokens.start
             ..declaration.body.as_ref().map_or(declaration.tokens.end, |body| body.start);
-        // A function's callers need its body if that gives its type or its value.
+        // The body of an `auto` or `constexpr` function cannot be replaced, since callers need its type or value.
         let needs_its_body =
             self.code[head.clone()].iter().any(|token| matches!(token.text, "auto" | "constexpr"));
         let is_data = |member: &&Declaration| member.kind != Kind::Function;

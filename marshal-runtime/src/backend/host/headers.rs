@@ -6,7 +6,7 @@ use crate::backend::cuda::nvrtc;
 use crate::cxx::included::Included;
 use crate::cxx::standard::RUNTIME_HEADERS;
 
-/// What NVRTC has built in. Its first macro is `MARSHAL_HOST_DEVICE`.
+/// The host's versions of what NVRTC has built in. compile.rs relies on `MARSHAL_HOST_DEVICE` being the first macro.
 pub const PRELUDE: &str = concat!(
     include_str!("prelude/language.hpp"),
     include_str!("prelude/launch.hpp"),
@@ -31,7 +31,7 @@ pub const OWN: [(&str, &str); 8] = files!(
     "math_constants.h"
 );
 
-/// How the names of headers start whose contents only a GPU can run.
+/// The prefixes of the headers whose contents only a GPU can run.
 const GPU_ONLY: [&str; 8] = [
     "cuda/barrier",
     "cuda/pipeline",

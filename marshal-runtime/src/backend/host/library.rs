@@ -1,6 +1,6 @@
 //! A compiled library, which is loaded into this process at its first launch.
 //!
-//! Loading runs the source's initialisers, so no safe call may do it. Until then its variables are kept here.
+//! Loading runs the source's initialisers, so no safe call may do it. Until then, writes to variables are buffered.
 
 use std::collections::HashMap;
 use std::{fs, ptr};
@@ -18,7 +18,7 @@ pub struct Library {
 }
 
 enum State {
-    /// What has been written to each variable, by its offset.
+    /// Not loaded yet. Holds the bytes written to each variable, by the variable's offset.
     Waiting(HashMap<usize, Vec<u8>>),
     Loaded {
         entry: usize,
@@ -43,7 +43,7 @@ impl Library {
         Ok(other.names_behind("marshal_subject").into_iter().find_map(|name| own.definition(name)))
     }
 
-    /// The address of `marshal_entry`.
+    /// Loads the library if need be, and returns the address of `marshal_entry`.
     ///
     /// # Safety
     ///
@@ -54,7 +54,7 @@ impl Library {
             State::Loaded { entry, .. } => return Ok(*entry),
             State::Waiting(written) => written,
         };
-        // Each gets a copy of its own, and so its own variables, as a module on a GPU does.
+        // Loading from a new file gives each library its own variables, as each module on a GPU has.
         let dir = compile::private_folder()?;
         let path = dir.path().join(libloading::library_filename("marshal_kernel"));
         fs::write(&path, &self.code).map_err(Error::system("writing a compiled kernel"))?;
@@ -68,7 +68,7 @@ impl Library {
             (library.get::<*mut u8>(ENTRY).map_err(failure)?.expose_provenance(), library)
         };
         for (&offset, bytes) in written {
-            // SAFETY: `write` has checked these against a variable of this library.
+            // SAFETY: `write` checked that `offset` and `bytes` fit a writable variable of this library.
             unsafe { at(entry, offset).copy_from(bytes.as_ptr(), bytes.len()) };
         }
         *state = State::Loaded { entry, _library: library };
@@ -98,7 +98,7 @@ impl Library {
         assert!(variable.is_writable && variable.bytes == bytes.len());
         match &mut *self.state.lock() {
             State::Waiting(written) => drop(written.insert(variable.offset, bytes.to_vec())),
-            // SAFETY: the library's symbols say that so many bytes there can be written.
+            // SAFETY: the symbol table gives the variable this size, in a writable section, and no kernel is running.
             State::Loaded { entry, .. } => unsafe {
                 at(*entry, variable.offset).copy_from(bytes.as_ptr(), bytes.len())
             },
@@ -122,7 +122,7 @@ impl Library {
                 variable.in_file.clone().map_or(vec![0; variable.bytes], |range| self.code[range].to_vec())
             }
             State::Loaded { entry, .. } => {
-                // SAFETY: the library's symbols say that it has so many bytes there.
+                // SAFETY: the symbol table gives the variable this size, and no kernel is running.
                 unsafe { std::slice::from_raw_parts(at(*entry, variable.offset), variable.bytes) }.to_vec()
             }
         })

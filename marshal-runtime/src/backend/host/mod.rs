@@ -26,7 +26,7 @@ use crate::layout::Span;
 use function::HostKernel;
 use module::HostModule;
 
-/// Everything happens at once, under one lock, which is all the queue there is.
+/// The host backend. Every call is synchronous, so a lock around copies and launches is all the queue it needs.
 #[derive(Clone, Default)]
 pub struct Host {
     queue: Arc<Mutex<()>>,

@@ -1,6 +1,6 @@
-//! Says which kernel has overflowed its stack, and aborts, as Rust does for a thread.
+//! Reports which kernel has overflowed its stack, and aborts, as Rust does for a thread.
 //!
-//! Rust's handler knows only its threads' own guard pages on Unix. On Windows it reports any overflow.
+//! On Unix, Rust's handler knows only the guard pages of its own threads. On Windows it reports any overflow.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -56,12 +56,12 @@ mod signals {
     use super::{LIMIT, RUNNING};
 
     const SIGNAL: c_int = if cfg!(target_vendor = "apple") { libc::SIGBUS } else { libc::SIGSEGV };
-    /// The largest page, and room enough for a handler.
+    /// The size of the largest guard page, and of the handler's stack.
     const BYTES: usize = 64 << 10;
 
     static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
-    /// What the handler runs on, in a thread that Rust did not start and that has no such stack.
+    /// The handler's stack, for a thread that has no alternate signal stack because Rust did not start it.
     pub struct SignalStack(Vec<u8>);
 
     fn set_signal_stack(memory: &mut Vec<u8>, flags: c_int) {
@@ -83,7 +83,7 @@ mod signals {
             libc::sigaction(SIGNAL, &ours, ptr::null_mut());
         });
         let mut current = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: 0, ss_size: 0 };
-        // SAFETY: it only fills `current`.
+        // SAFETY: with a null first argument, the call only fills `current`.
         unsafe { libc::sigaltstack(ptr::null(), &mut current) };
         let mut memory = Vec::new();
         if current.ss_flags & libc::SS_DISABLE != 0 {
@@ -101,7 +101,7 @@ mod signals {
         }
     }
 
-    /// It allocates nothing and takes no lock.
+    /// The signal handler. To be async-signal-safe, it allocates nothing and takes no lock.
     unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
         // SAFETY: the system passes a valid `info`, and a `Watch` keeps its kernel's name alive. An earlier handler has
         // the signature that its flags say.
@@ -119,7 +119,7 @@ mod signals {
             }
             let previous = PREVIOUS.get().expect("it is set before the handler is");
             match previous.sa_sigaction {
-                // The signal is held back until this returns, and then does what it would have done.
+                // The raised signal is blocked until this handler returns, and then has its earlier effect.
                 libc::SIG_DFL | libc::SIG_IGN => {
                     _ = (libc::sigaction(signal, previous, ptr::null_mut()), libc::raise(signal))
                 }

@@ -13,7 +13,7 @@ use crate::error::Result;
 
 const USED: &str = "__attribute__((__used__)) ";
 
-/// The preprocessor's output, by whose it is.
+/// The preprocessor's output, split into the user's tokens and the system's.
 #[derive(Default)]
 pub struct Preprocessed<'a> {
     text: &'a str,
@@ -22,15 +22,15 @@ pub struct Preprocessed<'a> {
     /// The system's headers and marshal's stand-ins for CUDA's.
     system: Vec<Token<'a>>,
     user_pragmas: Vec<Token<'a>>,
-    /// All that the preprocessor has read, wherever it found them.
+    /// Every file that the preprocessor has read.
     pub files: BTreeSet<PathBuf>,
 }
 
 impl<'a> Preprocessed<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut this = Self { text, ..Self::default() };
-        // For each file that has been entered, whether it is the system's. A system's macro in a user's file has the
-        // flag 3 as well, so only the flags of entering, 1, and of returning, 2, tell whose the text is.
+        // For each open file, whether it is a system header. A system macro in a user's file has the line marker's flag
+        // 3 too, so only the markers that enter a file (flag 1) or return to one (flag 2) count.
         let mut entered = Vec::new();
         for token in tokens(text) {
             let is_system = entered.last() == Some(&true);
@@ -62,17 +62,18 @@ impl<'a> Preprocessed<'a> {
         if !matches!(wanted, Wanted::Kernel(_)) {
             keep_variables(code, &declared, &mut edits);
         }
-        // clang takes these as its own, but is stricter about them.
+        // clang knows `#pragma unroll` too, but is stricter about it than nvcc.
         let unrolls = self.user_pragmas.iter().filter(|pragma| text_at(&pragma.parts(), 1) == "unroll");
         unrolls.for_each(|pragma| edits.replace(pragma, ""));
         Ok(edits.apply(self.text))
     }
 
-    /// Gives another name to what the system declares under one of the user's, such as `gamma` or `random`.
+    /// Renames the system's declarations that clash with the user's names, such as `gamma` or `random`.
     fn rename_clashes(&self, declared: &[Declaration], edits: &mut Edits) {
         let is_new = |one: &&Declaration| one.is_global && one.kind != Kind::Other;
         let system = declarations(&self.system, 0..self.system.len());
-        // The user's overloads of what a kernel can call stand beside those. Of the functions with bodies, only libc's are `extern`.
+        // A function that kernels can call keeps its name, so that the user's is an overload. The system's functions
+        // with bodies count as callable, except libc's, which are the only `extern` ones.
         let mut callable = standard::device_functions();
         let defined =
             system.iter().filter(|one| one.kind == Kind::Function && one.body.is_some() && one.is_global);
@@ -82,7 +83,7 @@ impl<'a> Preprocessed<'a> {
                 .flat_map(|one| &one.names),
         );
         let taken = system.iter().filter(is_new).flat_map(|one| &one.names);
-        // The prelude declares what marshal's part of the source defines.
+        // Names that start with `marshal` are no clash: the prelude declares them, and generated code defines them.
         let taken: HashSet<_> = taken.filter(|name| !name.starts_with("marshal")).collect();
         let clashes = declared.iter().filter(is_new).flat_map(|one| {
             one.names.iter().filter(|name| {
@@ -101,7 +102,7 @@ impl<'a> Preprocessed<'a> {
     }
 }
 
-/// The start of the declaration that has the token `at`, up to its name's parameters, bounds or value.
+/// The head of the declaration around token `at`: from its start up to its parameters, array bounds or initialiser.
 fn head_around(code: &[Token], at: usize) -> Range<usize> {
     let start =
         (0..at).rfind(|&index| matches!(code[index].text, ";" | "{" | "}" | ":")).map_or(0, |end| end + 1);
@@ -122,7 +123,7 @@ fn rewrite_keywords(code: &[Token], is_module: bool, edits: &mut Edits) {
         let head_has = |words: &[&str]| head().any(|other| other != at && words.contains(&code[other].text));
         match token.text {
             "__global__" if is_module && !is_instantiation(code, head().start) => edits.replace(token, USED),
-            // An inline function is compiled only if it is used, which recycler the source's other kernels.
+            // An inline function is compiled only if it is used, so the source's other kernels are skipped.
             "__global__" if !is_instantiation(code, head().start) && !head_has(&["inline", "__inline__"]) => {
                 edits.replace(token, "__inline__");
             }
@@ -136,7 +137,7 @@ fn rewrite_keywords(code: &[Token], is_module: bool, edits: &mut Edits) {
             "__noinline__" if !matches!(text_at(code, at.wrapping_sub(1)), "(" | ",") => {
                 edits.replace(token, "__attribute__((__noinline__))");
             }
-            // While a thread waits, the others write through their copies of its pointers.
+            // `restrict` would be false: while one thread waits, the others write through their copies of its pointers.
             "__restrict__" | "__restrict" if may_wait => edits.replace(token, ""),
             "__shared__" => rewrite_shared(code, at, edits),
             _ => {}
@@ -164,7 +165,7 @@ fn remove_repeated_externs(code: &[Token], declared: &[Declaration], edits: &mut
 fn rewrite_shared(code: &[Token], at: usize, edits: &mut Edits) {
     let head = head_around(code, at);
     let storage = head.clone().find(|&index| matches!(code[index].text, "static" | "extern"));
-    // `alignas` must come before any keyword of the declaration, so it moves there.
+    // `alignas` must come before any keyword of the declaration, so it moves to the front.
     for open in head.clone().filter(|&index| code[index].text == "alignas" && index > head.start) {
         let alignment = &code[open..=closing(code, open + 1)];
         edits.insert(
@@ -195,7 +196,7 @@ fn rewrite_shared(code: &[Token], at: usize, edits: &mut Edits) {
 fn keep_variables(code: &[Token], declared: &[Declaration], edits: &mut Edits) {
     for variable in declared.iter().filter(|one| one.kind == Kind::Variable && !one.names.is_empty()) {
         let mut at = variable.tokens.start;
-        // The attribute goes after what must come first.
+        // The attribute must follow any `alignas(..)`, `[[..]]` or `extern "C"`.
         while matches!([at, at + 1].map(|at| text_at(code, at)), ["alignas", "("] | ["[", "["]) {
             at = closing(code, at + usize::from(code[at].text == "alignas")) + 1;
         }

@@ -15,13 +15,13 @@ use crate::error::{Error, Result};
 /// A function or variable in a library.
 #[derive(Clone)]
 pub struct Definition {
-    /// From `marshal_entry`, wrapping.
+    /// The distance from `marshal_entry`, which wraps if it is negative.
     pub offset: usize,
     pub bytes: usize,
     pub is_writable: bool,
-    /// Where the file has its first value, unless that is zeros.
+    /// Where the file holds the initial value; `None` if that is all zeros and not stored.
     pub in_file: Option<Range<usize>>,
-    /// Whether that value has an address, which only the loader knows.
+    /// Whether the initial value holds an address, which only the loader knows.
     pub is_relocated: bool,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Symbols<'a> {
         })
     }
 
-    /// The names of what the variable `pointer` points to. A compiler may merge functions or constants that are the same.
+    /// The names of the target of the variable `pointer`. There can be several, since compilers merge equal symbols.
     pub fn names_behind(&self, pointer: &str) -> Vec<&'a str> {
         let address = self.named(pointer).and_then(|pointer| self.target_of(pointer));
         self.all
@@ -73,7 +73,7 @@ impl<'a> Symbols<'a> {
         tables.filter_map(|table| self.file.section_data_as_relas(&table).ok()).flatten()
     }
 
-    /// The address in a pointer, which is in its relocation, or in place if the linker packs those.
+    /// The address that `pointer` holds. It is in the relocation, or in the variable itself if relocations are packed.
     fn target_of(&self, pointer: &Symbol) -> Option<u64> {
         let relocated = self.relocations().find(|relocation| relocation.r_offset == pointer.st_value);
         relocated.map(|relocation| relocation.r_addend as u64).or_else(|| {

@@ -1,4 +1,4 @@
-//! One NVRTC library. cudarc can hold only one, and looks only for the version of its bindings.
+//! Loads NVRTC and calls it. cudarc can hold only one NVRTC, and looks only for the version of its bindings.
 
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int};
@@ -12,17 +12,17 @@ use parking_lot::Mutex;
 
 use crate::backend::cuda::library::{Version, file_of};
 
-/// Never unloaded.
+/// An NVRTC library. Once `load` has returned it, it is never unloaded.
 pub struct Nvrtc {
     /// `None` if it is linked into the program.
     library: Option<Library>,
     pub path: PathBuf,
     pub version: Version,
-    /// 90 for `sm_90`, in order.
+    /// The architectures that it builds for, in ascending order: 90 for `sm_90`.
     pub architectures: Vec<i32>,
 }
 
-/// A call that has failed. Its `nvrtcResult` is a number, since a newer library can have new ones.
+/// A failed NVRTC call. The status is a plain number, since a newer library can return codes that the enum lacks.
 pub struct Failure {
     function: &'static str,
     status: Option<u32>,
@@ -45,7 +45,7 @@ macro_rules! functions {
             ///
             /// As in NVRTC's documentation.
             pub unsafe fn $name(&self, $($argument: $ty),*) -> Result<(), Failure> {
-                // SAFETY: that is the function's signature, and the caller vouches for the arguments.
+                // SAFETY: the signature is the one in NVRTC's header, and the caller vouches for the arguments.
                 let status = unsafe {
                     match &self.library {
                         Some(library) => library
@@ -103,7 +103,7 @@ impl Nvrtc {
     fn new(library: Option<Library>, path: PathBuf) -> Result<Self, Failure> {
         let (mut version, mut count) = (Version { major: 0, minor: 0 }, 0);
         let nvrtc = Self { library, path, version, architectures: Vec::new() };
-        // SAFETY: each writes `int`s, the last as many as the one before has said.
+        // SAFETY: each call writes only `int`s, and `architectures` has room for the `count` that NVRTC reported.
         let architectures = unsafe {
             nvrtc.nvrtcVersion(&mut version.major, &mut version.minor)?;
             nvrtc.nvrtcGetNumSupportedArchs(&mut count)?;
@@ -113,7 +113,8 @@ impl Nvrtc {
         Ok(Self { version, architectures, ..nvrtc })
     }
 
-    /// NVRTC asks the loader for this library by name, which finds one that is off its path only if it is loaded already.
+    /// Preloads NVRTC's builtins library. NVRTC opens it by name, which fails off the loader's path unless it is loaded
+    /// already.
     fn load_builtins(&self) {
         let Version { major, minor } = self.version;
         let name = if cfg!(windows) {

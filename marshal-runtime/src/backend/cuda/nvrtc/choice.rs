@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 const OLDEST_FOR_12: i32 = 50;
 const OLDEST_FOR_13: i32 = 75;
 
-/// What code is wanted for. Any NVRTC suits a part that is `None`.
+/// The driver and card to compile for. A field that is `None` rules out no NVRTC.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Target {
     pub driver: Option<Version>,
@@ -37,7 +37,7 @@ pub enum Code {
 pub struct Choice {
     pub nvrtc: &'static Nvrtc,
     origin: &'static str,
-    /// For a card that it does not know, the architecture whose PTX the driver can finish.
+    /// If this NVRTC does not know the card, the older architecture to make PTX for, which the driver then compiles.
     pub older_architecture: Option<i32>,
     /// A line for each library that was found first, but does not suit.
     passed_over: Vec<String>,
@@ -136,7 +136,7 @@ impl Target {
             _ => 13,
         };
         let major = self.driver.map_or(for_card, |driver| driver.major.clamp(11, for_card));
-        // One that is no newer than the driver can make PTX for it too.
+        // PTX loads only if NVRTC's minor version is no newer than the driver's.
         let version = match self.driver {
             Some(driver) if driver.major == major && self.code == Code::Ptx => {
                 format!("<{major}.{}", driver.minor + 1)

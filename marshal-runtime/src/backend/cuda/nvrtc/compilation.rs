@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 type SizeOf = unsafe fn(&Nvrtc, nvrtcProgram, *mut usize) -> Result<(), Failure>;
 type CopyOut = unsafe fn(&Nvrtc, nvrtcProgram, *mut c_char) -> Result<(), Failure>;
 
-/// The first of `files` includes the others. `code` is what `options` make, if it is wanted.
+/// Compiles `files`, the main one first. `code` is the kind that `options` produce, or `None` for only the symbol.
 pub fn compile(
     nvrtc: &Nvrtc,
     unit: &Unit,
@@ -36,7 +36,7 @@ pub fn compile(
 }
 
 fn c_string(text: &str) -> CString {
-    // `Program` refuses a NUL in memory. One in a file is a space to any compiler.
+    // `Program` refuses a NUL in a string, so one here is from a file, where compilers treat it as a space.
     CString::new(text.replace('\0', " ")).expect("it has no NUL")
 }
 
@@ -69,11 +69,11 @@ impl<'a> Compilation<'a> {
         Ok(Self { nvrtc, program })
     }
 
-    /// `address` is an expression, of which the symbol is wanted.
+    /// Compiles the program. `address` is a C++ expression such as `&kernel`, whose mangled symbol is wanted.
     fn run(&self, address: Option<&CStr>, options: &[String], code: Option<Code>) -> Result<Binary, Failure> {
         let (Self { nvrtc, program }, mut symbol) = (self, c"".as_ptr());
         let options: Vec<_> = options.iter().map(|option| c_string(option)).collect();
-        // SAFETY: the program is live, the options are C strings, and the symbol is one that lives as long as the program.
+        // SAFETY: the program is live, the options are C strings, and `symbol` is one that the program keeps alive.
         let symbol = unsafe {
             address.map_or(Ok(()), |address| nvrtc.nvrtcAddNameExpression(*program, address.as_ptr()))?;
             nvrtc.nvrtcCompileProgram(*program, options.len() as i32, pointers(&options).as_ptr())?;
@@ -90,7 +90,7 @@ impl<'a> Compilation<'a> {
         Ok(Binary { code, symbol })
     }
 
-    /// The two functions are a pair.
+    /// Fetches one of the program's outputs. `size_of` and `copy_out` must be NVRTC's two functions for that output.
     fn output(&self, size_of: SizeOf, copy_out: CopyOut) -> Result<Vec<u8>, Failure> {
         let mut size = 0;
         // SAFETY: the program is live.

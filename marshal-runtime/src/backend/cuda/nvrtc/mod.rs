@@ -46,13 +46,13 @@ pub fn cubin(unit: &Unit, architecture: &str) -> Result<Vec<u8>> {
     Ok(compile(unit, target, name, Output::Code)?.code)
 }
 
-/// `name` is the architecture of `target`, as NVRTC spells it.
+/// Compiles `unit` through the cache. `name` is the architecture of `target`, as NVRTC spells it.
 fn compile(unit: &Unit, mut target: Target, name: &str, output: Output) -> Result<Binary> {
     if let Some((code, number)) = given_architecture(&unit.options).and_then(parse) {
         (target.code, target.architecture) = (code, Some(number));
     }
     let supplied = standard::for_nvrtc(&unit.included);
-    // Loading NVRTC takes longer than all else that a cached kernel needs, so the key has what would choose it.
+    // Loading NVRTC would dominate a cache hit, so the key holds what decides the choice of NVRTC, not its version.
     let compiler = (REVISION, target, name, output, &supplied, search::surroundings());
     compile_once(unit, compiler, |files| {
         let choice = target.choose()?;
@@ -91,7 +91,7 @@ fn compile(unit: &Unit, mut target: Target, name: &str, output: Output) -> Resul
     })
 }
 
-/// `toolkit` are the folders of CUDA's headers.
+/// NVRTC's options for `unit`. `toolkit` lists the folders of CUDA's headers.
 fn options(unit: &Unit, nvrtc: Version, architecture: &str, toolkit: &[PathBuf]) -> Vec<String> {
     // As on the host device, a method in an existing header needs no `__device__`.
     let mut options = vec!["--device-as-default-execution-space".to_owned()];

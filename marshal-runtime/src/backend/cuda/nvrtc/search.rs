@@ -13,13 +13,13 @@ use parking_lot::Mutex;
 use crate::backend::cache::{Stamp, key_of, on_path};
 use crate::backend::cuda::library::are_linked;
 
-/// Names the library, or its folder. No other is then tried.
+/// The environment variable that names the library or its folder. If it is set, no other NVRTC is tried.
 pub const SETTING: &str = "MARSHAL_NVRTC";
 
 const FILES: &str = if cfg!(windows) { "nvrtc64_*_0.dll" } else { "libnvrtc.so*" };
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 const LOADER_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
-/// What the system's loader may know. 11.2 stands for all later releases of 11.
+/// The names to ask the system's loader for. 11.2 stands for all later releases of 11.
 const NAMES: [&str; 4] = ["libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"];
 /// Where a toolkit, a conda environment and PyPI's packages keep their libraries.
 const SUBFOLDERS: [&str; 6] = ["lib64", "lib", "bin", "bin/x*64", "Library/bin", "targets/*/lib"];
@@ -31,12 +31,12 @@ pub struct Candidate {
     pub origin: &'static str,
 }
 
-/// In the order of preference. The later ones take longer to find, so they are looked for when asked for.
+/// The libraries to try, best first. The iterator is lazy, since the later ones take longer to find.
 pub fn candidates() -> Box<dyn Iterator<Item = Candidate>> {
     candidates_with(installations())
 }
 
-/// Differs if [`candidates`] may find other libraries. It loads none, and does not start Python.
+/// A hash that changes when [`candidates`] may find other libraries. It loads none, and does not start Python.
 pub fn surroundings() -> u64 {
     static SURROUNDINGS: LazyLock<u64> = LazyLock::new(|| {
         let libraries = candidates_with(toolkits()).filter_map(|candidate| candidate.file);
@@ -106,13 +106,13 @@ pub fn with_subfolders<'a>(headers: impl Iterator<Item = &'a PathBuf>) -> Vec<Pa
     folders.filter(|folder| folder.is_dir()).collect()
 }
 
-/// Files that any other release of the headers in `folders` replaces.
+/// Headers in `folders` that every release replaces, so that their stamps reveal an upgrade to the cache.
 pub fn main_headers(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     let names = ["cuda_fp16.h", "cub/version.cuh", "curand_kernel.h"];
     folders.iter().flat_map(move |folder| names.map(|name| folder.join(name))).filter(|file| file.exists())
 }
 
-/// How it was found, and its folder.
+/// A CUDA installation: how it was found, and its folder.
 type Installation = (&'static str, PathBuf);
 
 fn installations() -> impl Iterator<Item = Installation> {
@@ -136,7 +136,7 @@ fn toolkits() -> impl Iterator<Item = Installation> {
     named.chain(of_nvcc).chain(usual)
 }
 
-/// Where the active Python has its packages. Only it knows, with virtual environments and shims.
+/// The active Python's package folders. Python is asked, since virtual environments and shims defeat guessing.
 fn python_folders() -> Vec<PathBuf> {
     let mut python = Command::new(PYTHON);
     let printed = python.args(["-c", "import sys; print(*sys.path, sep='\\n')"]).output();
@@ -149,7 +149,8 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// An empty entry would be the working folder, which is no place to take a library from.
+/// The folders in the environment variable `list`. An empty entry is skipped, since it would load a library from the
+/// working folder.
 fn folders(list: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let folders: Vec<_> = env::split_paths(&env::var_os(list).unwrap_or_default()).collect();
     folders.into_iter().filter(|folder| !folder.as_os_str().is_empty())
@@ -159,7 +160,7 @@ fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     matching(folder, FILES)
 }
 
-/// The highest version first.
+/// The paths in `folder` that match `pattern`, in reverse alphabetical order, so that higher versions come first.
 fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let paths = glob::glob(&format!("{}/{pattern}", Pattern::escape(&folder.to_string_lossy())));
     let mut paths: Vec<_> = paths.into_iter().flatten().flatten().collect();
