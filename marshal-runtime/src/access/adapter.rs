@@ -53,18 +53,18 @@ use crate::image::{Element, Sink, Slot, Source};
     note = "write `impl marshal_runtime::Adapter<{T}> for {Self}`"
 )]
 pub trait Adapter<T> {
-    /// What the device has, and what kernels and field paths see. It can borrow from the `T` to
-    /// save a copy, through a `Cow` if it is to be read back too.
+    /// The type on the device, which kernels and field paths see. It can borrow from the `T` to save a copy, through a
+    /// `Cow` if it is to be read back too.
     type Stored<'a>: DeviceDeep + 'a;
 
-    /// An upload may call this several times for a value, and fails if the lengths in the answers
-    /// differ.
+    /// Converts `value` for the device. An upload may call this several times for one value, and fails if the lengths
+    /// in the results differ.
     fn store(value: &T) -> Self::Stored<'_>;
 
-    /// `stored` is whatever kernels have left. An `Err` is the reason in an error that names the field.
+    /// Converts back. `stored` is whatever kernels have left. An `Err` becomes an error that names the field.
     fn restore(stored: Self::Stored<'static>) -> Result<T, String>;
 
-    /// Any `T`, preferably a cheap one. It stands in a new value until `restore`'s result replaces it.
+    /// Any `T`, preferably a cheap one. It fills the field of a new value until `restore`'s result replaces it.
     fn placeholder() -> T;
 }
 

@@ -1,4 +1,4 @@
-//! Which types can be roots, and which can come back.
+//! The trait bounds that say which types can be uploaded by themselves, and which can be read back.
 
 use std::ffi::{CStr, CString};
 
@@ -33,7 +33,7 @@ impl<T: Element<MarshalShape: Sync + Unpin>> ReadBack for T {}
 /// A type that can be uploaded by itself: any sized [`DeviceDeep`] type, a slice of one, `str` or `CStr`.
 ///
 /// Generic code needs this bound only for a `T: ?Sized`.
-// It is no supertrait of `DeviceDeep`, so that generic code still knows that a sized `T` is stored as a `T`.
+// Not a supertrait of `DeviceDeep`, so that generic code still knows that a sized `T` is stored as a `T`.
 pub trait Root: DeviceDeep {
     /// The type that its handle has: `Vec<T>` for `[T]`, `String` for `str`, `CString` for `CStr`, and else its own.
     type Stored;

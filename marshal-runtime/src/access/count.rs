@@ -1,4 +1,4 @@
-//! Keeps a `write` from changing a length: by way of a field that a `len` expression names, or of a terminator.
+//! Keeps a `write` from changing an array's length, through a field that a `len` expression names or a terminator.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use crate::error::{Result, Trail};
 use crate::image::{Counts, Link, Memory, RowLengths, Search, Source, staged, unstaged};
 use crate::layout::{Bounds, LengthRule, Member, Region, Span, Type};
 
-/// Bytes that are about to be written: where they go, and the records that they are.
+/// A pending write: the region that it goes to, and its bytes as untransposed records.
 pub type Written<'a> = (&'a Region, &'a [u8]);
 
-/// Member `index` of `records`: of one struct, or of some rows of a table.
+/// A field that a `len` expression names: member `index` of `records`, which are one struct or rows of a table.
 #[derive(Clone, Copy)]
 pub struct CountField {
     records: Region,
@@ -22,14 +22,14 @@ impl CountField {
         Some(Self { records, index }).filter(|field| field.arrays().next().is_some())
     }
 
-    /// For a path that goes on to `range` of the field's elements, which in a column are its records.
+    /// Follows a path into `range` of the field. If the field is a column, that selects the same range of `records`.
     pub fn narrow(&mut self, range: Range<usize>) {
         if self.records.len > 1 {
             self.records = self.records.rows(range);
         }
     }
 
-    /// The members whose lengths depend on it, each with the indices of all that they are read from.
+    /// The members whose lengths depend on this field, each with the indices of all members needed to read it.
     fn arrays(self) -> impl Iterator<Item = (&'static Member, Vec<usize>)> {
         let members = self.records.ty.members();
         members.iter().enumerate().filter_map(move |(index, member)| {
@@ -43,8 +43,8 @@ impl CountField {
         self.records.part(offset, ty)
     }
 
-    /// How a length would change with `written`, a part of the field or of the array that it points
-    /// to. `fetch` gives the device's records.
+    /// The reason to refuse `written`, if it would change a length. `written` is part of this field, or of the array
+    /// that the field points to. `fetch` reads records from the device.
     pub fn changed_length(
         &self,
         written: Written,
@@ -81,7 +81,7 @@ impl CountField {
     }
 }
 
-/// The lengths of the pointers in one member of `record` and of their rows, but for invalid ones.
+/// The lengths of the pointers in one member of `record`, and of their rows. Invalid pointers are skipped.
 fn lengths_of(
     member: &Member,
     record: &[u8],
@@ -122,7 +122,7 @@ impl Terminated {
     }
 }
 
-/// The records that `whole` has `held`, after those of its bytes that are `written` have been replaced.
+/// `held`, the current records of `whole`, as they would be after `new` is written to `part`.
 fn overlaid(whole: &Region, held: Vec<u8>, (part, new): Written) -> Vec<u8> {
     let lines = |region: &Region| region.spans(0).into_iter().flat_map(Span::lines);
     let (mut bytes, new, mut places) =

@@ -1,7 +1,7 @@
 //! Lends device memory to cudarc.
 //!
-//! marshal's own work is all on one stream, so a handle needs no events. A loan is a `CudaSlice`
-//! with fresh ones: it starts as written by that stream, and when it ends that stream waits for it.
+//! marshal's own work is all on one stream, so a handle needs no events. A loan is a `CudaSlice` with new events. It
+//! starts out as last written by that stream, and when it ends that stream waits for its users.
 
 #![allow(unsafe_code)]
 
@@ -53,8 +53,8 @@ impl<T> CudaRef<'_, T> {
         Ok(loan)
     }
 
-    /// A slice has one event for its readers, so a second stream's would replace the first's.
-    /// This has the device's stream wait for the last reader before the next one starts.
+    /// Makes the device's stream wait for the last reader before the next one starts. A `CudaSlice` has only one event
+    /// for reads, so a second stream's read would otherwise hide the first's.
     fn remember_readers(&self) {
         await_event(self.slice.device_ptr(self.slice.stream()).1);
     }
@@ -87,7 +87,7 @@ impl<'a, T> CudaMut<'a, T> {
 impl<T> Drop for CudaRef<'_, T> {
     fn drop(&mut self) {
         let stream = self.slice.stream().clone();
-        // While cudarc keeps an error, it records no events, so those of the borrowers may be missing.
+        // While cudarc holds a pending error it records no events, so the borrowers' may be missing. Wait for all work.
         let kept_error =
             stream.context().check_err().inspect_err(|_| _ = wait::for_context(stream.context()));
         self.remember_readers();
@@ -113,8 +113,8 @@ macro_rules! readable {
         }
 
         impl<T> DeviceSlice<T> for $loan<'_, T> {
-            /// cudarc copies this many Rust `T`s, so it is fewer than the elements if a `T` is
-            /// smaller on the device.
+            /// The number of Rust `T`s that cudarc may copy. It is less than the number of elements if a `T` is smaller
+            /// on the device than on the host.
             fn len(&self) -> usize {
                 self.num_bytes().checked_div(size_of::<T>()).unwrap_or(usize::MAX).min(self$(.$inner)?.len)
             }
@@ -135,7 +135,9 @@ macro_rules! readable {
             }
         }
 
-        // SAFETY: the slice's own implementation does the work.
+        // SAFETY: the trait needs an argument that CUDA can represent, behind a reference that lasts until the launch.
+        // This passes the loan's `CudaSlice` to cudarc's own impl, which pushes a pointer to the slice's device
+        // address, never a `T`. That pointer is into the loan, which `'b: 'a` keeps borrowed as long as the builder.
         unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b $loan<'_, T>> for LaunchArgs<'a> {
             fn arg(&mut self, loan: &'b $loan<'_, T>) -> &mut Self {
                 loan$(.$inner)?.remember_readers();
@@ -160,7 +162,8 @@ impl<T> DevicePtrMut<T> for CudaMut<'_, T> {
     }
 }
 
-// SAFETY: the slice's own implementation does the work.
+// SAFETY: as for a shared loan, CUDA is given only the device address in the loan's `CudaSlice`, through cudarc's own
+// impl. `'b: 'a` keeps the loan in place, and exclusively borrowed, as long as the builder.
 unsafe impl<'a, 'b: 'a, T> PushKernelArg<&'b mut CudaMut<'_, T>> for LaunchArgs<'a> {
     fn arg(&mut self, loan: &'b mut CudaMut<'_, T>) -> &mut Self {
         self.arg(loan.settle())

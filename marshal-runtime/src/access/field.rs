@@ -46,7 +46,7 @@ impl<'a, V: ?Sized> Deref for FieldMut<'a, V> {
 }
 
 impl<T: DeviceDeep> Field<'_, T> {
-    /// A new copy of it.
+    /// Reads the field into a new value.
     pub fn read(&self) -> Result<T>
     where
         T: ReadBack,
@@ -62,21 +62,22 @@ impl<T: DeviceDeep> Field<'_, T> {
         self.place.read_into(slice::from_mut(value))
     }
 
-    /// For cudarc to read.
+    /// Lends the field to cudarc, to read.
     pub fn as_cuda(&self) -> Result<CudaRef<'_, T>> {
         CudaRef::new(&self.place)
     }
 }
 
 impl<T: DeviceDeep> FieldMut<'_, T> {
-    /// Overwrites it. Arrays inside must keep their lengths, and pointers stay present or absent;
-    /// so must those whose `len` names this field. If not, nothing is written. Any other field of up to
-    /// 64 KiB without pointers does not wait for the GPU.
+    /// Overwrites the field. Arrays inside it must keep their lengths, as must those whose `len` names this field, and
+    /// pointers must stay present or absent. If not, nothing is written.
+    ///
+    /// The write does not wait for the GPU if the field has at most 64 KiB, holds no pointer and decides no length.
     pub fn write(&mut self, value: &T) -> Result<()> {
         self.place.write(slice::from_ref(value))
     }
 
-    /// For cudarc to write.
+    /// Lends the field to cudarc, to write.
     pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, T>> {
         self.as_cuda().map(CudaMut::new)
     }

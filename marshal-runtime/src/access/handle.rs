@@ -72,7 +72,7 @@ impl<T> OnDevice<T> {
         Ok((bounds.base, self.device().ring.fetch_bytes(&self.store.memory, bounds.size)?))
     }
 
-    /// Goes on with the settings of [`Device::with_card_walker`].
+    /// Gives this handle's device the settings of [`Device::with_card_walker`].
     pub fn set_card_walker(&mut self, grid: Option<(usize, usize)>) {
         self.store.device = self.device().with_card_walker(grid);
     }
@@ -84,7 +84,7 @@ impl<T> OnDevice<T> {
 }
 
 impl<T: DeviceDeep> OnDevice<T> {
-    /// The pointer-free value that has these `bytes`, checked as any read is.
+    /// Decodes a pointer-free value from its device `bytes`, validating them as any read does.
     pub(crate) fn read_bytes(bytes: &[u8]) -> Result<T> {
         Self::new(Store::of_bytes(T::MARSHAL_TYPE, bytes)?).root()?.read()
     }
@@ -92,8 +92,8 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// Uploads `value`, a `T` or the slice of one, in place of what is there.
     ///
     /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation.
-    /// A value with a [`Scratch`](crate::Scratch) waits for earlier work, to see where that points now.
-    /// A failure before the first copy leaves the old value. After a later one, the handle answers
+    /// A value with a [`Scratch`](crate::Scratch) waits for earlier work, to see where the scratch array is now. A
+    /// failure before the first copy leaves the old value. After a later one, the handle returns
     /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
         let store = &mut self.store;
@@ -110,7 +110,7 @@ impl<T: DeviceDeep> OnDevice<T> {
         self.store.reserve(additional)
     }
 
-    /// A second value on the same device, with kernels' changes, scratch arrays and the capacity.
+    /// Copies the value on the same device, including kernels' changes, scratch arrays and spare capacity.
     ///
     /// Pointers that lead to the same bytes do so in the clone too. Records beyond a length that a kernel has
     /// shortened are not part of the value, and their pointers still lead into the original.
@@ -120,16 +120,16 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// As [`try_clone`](Self::try_clone), to another GPU, stream or placement, or to the host device.
     ///
-    /// Between two GPUs the bytes go directly if the hardware allows. A [`DevicePointer`](crate::DevicePointer)
-    /// that is not null is an error, unless it means the same there.
+    /// Between two GPUs the bytes go directly if the hardware allows. A [`DevicePointer`](crate::DevicePointer) that is
+    /// not null is an error, unless both devices share an address space.
     pub fn copy_to(&self, device: &Device) -> Result<Self> {
         self.store.copy_to(device).map(Self::new)
     }
 
     /// Moves what is reachable to a new allocation with no room to spare, in the order that reads fastest.
     ///
-    /// The root's address changes. An `Arc`'s holders still share its target; any other pointers that a kernel
-    /// has led to the same bytes get a copy each, as in a read. On failure the value stays where it is.
+    /// The root's address changes. `Arc`s still share their target; any other pointers that a kernel has aimed at the
+    /// same bytes get a copy each, as in a read. On failure the value stays where it is.
     pub fn compact(&mut self) -> Result<()> {
         self.store.compact()
     }
@@ -178,8 +178,8 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// For work on `stream` that reads the value and that cudarc cannot see: a graph's launch, Thrust, MPI.
     ///
-    /// `stream` waits for what has been done to the value so far. Later transfers, kernels and the
-    /// free wait for what `stream` has been given by the time the guard is dropped.
+    /// `stream` waits for what has been done to the value so far. Later transfers, kernels and the free wait for the
+    /// work that is queued on `stream` by the time the guard is dropped.
     pub fn guard(&self, stream: &Arc<CudaStream>) -> Result<Guard<'_>> {
         let order =
             self.store.order.as_ref().ok_or_else(|| Error::NeedsGpu { what: "a guard".to_owned() })?;

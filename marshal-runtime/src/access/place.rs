@@ -1,4 +1,4 @@
-//! A part of an image that has been found, and what can be done with it whatever its Rust type.
+//! A located part of an image, and the reads and writes on it that are common to all field types.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -22,11 +22,11 @@ pub struct Place<'a> {
     pub(super) region: Region,
     pub(super) form: Form,
     pub(super) path: FieldPath,
-    /// The pointers and tags that were read on the way here.
+    /// The positions of the pointers and tags that were read to find this place, for `keep_apart`.
     pub(super) through: Vec<Range<usize>>,
-    /// Set if it is, or is part of, a field that a `len` expression names.
+    /// Set if this place is, or is part of, a field that a `len` expression names.
     pub(super) count: Option<CountField>,
-    /// Set if it is, or is part of, an array that `until` ends.
+    /// Set if this place is, or is part of, an array that `until` ends.
     pub(super) terminated: Option<Terminated>,
 }
 
@@ -57,7 +57,8 @@ impl<'a> Place<'a> {
         &self.store.device
     }
 
-    /// Has the stream of `device` wait for earlier work on the value, and later work for it.
+    /// Makes `device`'s stream wait for earlier work on the value. Once the result is dropped, later work on the value
+    /// waits for that stream.
     pub fn use_on(&self, device: &Device) -> Result<Option<StreamUse>> {
         if !self.device().is(device) {
             return Err(Error::WrongDevice);
@@ -73,7 +74,7 @@ impl<'a> Place<'a> {
         Error::field(&self.path, reason)
     }
 
-    /// Where its first element is; null if it has none.
+    /// The device address of the first element; null if there is none.
     pub fn address(&self) -> Result<usize> {
         if self.region.is_transposed() {
             return Err(
@@ -83,7 +84,7 @@ impl<'a> Place<'a> {
         Ok(if self.region.len == 0 { 0 } else { self.store.memory.bounds().address_of(self.region.start()) })
     }
 
-    /// Its own bytes as they are now, without what they point to.
+    /// Fetches this place's own bytes from the device, without what they point to.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         self.fetch(&self.region)
     }
@@ -179,7 +180,7 @@ impl<'a> Place<'a> {
         })
     }
 
-    /// Fails if writing `items` would change the length of an array that they are not the whole of.
+    /// Fails if writing `items` would change an array's length, through its count field or its terminator.
     fn keep_lengths<T: Element>(&self, items: &[T]) -> Result<()> {
         if self.region.bytes() == 0 || (self.count.is_none() && self.terminated.is_none()) {
             return Ok(());

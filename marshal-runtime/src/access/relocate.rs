@@ -1,4 +1,4 @@
-//! Gives a value new memory: with the card's walker where that takes it, and else by way of the host.
+//! Moves or copies a value to new memory, with the card's walker if it accepts the value, and else through the host.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::walk::host::HostImage;
 use crate::walk::{Image, Usage};
 
 impl Device {
-    /// Has the host's walker `walk` a copy of `image`, which is on this device.
+    /// Downloads `image`, which is on this device, and gives the copy to `walk`.
     pub(crate) fn on_the_host<R>(
         &self,
         image: Image,
@@ -24,7 +24,7 @@ impl Device {
         walk(HostImage { root, bytes: &self.ring.fetch_bytes(memory, bounds.size)?, bounds, checks })
     }
 
-    /// A compact copy of `image`, which is on this device. `None` if the card leaves that to the host.
+    /// A compact copy of `image`, which is on this device. `None` if the card's walker leaves the value to the host's.
     pub(crate) fn repack_on_the_card(
         &self,
         image: Image,
@@ -96,7 +96,7 @@ impl Store {
             .map_or_else(|| self.device.on_the_host(image, |host_image| host_image.usage()), Ok)
     }
 
-    /// The same bytes at the same positions on `device`, as far as its placement allows.
+    /// Copies the image to `device`, keeping every position. From single to separate placement it repacks instead.
     fn clone_memory(&self, device: &Device, capacity: usize) -> Result<(Allocation, Map)> {
         let leaves = !self.device.backend().shares_addresses_with(device.backend());
         let (image, align) =
@@ -128,7 +128,8 @@ impl Store {
         Ok((memory, map))
     }
 
-    /// For another device, the clone is made here with the pointers that it will need there, and then sent.
+    /// Clones `image` into `to` with the card's walker; `None` if the host must do it. For another device, the clone is
+    /// made here with the pointers that it will need there, and then sent.
     fn clone_on_the_card(&self, image: Image, to: &Allocation) -> Result<Option<()>> {
         let (Device { backend, card, ring, .. }, address) = (&self.device, to.bounds().base);
         if image.bounds.size < card.least_bytes || image.bounds.segments().is_some() {

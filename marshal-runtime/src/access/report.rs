@@ -40,7 +40,7 @@ impl Report {
     }
 }
 
-/// The bytes of `ty` that are not padding, if it is an enum in its largest variant.
+/// The bytes of `ty` that are not padding. An enum counts as its largest variant.
 fn used_bytes(ty: &Type) -> usize {
     match ty.kind {
         Kind::Array(element, len) => len * used_bytes(element),
@@ -56,7 +56,7 @@ fn used_bytes(ty: &Type) -> usize {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const REST: &str = "(between arrays)";
-        /// A longer path pushes its own figures to the right, and no others.
+        /// Caps the path column, so that one very long path does not widen every row.
         const WIDEST: usize = 120;
         let width =
             self.rows.iter().map(|row| row.name.chars().count()).fold(REST.len(), usize::max).min(WIDEST);

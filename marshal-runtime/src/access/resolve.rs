@@ -13,7 +13,8 @@ use crate::transfer::on_demand;
 
 impl Place<'_> {
     pub(super) fn follow(mut self, route: &[Turn]) -> Result<Self> {
-        // For the bare pointers at the place that the route has come to. A row is the first of that place.
+        // Where bare pointers at the current place get their lengths. A row's index is that of the place's first
+        // element.
         let counts = &mut HeldCounts::Row(RowLengths::NONE, 0);
         self.enter(counts)?;
         for &turn in route {
@@ -23,7 +24,7 @@ impl Place<'_> {
         Ok(self)
     }
 
-    /// Goes through pointers that cannot be absent, and into opaque bytes.
+    /// Follows pointers that cannot be absent, and views an opaque field as an array of bytes.
     fn enter(&mut self, counts: &mut HeldCounts) -> Result<()> {
         while self.form == Form::One {
             match self.region.ty.kind {

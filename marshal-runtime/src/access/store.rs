@@ -1,4 +1,4 @@
-//! An image on a device, with its Rust type left to the handle.
+//! An image on a device: the untyped part of a handle.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,16 +17,16 @@ pub struct Store {
     pub memory: Allocation,
     pub device: Device,
     pub root: &'static Type,
-    /// `None` while the memory holds part of an upload.
+    /// `None` while the memory holds an incomplete upload.
     pub(super) map: Option<Map>,
-    /// A read has found that many targets have moved, so later ones start by repacking.
+    /// Set once a read has found that many targets have moved, so that later reads start by repacking.
     pub(super) is_scattered: AtomicBool,
-    /// The host device has none.
+    /// Orders the value's use by other streams. `None` on the host device.
     pub order: Option<Arc<StreamOrder>>,
 }
 
-/// Memory for `plan`, as the device places it, to follow `earlier`. It is aligned for any value of
-/// the type `root`, so that only a lack of room ever moves the root.
+/// Allocates for `plan` in the device's placement, with at least the capacity of `earlier`. The memory is aligned for
+/// any value of the type `root`, so that only a lack of room ever moves the root.
 fn allocate(
     device: &Device,
     root: &'static Type,
@@ -57,7 +57,7 @@ impl Store {
         Self { memory, device, root, map: Some(map), is_scattered: false.into(), order }
     }
 
-    /// A pointer-free value that has these `bytes`, on a host device of its own.
+    /// Puts the `bytes` of a pointer-free value on a host device of its own, so that they can be read as usual.
     pub fn of_bytes(root: &'static Type, bytes: &[u8]) -> Result<Self> {
         let device = Device::host().with_threads(1);
         let memory = Allocation::new(&device.backend, bytes.len().max(1), root.align)?;
@@ -70,13 +70,13 @@ impl Store {
         self.map.as_ref().ok_or(Error::Incomplete)
     }
 
-    /// The memory, once the device's stream has been made to wait for others that use it.
+    /// The memory, once the device's stream has been made to wait for other streams that use it.
     pub fn for_transfer(&self) -> Result<&Allocation> {
         self.device.refuse_capture()?;
         self.settle().map(|()| &self.memory)
     }
 
-    /// The value, ready to be walked.
+    /// The image as the walkers take it, ordered after other streams' work.
     pub fn image(&self, checks: Checks) -> Result<Image<'_>> {
         let Map { bounds, stats, .. } = self.map()?;
         Ok(Image { root: self.root, memory: self.for_transfer()?, bounds, pointers: stats.pointers, checks })
@@ -112,9 +112,9 @@ impl Store {
         } else {
             Some(allocate(&self.device, self.root, plan, Some(&self.memory))?)
         };
-        // Separate allocations keep the root's, so even fresh ones overwrite the old value.
+        // Separate placement reuses the root's allocation, so even new memory overwrites the old value.
         let overwrites = fresh.is_none() || self.device.split_limits.separate;
-        // Taken out first, so that a panic in the user's code leaves the handle incomplete too.
+        // The map is taken out first, so that a panic in the user's code leaves the handle incomplete too.
         let old = self.map.take_if(|_| overwrites);
         let memory = fresh.as_ref().unwrap_or(&self.memory);
         let map = plan.map(memory.bounds());
@@ -139,7 +139,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        // The free is queued on the device's stream, so that must wait for the others.
+        // The free is queued on the device's stream, so that stream must first wait for the others.
         if let Some(order) = &self.order {
             order.settle().unwrap_or_else(|_| order.wait_on_the_host());
         }
