@@ -11,7 +11,7 @@ use cudarc::driver::DriverError;
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The result of a step through a value. The error is boxed to keep the hot loops' returns in a register.
+/// The result of packing or unpacking part of a value. The error is boxed so that the result fits in a register.
 pub type BoxedResult<T = ()> = Result<T, Box<Error>>;
 
 /// Everything that can go wrong. Messages name the field and, where there is one, the remedy.
@@ -97,8 +97,8 @@ pub enum Error {
     #[non_exhaustive]
     StaleModule { type_name: String },
 
-    /// The stream is being captured into a graph, which cannot hold this. For the default stream, any
-    /// blocking stream is.
+    /// The stream is being captured into a graph, which cannot hold this action. The default stream also fails so while
+    /// any blocking stream is being captured.
     #[error("{action} is not possible while the stream is being captured; do it before, or between replays")]
     #[non_exhaustive]
     Capturing { action: &'static str },
@@ -145,7 +145,7 @@ pub enum Error {
     System { action: &'static str, cause: std::io::Error },
 }
 
-/// A path as a message names it.
+/// How an error message refers to `path`.
 pub fn subject(path: &str) -> String {
     match path {
         "" => "the value".to_owned(),

@@ -14,7 +14,8 @@ pub enum Step {
     Elided,
 }
 
-/// The steps from the root. Only its ends are kept, so that a long list does not cost a long path per node.
+/// The steps from the root. Only the first and last few are kept, so that a long list does not cost a long path per
+/// node.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldPath(Vec<Step>);
 
@@ -38,13 +39,13 @@ impl FieldPath {
         path
     }
 
-    /// As text, with `[]` for every index.
+    /// The path as text, with `[]` for every index.
     pub fn for_all_indices(&self) -> String {
         Self(self.0.iter().map(|&step| if let Step::Index(_) = step { Step::Every } else { step }).collect())
             .to_string()
     }
 
-    /// The last step of `trail`, for a walk that has not kept the others.
+    /// A path of only the last step of `trail`, for a traversal that has not kept the others.
     #[inline(always)]
     pub fn ending(trail: &Trail) -> Self {
         Self::of_last(trail.step)
@@ -73,7 +74,7 @@ impl fmt::Display for FieldPath {
     }
 }
 
-/// A path as a list on the call stack: it costs a walk no allocation until a [`FieldPath`] is needed.
+/// A path as a linked list on the call stack, so that a traversal allocates nothing until it needs a [`FieldPath`].
 #[derive(Clone, Copy)]
 pub struct Trail<'p> {
     step: Option<Step>,
@@ -83,7 +84,8 @@ pub struct Trail<'p> {
 impl Trail<'_> {
     pub const START: Trail<'static> = Trail { step: None, parent: None };
 
-    /// A link without a step is passed over, so that the compiler need not keep it on the stack.
+    /// This trail with `step` added. A link without a step is skipped, so that the compiler need not keep it on the
+    /// stack.
     #[inline(always)]
     pub fn then(&self, step: Option<Step>) -> Trail<'_> {
         Trail { step, parent: if self.step.is_some() { Some(self) } else { self.parent } }
