@@ -10,16 +10,16 @@ pub enum Kind {
     Variable,
     /// A class, enum, alias or namespace.
     Type,
-    /// `struct A;`, `using a::b;`, an assertion or the call of a macro: nothing that is new by name.
+    /// `struct A;`, `using a::b;`, an assertion or a macro call, none of which introduces a new name.
     Other,
 }
 
 #[derive(Debug)]
 pub struct Declaration<'a> {
     pub kind: Kind,
-    /// An operator has none.
+    /// The names that it declares. An operator has none.
     pub names: Vec<&'a str>,
-    /// Indices of tokens. A namespace has none of its own.
+    /// The indices of its tokens. The range is empty for a namespace, whose contents are listed separately.
     pub tokens: Range<usize>,
     /// What is between the braces of a function or class.
     pub body: Option<Range<usize>>,
@@ -27,7 +27,7 @@ pub struct Declaration<'a> {
     pub is_global: bool,
 }
 
-/// Words whose parentheses are no list of parameters.
+/// Keywords and attributes whose parentheses are not a parameter list.
 const WITH_OPERANDS: [&str; 20] = [
     "__align__",
     "__asm",
@@ -51,7 +51,7 @@ const WITH_OPERANDS: [&str; 20] = [
     "throw",
 ];
 
-/// The declarations in `range` of `tokens`, which has no directives, and in its namespaces.
+/// The declarations in `range` of `tokens`, including those inside namespaces. `tokens` must hold no directives.
 pub fn declarations<'a>(tokens: &[Token<'a>], range: Range<usize>) -> Vec<Declaration<'a>> {
     let (tokens, mut at) = (&tokens[..range.end], range.start);
     // For each open brace, whether it is that of `extern "C"`.
@@ -89,7 +89,7 @@ fn after_angles(tokens: &[Token], open: usize) -> usize {
             ">" if depth == 1 => return at + 1,
             ">" => depth -= 1,
             "(" | "[" | "{" => at = closing(tokens, at),
-            // It was a comparison.
+            // The `<` was a comparison.
             ";" | "}" | "" => return open + 1,
             _ => {}
         }
@@ -117,7 +117,7 @@ fn read<'a>(tokens: &[Token<'a>], start: usize) -> Declaration<'a> {
         body: None,
         is_global: true,
     };
-    // The index of the word that is the declarator's name if no other follows.
+    // The index of the last word seen, which is the declarator's name unless another word follows.
     let (mut last_word, mut at) = (None::<usize>, start);
     let (mut is_alias, mut is_class, mut is_enum, mut words) = (false, false, false, 0);
     let name = |this: &mut Declaration<'a>, index: Option<usize>| {
@@ -215,7 +215,7 @@ mod tests {
     use super::super::tokens::tokens;
     use super::*;
 
-    /// A letter for each one's kind, `'` if it is not global, and its names.
+    /// Lists each declaration as a letter for its kind, `'` if it is not global, and its names.
     fn listed(text: &str) -> String {
         let tokens: Vec<_> = tokens(text).collect();
         let listed = declarations(&tokens, 0..tokens.len()).into_iter().map(|found| {

@@ -1,7 +1,7 @@
-//! Leaves the host's code out of a file that was written for nvcc.
+//! Removes the host code from a file that was written for nvcc.
 //!
-//! What is marked as the device's stays, with all that it mentions by name. This works on the text
-//! before the preprocessor, since NVRTC has none that runs alone.
+//! Declarations marked `__global__`, `__device__` or the like stay, with everything that they mention by name. This
+//! works on the text before preprocessing, since NVRTC cannot run its preprocessor alone.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -13,7 +13,7 @@ use super::tokens::{self, Edits, Token, text_at, tokens};
 
 const DEVICE_MARKS: [&str; 5] = ["__constant__", "__device__", "__global__", "__managed__", "__shared__"];
 
-/// How the names of headers start that only a host program can use.
+/// The prefixes of the headers that only a host program can use.
 const LIBRARIES: [&str; 25] = [
     "ATen/",
     "GL/",
@@ -98,7 +98,7 @@ impl<'a> Macros<'a> {
         found
     }
 
-    /// The mentions that could be of a function: all but the plain uses of a variable or member.
+    /// Like `mentions`, but only the words that could name a function, not plain uses of a variable or member.
     fn calls(&self, tokens: &[Token<'a>]) -> HashSet<&'a str> {
         let could_be = |&at: &usize| {
             let (before, after) = (text_at(tokens, at.wrapping_sub(1)), text_at(tokens, at + 1));
@@ -115,13 +115,13 @@ struct Part<'a> {
     tokens: Range<usize>,
     names: Vec<&'a str>,
     is_function: bool,
-    /// An operator, or what a macro declares, cannot be seen to be unused.
+    /// True for an operator or what a macro declares. Its uses cannot be found by name, so it counts as used.
     is_unnamed: bool,
     /// The class of a method that is defined outside it.
     owner: Option<&'a str>,
     mentions: HashSet<&'a str>,
     calls: HashSet<&'a str>,
-    /// The tokens of its methods that are the host's.
+    /// The token ranges of its host-only methods, which are removed even if the class stays.
     host_methods: Vec<Range<usize>>,
     is_kept: bool,
 }
@@ -193,7 +193,7 @@ fn keep_what_is_used(parts: &mut [Part]) {
     let mut pending: Vec<_> = parts.iter_mut().collect();
     loop {
         let is_used = |part: &&mut Part| {
-            // A function is not wanted just because a kernel has a variable of its name.
+            // A free function must be called or have its address taken, since a variable may share its name.
             let uses = if part.is_function && part.owner.is_none() { &called } else { &mentioned };
             let is_named = part.is_unnamed || part.names.iter().any(|name| uses.contains(name));
             part.is_kept || (is_named && part.owner.is_none_or(|owner| mentioned.contains(owner)))
@@ -211,7 +211,7 @@ fn keep_what_is_used(parts: &mut [Part]) {
     }
 }
 
-/// The name and text of each of the files without the host's code, all now in memory. `None` if they show no sign of any.
+/// The name and text of each file with its host code removed. `None` if the files show no sign of host code.
 pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
     let texts = included.files.iter().map(|file| {
         let (directives, code) = tokens(&file.text).partition(|token| token.kind == tokens::Kind::Directive);
@@ -241,7 +241,7 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
     for (index, (text, declared)) in texts.iter().zip(declared).enumerate() {
         parts.extend(declared.into_iter().map(|declaration| cutter.part(index, &text.code, declaration)));
     }
-    // The first text is marshal's own.
+    // The first text is marshal's generated code, which is all kept.
     parts.iter_mut().filter(|part| part.text == 0).for_each(|part| part.is_kept = true);
     keep_what_is_used(&mut parts);
 
@@ -253,7 +253,7 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
         let mut edits = Edits::default();
         for part in parts.iter().filter(|part| part.text == index) {
             let cuts = if part.is_kept { &part.host_methods[..] } else { std::slice::from_ref(&part.tokens) };
-            // A declaration that runs to the end of its file has braces that depend on an `#if`.
+            // Unbalanced braces mean that they depend on an `#if`, so such a declaration is left alone.
             let is_whole = |cut: &&Range<usize>| is_balanced(&code[(*cut).clone()]);
             cuts.iter().filter(is_whole).for_each(|cut| edits.replace_all(&code[cut.clone()], " "));
         }
@@ -282,7 +282,7 @@ pub fn without(included: &Included) -> Option<Vec<(String, String)>> {
     Some(cut.chain(others).collect())
 }
 
-/// What stands for a header that is not the user's. One that is missing was most likely for the host's code.
+/// The text to include for a header that is not the user's. A missing one is skipped, as it was likely for host code.
 fn in_place_of(header: &str) -> String {
     let if_found = |name: &str| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n");
     if header.starts_with("cublas") {

@@ -1,6 +1,6 @@
 //! Finds the user's files that a source includes.
 //!
-//! Conditions are ignored, so this finds every file that the compiler could read, and perhaps more.
+//! `#if` conditions are ignored, so this finds every file that the compiler could read, and perhaps more.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,7 @@ use super::tokens::{Kind, Token, text_at, tokens};
 
 #[derive(Clone, Hash)]
 pub struct File {
-    /// Its name, if it is in memory.
+    /// The file's path, or its include name if it is in memory.
     pub path: PathBuf,
     pub is_in_memory: bool,
     pub text: String,
@@ -18,17 +18,17 @@ pub struct File {
 
 #[derive(Clone, Hash)]
 pub struct Included {
-    /// The text that includes the others comes first, and then all that are in memory.
+    /// The main text first, then the other in-memory files, then those read from disk.
     pub files: Vec<File>,
     /// The names of headers that are not the user's.
     pub others: BTreeSet<String>,
-    /// False if a macro names a header, which could then be any.
+    /// Whether `files` is sure to be complete. False if, for example, a macro names a header.
     pub is_complete: bool,
-    /// The folders to look in that have CUDA's own headers, which are many and not the user's to change.
+    /// The include folders with CUDA's own headers. Those are not read, since they are many and users do not edit them.
     pub toolkits: Vec<PathBuf>,
-    /// The other folders.
+    /// The other include folders.
     pub folders: Vec<PathBuf>,
-    /// The files again, with those of CUDA's that come from the user's folders. They only serve a cache's key.
+    /// `files` again, plus the CUDA headers that the user's folders supply. It is only hashed into the cache key.
     with_cudas: Vec<File>,
     skips_cudas: bool,
 }
@@ -127,7 +127,7 @@ impl Included {
         }
     }
 
-    /// The index of the file that `include` means in `from`.
+    /// The index in `files` of the file that `include` refers to, when it appears in `from`.
     pub fn find(&self, from: &File, include: &Include) -> Option<usize> {
         let position = |path: &Path, is_in_memory| {
             self.files.iter().position(|file| file.is_in_memory == is_in_memory && file.path == path)
@@ -142,12 +142,12 @@ impl Included {
         if self.skips_cudas && is_cccl(include.name) {
             return None;
         }
-        // For text in memory, NVRTC takes the working folder as its own.
+        // For an in-memory file, NVRTC resolves a quoted include in the working folder.
         let beside = include.is_quoted.then(|| from.path.with_file_name(include.name));
         let in_folders = self.folders.iter().map(|folder| folder.join(include.name));
         let (first, last) = if from.is_in_memory { (None, beside) } else { (beside, None) };
         let found = first.into_iter().chain(in_folders).chain(last).find(|path| path.is_file())?;
-        // Links in the folder are resolved, so that `..` cannot give one file ever more names.
+        // The folder is canonicalised, so that `..` cannot give one file endless names.
         Some(std::path::absolute(&found).ok()?.parent()?.canonicalize().ok()?.join(found.file_name()?))
     }
 
@@ -163,7 +163,7 @@ impl Included {
             || self.folders.iter().chain(&self.toolkits).any(|folder| folder.join(name).is_file())
     }
 
-    /// A file that no longer has the text that was read.
+    /// An included file that has changed on disk since it was read, if there is one.
     pub fn changed(&self) -> Option<&Path> {
         let mut on_disk = self.files.iter().filter(|file| !file.is_in_memory);
         on_disk.find(|file| read(&file.path).as_ref() != Some(&file.text)).map(|file| &*file.path)

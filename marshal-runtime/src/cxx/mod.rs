@@ -1,6 +1,6 @@
 //! The user's C++ as text: what it includes, what it declares, and what a compiler needs beside it.
 //!
-//! Nothing here parses C++. It finds where declarations begin and end, and which names they have.
+//! Nothing here fully parses C++. It only finds where declarations begin and end, and which names they declare.
 
 /// A hash of some of this crate's files, taken when it is compiled.
 macro_rules! revision {
@@ -17,7 +17,7 @@ pub mod standard;
 pub mod tokens;
 pub mod variables;
 
-/// Changes with this module's code and headers, on which a cached kernel depends.
+/// Part of every cache key, so that a change to this module's code or headers invalidates cached kernels.
 pub const REVISION: u64 = revision!(
     "declarations.rs",
     "host_code.rs",

@@ -10,7 +10,7 @@ pub enum Kind {
     /// A number, string or character.
     Literal,
     Punctuation,
-    /// A whole line of the preprocessor's, with its continuations.
+    /// A whole preprocessor line, with its continuations.
     Directive,
 }
 
@@ -93,7 +93,7 @@ impl Tokens<'_> {
         true
     }
 
-    /// Stops at `end` or the end of the line, whichever comes first without a backslash.
+    /// Advances to the first `end` or newline that no backslash escapes.
     fn skip_until(&mut self, end: u8) {
         loop {
             match self.rest() {
@@ -105,7 +105,7 @@ impl Tokens<'_> {
         }
     }
 
-    /// Takes the token that starts here, as part of a line.
+    /// Consumes the token that starts here. Directives are the caller's business.
     fn take(&mut self) -> Kind {
         let (start, rest) = (self.at, &self.text.as_bytes()[self.at..]);
         match *rest {
@@ -181,7 +181,7 @@ impl<'a> Iterator for Tokens<'a> {
 #[derive(Default)]
 pub struct Edits {
     changes: Vec<(Range<usize>, String)>,
-    /// Where each token starts that `replace_all` has taken out.
+    /// The start of each token that `replace_all` has removed.
     removed: HashSet<usize>,
 }
 
@@ -190,7 +190,7 @@ impl Edits {
         self.changes.push((token.span(), text.into()));
     }
 
-    /// Nothing is inserted before a token that is gone.
+    /// Inserts `text` at the byte offset `at`, unless the token there has been removed.
     pub fn insert(&mut self, at: usize, text: impl Into<String>) {
         self.changes.extend((!self.removed.contains(&at)).then(|| (at..at, text.into())));
     }
@@ -203,7 +203,7 @@ impl Edits {
         }
     }
 
-    /// Of two changes to one token, the first counts.
+    /// Returns `text` with the changes made. Of two changes to one token, the first wins.
     pub fn apply(mut self, text: &str) -> String {
         self.changes.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut changed, mut copied) = (String::with_capacity(text.len()), 0);

@@ -4,7 +4,7 @@ use super::declarations::{Kind, declarations};
 use super::included::Included;
 use super::tokens::{self, Token, tokens};
 
-/// Whether the files may define a variable that outlives a launch. In doubt, they do.
+/// Whether the files may define a variable that outlives a launch. When in doubt, the answer is true.
 pub fn has_any(included: &Included) -> bool {
     included.files[1..].iter().any(|file| {
         let (directives, code): (Vec<_>, Vec<_>) =
@@ -32,7 +32,7 @@ fn is_variable(tokens: &[Token], marks: &[&str]) -> bool {
 
 fn can_change(declaration: &[Token]) -> bool {
     let head = before_the_value(declaration);
-    // A `const` before these may be that of a target or of a template's argument.
+    // A `const` before `*` or `>` qualifies the pointee or a template argument, not the variable.
     let own = head.rsplit(|token| matches!(token.text, "*" | ">")).next().unwrap_or(head);
     !head.iter().any(|token| matches!(token.text, "constexpr" | "__shared__"))
         && !own.iter().any(|token| token.text == "const")

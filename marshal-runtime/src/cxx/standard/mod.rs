@@ -1,4 +1,4 @@
-//! The standard headers, which NVRTC lacks, and the names that nvcc gives a source unasked.
+//! The standard headers, which NVRTC lacks, and the names that nvcc defines without an `#include`.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,7 +6,7 @@ use super::declarations::{Kind, declarations};
 use super::included::Included;
 use super::tokens::{self, Token, tokens};
 
-/// One definition a line, so that [`implicit_names`] can take any of them alone.
+/// This header and the next four have one definition a line, so that [`implicit_names`] can take any line alone.
 const STDINT: &str = include_str!("stdint.h");
 const LIMITS: &str = include_str!("limits.h");
 const FLOAT: &str = include_str!("float.h");
@@ -17,7 +17,7 @@ const CMATH: &str = include_str!("cmath.hpp");
 const CSTRING: &str = include_str!("cstring.hpp");
 const CSTDLIB: &str = include_str!("cstdlib.hpp");
 
-/// C headers under their two names, and what those hold for a kernel.
+/// Each C header's C name, its C++ name, and the parts of its text for a kernel.
 const C_HEADERS: [(&str, &str, &[&str]); 13] = [
     ("assert.h", "cassert", &[]),
     ("float.h", "cfloat", &[FLOAT]),
@@ -103,7 +103,7 @@ pub fn is_for_the_host(header: &str) -> bool {
     HOST_HEADERS.contains(&header) || header.starts_with("sys/")
 }
 
-/// The name and text of each header that NVRTC is given. The toolkit's include some of C's too.
+/// The name and text of each header to give NVRTC. C's are always given, since the toolkit's headers include some.
 pub fn for_nvrtc(included: &Included) -> Vec<(String, String)> {
     let of_c = C_HEADERS.iter().flat_map(|&(c, cpp, _)| [c, cpp]);
     let names: BTreeSet<_> =
@@ -125,12 +125,12 @@ fn text_of(header: &str) -> Option<String> {
     Some(format!("#ifndef MARSHAL_STD_{guard}\n#define MARSHAL_STD_{guard}\n{text}#endif\n"))
 }
 
-/// The functions of C's library that a kernel can call, among other words.
+/// The functions of C's library that a kernel can call, mixed with the other words of their headers.
 pub fn device_functions() -> HashSet<&'static str> {
     [CMATH, CSTRING, CSTDLIB].into_iter().flat_map(tokens).filter_map(|token| token.word()).collect()
 }
 
-/// The name that a line of the headers above defines.
+/// The name that a `#define` or `typedef` line defines.
 fn defined_by(line: &str) -> Option<&str> {
     match line.strip_prefix("#define ") {
         Some(definition) => definition.split([' ', '(']).next(),
@@ -153,7 +153,7 @@ pub fn implicit_names(included: &Included) -> String {
         defined.extend(
             declared.filter(|one| one.is_global && one.kind != Kind::Other).flat_map(|one| one.names),
         );
-        // A macro would also spoil a local constant or a member of its name.
+        // Defining the name as a macro would also break a local constant or a member of that name.
         let initialised = code
             .windows(2)
             .filter(|pair| pair[1].text == "=" && pair[0].text.starts_with(char::is_uppercase));
