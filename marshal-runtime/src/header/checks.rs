@@ -1,4 +1,4 @@
-//! The `static_assert`s that hold C++ to Rust's layout and to a kernel's signature.
+//! The `static_assert`s that check C++ against Rust's layouts and a kernel's signature.
 
 use super::declare::literal;
 use super::fingerprint::hash;
@@ -19,7 +19,8 @@ pub struct Parameter {
     pub passing: Passing,
 }
 
-/// Compilers warn of `offsetof` on a class with both private and public members, but all give the offset.
+/// Pragmas to put around `offsetof` checks. Compilers warn about a class with both private and public members, though
+/// all of them give the offset.
 const QUIET_OFFSETS: [&str; 2] = [
     "
 #ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
@@ -44,7 +45,7 @@ pub fn assert(condition: &str, message: &str) -> String {
     format!("static_assert({condition}, \"{message}\");\n")
 }
 
-/// A type as a message shows it.
+/// A type's `spelling` without the leading `::`s, for messages.
 pub fn plain(spelling: &str) -> String {
     spelling
         .replace("::marshal", "marshal")
@@ -54,8 +55,8 @@ pub fn plain(spelling: &str) -> String {
         .to_owned()
 }
 
-/// Compares the C++ type of `what` with a `ty` that is passed as `passing` says. `verdict` is the
-/// start of a template in mismatch.cuh, up to the Rust type.
+/// A check that the C++ type of `what` matches `ty`, passed as `passing` says. `verdict` is the start of an instance of
+/// a template in mismatch.cuh, up to the argument for the Rust type.
 pub fn compare(verdict: &str, what: &str, Parameter { ty, passing }: Parameter, scope: &str) -> String {
     let [ours, unwrapped] = [spell(ty, scope), spell_unwrapped(ty, scope)].map(|spelling| match passing {
         Passing::Value => spelling,
@@ -68,7 +69,7 @@ pub fn compare(verdict: &str, what: &str, Parameter { ty, passing }: Parameter, 
         "(::marshal::compare::{verdict}, {types}>), \"{what} is {} in Rust\", \"{subject}\"",
         plain(&ours)
     );
-    // A hash numbers it, because NVRTC has no `__COUNTER__`.
+    // A hash makes each check's name unique, because NVRTC has no `__COUNTER__`.
     once(&format!("MARSHAL_COMPARE({}, {arguments})\n", hash(&arguments)))
 }
 
@@ -79,7 +80,7 @@ fn compare_member(theirs: &str, what: &str, member: &Member, whole: &Type, scope
     compare(&verdict, what, Parameter { ty: member.ty, passing: Passing::Value }, scope)
 }
 
-/// The user's type for a transparent struct is a struct around its field, or a typedef of the field's type.
+/// Checks the user's type for a transparent struct, which may be a struct around the field or a typedef of its type.
 fn compare_wrapper(ty: &Type, name: &str, field: &Member, scope: &str) -> String {
     let (template, member) =
         (format!("marshal_wrapped_{:X}", hash(name)), format!("((marshal_type*)0)->{name}"));
@@ -93,7 +94,7 @@ fn compare_wrapper(ty: &Type, name: &str, field: &Member, scope: &str) -> String
 }
 
 pub fn layout(ty: &Type, scope: &str) -> String {
-    // C++ gives even an empty struct a byte. No field has such a type, so that never shows.
+    // C++ gives even an empty struct a byte. No member is declared with such a type, so there is nothing to check.
     if ty.size == 0 {
         return String::new();
     }

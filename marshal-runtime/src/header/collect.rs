@@ -9,7 +9,7 @@ use crate::layout::{Argument, Kind, Name, Pointer, Type};
 
 #[derive(Default)]
 pub struct Collection {
-    /// Each after those that it holds by value.
+    /// The structs and enums, each after those that it holds by value.
     pub named: Vec<&'static Type>,
     /// The structs that are stored as columns somewhere, in the same order.
     pub tables: Vec<&'static Type>,

@@ -19,7 +19,7 @@ fn braced(head: &str, body: &str) -> String {
     format!("{head} {{\n{body}}};\n")
 }
 
-/// `natural` is the alignment that the members alone would give.
+/// `struct name`, with `alignas` if `ty` needs more than `natural`, the alignment that its members give.
 fn struct_head(name: &str, ty: &Type, natural: Option<usize>) -> String {
     if ty.align > natural.unwrap_or(1) {
         format!("struct alignas({}) {name}", ty.align)

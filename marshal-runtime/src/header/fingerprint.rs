@@ -5,8 +5,8 @@ use std::hash::Hasher;
 use super::names::{self, spell};
 use crate::layout::{Kind, Member, Type};
 
-/// A hash of all that C++ sees of one struct or enum, whatever namespace it is in. Modules outlive
-/// releases, so what goes into it never changes.
+/// A hash of all that C++ sees of one struct or enum, apart from its namespace. Built modules must keep working with
+/// later releases, so the hash's inputs must never change.
 #[derive(Clone, Copy)]
 pub struct Fingerprint(u64);
 
@@ -24,8 +24,8 @@ impl Fingerprint {
         Self(hash(&facts))
     }
 
-    /// Puts `symbol` into a module. A template's instance, unlike a plain variable, can be in
-    /// several files that are linked together.
+    /// The C++ that defines `symbol` in a module. It is a template instance because that, unlike a plain variable, can
+    /// be in several files that are linked together.
     pub fn definition(self) -> String {
         format!("MARSHAL_FINGERPRINT({}ull)\n", self.0)
     }

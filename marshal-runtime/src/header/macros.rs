@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use super::{fingerprint, reserved};
 
-/// The words that `MARSHAL_COMPARE` expands to, but for those with marshal's prefix.
+/// The words that `MARSHAL_COMPARE` expands to, except those with marshal's prefix.
 const COMPARE_WORDS: &str = "template class struct int static_assert InCpp InRust";
 
-/// `text`, unless another header has brought the very same. A different type of the same name is
-/// still a redefinition.
+/// Wraps `text` in an include guard made from its hash, so that two headers can both hold it. A different type of the
+/// same name is still a redefinition.
 pub fn once(text: &str) -> String {
     let guard = format!("MARSHAL_{:016X}", fingerprint::hash(text));
     format!("\n#ifndef {guard}\n#define {guard}\n{text}#endif\n")
 }
 
-/// The names in `text` that a macro could have, up to each line's first string.
+/// The words in `text` that a user's macro could replace. Each line is read only up to its first string.
 pub fn words(text: &str) -> BTreeSet<&str> {
     let code = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split('"').next());
     let code = code.chain(text.contains("MARSHAL_COMPARE(").then_some(COMPARE_WORDS));
@@ -25,7 +25,7 @@ pub fn words(text: &str) -> BTreeSet<&str> {
 }
 
 pub fn define((name, value): &(String, String)) -> String {
-    // The comment ends one that the value has opened, and keeps a final backslash from joining two lines.
+    // The `/* */` closes a comment that the value has opened, and keeps a final backslash from joining two lines.
     format!("#define {name} {value} /* */\n")
 }
 

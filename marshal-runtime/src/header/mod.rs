@@ -40,13 +40,13 @@ pub struct Rendered {
     pub includes: Vec<&'static str>,
     /// The words in the names of the user's own C++ types and their members, any of which may be a macro.
     foreign_words: HashSet<String>,
-    /// Of every type that is the user's, each after those that it holds.
+    /// The fingerprint of each of the user's types, after those of the types that it holds.
     fingerprints: Vec<(Name, Fingerprint)>,
     scope: String,
 }
 
 impl Rendered {
-    /// `namespace` may be empty.
+    /// Renders `roots` and every type that they need, inside `namespace` unless that is empty.
     pub fn new(roots: &[&'static Type], namespace: &str) -> Result<Self> {
         let is_word = |word| is_name(word, "_") && !reserved::for_types(word);
         if !namespace.is_empty() && !namespace.split("::").all(is_word) {
@@ -94,8 +94,8 @@ impl Rendered {
         self.includes.iter().map(|include| once(&format!("#include \"{include}\"\n"))).collect()
     }
 
-    /// `source` between the declarations and the checks, since it may declare types of its own. The
-    /// checks also assert the type of `subject`. Only the user's code sees `defines`.
+    /// A whole translation unit: the declarations, `source`, and then the checks, which may need types that `source`
+    /// declares. The checks also assert the type of `subject`. Only the user's code sees `defines`.
     pub fn around(&self, source: &str, defines: &[(String, String)], subject: &Subject) -> String {
         let ours = |text| {
             let mut words = macros::words(text);

@@ -49,7 +49,7 @@ fn identifier_within(ty: &Type, outer: &[&str]) -> String {
     let identifier = |ty: &Type| identifier_within(ty, outer);
     match ty.kind {
         Kind::Empty => "Empty".to_owned(),
-        // These have one C++ type, so instances that differ only in them are one type too.
+        // `usize` and `u64` are one C++ type, as are `isize` and `i64`, so instances with either get one name.
         Kind::Scalar { rust, .. } => rust.replace("size", "64"),
         Kind::Array(element, len) => format!("Array_{}_{len}", identifier(element)),
         Kind::Optional(value) => format!("Option_{}", identifier(value)),
@@ -84,7 +84,7 @@ fn declared(name: &Name, outer: &[&str]) -> String {
     if name.rename.is_some() { text } else { free(text, reserved::for_types) }
 }
 
-/// NVRTC takes only ASCII in the names of a kernel's types.
+/// Escapes non-ASCII characters, which NVRTC refuses in the names of a kernel's types.
 fn ascii(name: &str) -> String {
     name.chars()
         .map(|c| if c.is_ascii() { c.to_string() } else { format!("u{:04x}", u32::from(c)) })
@@ -98,14 +98,15 @@ pub fn free(mut name: String, taken: impl Fn(&str) -> bool) -> String {
     name
 }
 
-/// Always qualified, since a member may be named like its type. `scope` is like `::sim`, or empty.
+/// The C++ spelling of `ty`, always qualified, since a member may be named like its type. `scope` is like `::sim`, or
+/// empty.
 pub fn spell(ty: &Type, scope: &str) -> String {
     spell_around(ty, scope, &|part| spell(part, scope))
 }
 
 /// As [`spell`], with each transparent struct replaced by its field.
 pub fn spell_unwrapped(ty: &Type, scope: &str) -> String {
-    /// `outer` are the wrappers that have been replaced on the way here, which a list leads back to.
+    /// `outer` lists the wrappers already replaced, which ends the recursion for a type that points to itself.
     fn within(ty: &Type, scope: &str, outer: &[&str]) -> String {
         match wrapped(ty).zip(name_of(ty).map(|name| (name.rust)())) {
             Some(((_, field), rust)) if !field.is_opaque && !outer.contains(&rust) => {
@@ -117,7 +118,7 @@ pub fn spell_unwrapped(ty: &Type, scope: &str) -> String {
     within(ty, scope, &[])
 }
 
-/// `part` spells the types that `ty` is made of.
+/// Spells the outermost level of `ty`, and has `part` spell the types that it is made of.
 fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> String {
     match ty.kind {
         Kind::Struct(name, _) if name.builtin && ty.size > 0 => template(name.ident, name.arguments, part),
@@ -146,7 +147,7 @@ fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> Strin
     }
 }
 
-/// An instance of a hand-written template. What takes no room in an entry is `void`, as in an option.
+/// An instance of a template from marshal's headers. A zero-sized argument is `void`, except in an `NdArray`.
 fn template(ident: &str, arguments: &[Argument], part: &dyn Fn(&Type) -> String) -> String {
     let argument = |argument: &Argument| match argument {
         Argument::Type(ty) if ty().size == 0 && ident != "NdArray" => "void".to_owned(),
@@ -175,7 +176,7 @@ pub fn member_names(members: &[Member], taken: &[&str]) -> Vec<String> {
         None => ascii(member.name),
     };
     let mut names: Vec<String> = members.iter().map(wanted).collect();
-    // A member gives way to those that were renamed or need no change, wherever they stand.
+    // A member whose name is taken gets underscores. One with an explicit `rename` always keeps its name.
     for (index, member) in members.iter().enumerate().filter(|(_, member)| member.rename.is_none()) {
         let is_taken = |name: &str| {
             let by_sibling = names.iter().enumerate().any(|(other, theirs)| other != index && theirs == name);
@@ -205,7 +206,7 @@ pub fn variant_names(ty: &Type) -> Vec<String> {
     }
 }
 
-/// Every member of a struct or enum, at its offset in the whole, and how to name it.
+/// Every member of a struct or enum, with its offset in the whole and its C++ path, such as `Variant.field`.
 pub fn fields(ty: &Type) -> Vec<(String, Member)> {
     let Kind::Enum { tag, has_data: true, variants, .. } = ty.kind else {
         return members(ty).map(|(name, member)| (name, *member)).collect();

@@ -1,4 +1,4 @@
-//! Names that generated C++ avoids. Kernels depend on the outcome, so the lists never change.
+//! Names that generated C++ avoids. Users' kernels spell the resulting names, so these lists must never change.
 
 const KEYWORDS: &str = "
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t

@@ -1,11 +1,11 @@
-//! What is wanted from a source, and the checks that hold it to its Rust type.
+//! What is wanted from a source, and the checks of its C++ type against its Rust type.
 
 use super::checks::{self, Parameter, assert, plain};
 use super::names::spell;
 use crate::layout::Type;
 
 pub enum Subject<'a> {
-    /// All of its kernels and variables.
+    /// The whole source, with all of its kernels and variables.
     Module,
     Kernel {
         name: &'a str,
@@ -19,7 +19,7 @@ pub enum Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// Empty for a module.
+    /// The kernel's or variable's name; empty for a module.
     pub fn name(&self) -> &str {
         match self {
             Self::Module => "",
