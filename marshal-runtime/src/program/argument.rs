@@ -19,7 +19,7 @@ pub trait Argument<P> {
     fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>>;
 }
 
-/// A launch that is being prepared. It must live until the kernel is queued.
+/// A launch that is being prepared. It must live until the kernel is queued, since dropping it ends its stream uses.
 pub struct Launch<'a> {
     device: &'a Device,
     stream_uses: Vec<StreamUse>,
@@ -97,7 +97,7 @@ impl<T: DeviceDeep> FieldMut<'_, T> {
     }
 }
 
-/// C++ gives even an empty struct one byte.
+/// Pads an empty argument to one byte, which is the size of an empty struct in C++.
 fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.resize(bytes.len().max(1), 0);
     bytes

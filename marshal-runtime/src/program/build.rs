@@ -24,14 +24,14 @@ pub struct Program {
 }
 
 impl Program {
-    /// Nothing is compiled until [`kernel`](Self::kernel) or [`load`](Self::load).
+    /// A program from CUDA C++ source. Nothing is compiled until [`kernel`](Self::kernel) or [`load`](Self::load).
     pub fn new(source: impl Into<String>) -> Self {
         Self::of(Form::Source(source.into()))
     }
 
     /// What `nvcc -ptx` has built from a file that includes a [`Header`]. It runs only on a GPU.
     ///
-    /// The settings for a compiler do not apply to it.
+    /// Compiler settings, such as includes, macros and options, do not apply to it.
     pub fn from_ptx(ptx: impl AsRef<str>) -> Self {
         Self::of(Form::Ptx(ptx.as_ref().trim_start_matches('\u{feff}').to_owned()))
     }
@@ -46,8 +46,8 @@ impl Program {
         Self { code: Code { form, header: Header::new(), settings: Settings::default() } }
     }
 
-    /// Adds `T` to the types in a kernel's signature, which source gets declared and a built
-    /// module is checked for.
+    /// Adds `T` to the types from a kernel's signature. Source gets its declaration, and a built module is checked
+    /// against it.
     #[must_use]
     pub fn with<T: DeviceDeep + ?Sized>(self) -> Self {
         Self { code: Code { header: self.code.header.with::<T>(), ..self.code } }
@@ -101,8 +101,8 @@ impl Program {
     /// `extern "C"`, and `name` may have a namespace or template arguments. Each kernel
     /// is a module of its own, with its own variables. It is compiled once, and then comes from a cache on disk.
     ///
-    /// A built module is refused if it was built against a stale header. `name` is the symbol, so the
-    /// kernel is best `extern "C"`. That its parameters are `S` is for whoever launches it to vouch for.
+    /// A built module is refused if it was built against a stale header. `name` is the symbol, so the kernel is best
+    /// `extern "C"`. Its parameters cannot be checked, so the caller of `launch` must ensure that they are `S`.
     pub fn kernel<S: Signature>(&self, device: &Device, name: &str) -> Result<Kernel<S>> {
         let _span = span!("kernel", name);
         let subject = Subject::Kernel { name, parameters: S::marshal_parameters() };

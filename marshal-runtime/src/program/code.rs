@@ -1,4 +1,4 @@
-//! A program's code with all its settings, and how a part of it is held to its Rust type.
+//! A program's code and settings, and the check of a kernel or variable against its Rust type.
 
 use super::header::Header;
 use super::source::Settings;
@@ -22,7 +22,8 @@ pub enum Form {
 }
 
 impl Code {
-    /// For source, the unit whose compilation checks `subject`. A built module's fingerprints are checked here.
+    /// For source, returns the unit whose compilation checks `subject`. For a built module, checks its fingerprints and
+    /// returns `None`.
     pub fn check(&self, subject: &Subject) -> Result<Option<Unit>> {
         let kind = match subject {
             Subject::Module => None,
@@ -43,7 +44,7 @@ impl Code {
         Ok(None)
     }
 
-    /// What the driver takes; empty for source.
+    /// The bytes of a built module as the driver takes them; empty for source.
     pub fn built(&self) -> Result<Vec<u8>> {
         match &self.form {
             Form::Source(_) => Ok(Vec::new()),

@@ -12,7 +12,7 @@ use crate::image::shape::PointerFree;
 
 /// A `__constant__` or `__device__` variable, from [`Module::global`](crate::Module::global).
 ///
-/// Writes and reads take their turn with the module's kernels, on its device's stream.
+/// Writes and reads are ordered with the module's kernels, on its device's stream.
 pub struct Global<T> {
     variable: Box<dyn Variable>,
     device: Device,
@@ -26,7 +26,7 @@ impl<T: PointerFree> Global<T> {
         Self { variable, device: device.clone(), name: name.to_owned(), is_const, value: PhantomData }
     }
 
-    /// Gives later launches this value. From source, a variable that is `const` is an error.
+    /// Sets the value that later launches see. In a module from source, writing a `const` variable is an error.
     pub fn write(&self, value: &T) -> Result<()> {
         if self.is_const {
             let name = &self.name;
@@ -44,7 +44,7 @@ impl<T: PointerFree> Global<T> {
         Ok(())
     }
 
-    /// The value once earlier launches are done, checked as any read is.
+    /// The value once earlier launches are done, validated as in any read.
     pub fn read(&self) -> Result<T> {
         self.device.refuse_capture()?;
         let bytes = self.variable.read(self.device.backend())?;

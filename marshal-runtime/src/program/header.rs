@@ -99,7 +99,7 @@ impl Header {
     }
 }
 
-/// How the file at `path` is not `text`.
+/// Describes where the file at `path` first differs from `text`; `None` if they match.
 fn first_difference(path: &Path, text: &str) -> Result<Option<String>> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 
 /// The block size of `launch_n`: enough to fill a multiprocessor with few blocks, on any card.
 const BLOCK_THREADS: u32 = 256;
-/// CUDA's limits on every card, which the host device keeps too.
+/// CUDA's limits on every card, which the host device enforces too.
 const MAX_GRID: (u32, u32, u32) = (i32::MAX as u32, 65_535, 65_535);
 const MAX_BLOCK_DEPTH: u32 = 64;
 
@@ -47,11 +47,11 @@ impl<S: Signature> Kernel<S> {
     ///
     /// # Safety
     ///
-    /// The kernel must stay within the values it is given, be free of data races, and keep no
-    /// pointer to them. `const` is shallow in C++, so the compiler does not check the last rule: a
-    /// kernel that writes anywhere in a value must be given that value mutably. A kernel from a
-    /// module that was built ahead of time must have the parameters `S`. On the host device the
-    /// first launch also runs the initialisers of the source's globals.
+    /// - The kernel must stay within the values it is given, be free of data races, and keep no pointer to them.
+    /// - A kernel that writes anywhere in a value must be given that value mutably. `const` is shallow in C++, so the
+    ///   compiler does not check this.
+    /// - A kernel from a module that was built ahead of time must have the parameters `S`.
+    /// - On the host device the first launch also runs the initialisers of the source's globals, which must be sound.
     pub unsafe fn launch(&self, config: LaunchConfig, arguments: impl Arguments<S>) -> Result<()> {
         let LaunchConfig { grid_dim: grid, block_dim: block, shared_mem_bytes: shared } = config;
         if grid.0 == 0 || grid.1 == 0 || grid.2 == 0 {

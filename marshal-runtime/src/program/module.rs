@@ -33,7 +33,7 @@ use crate::layout::Type;
 pub struct Module {
     loaded: Box<dyn backend::Module>,
     code: Code,
-    /// The files as they were compiled. A built module has none.
+    /// The source files as they were compiled, to notice later changes. `None` for a built module.
     included: Option<Included>,
     device: Device,
 }
@@ -56,7 +56,7 @@ impl Module {
         let found = self.loaded.kernel(unit.as_ref().map_or(Lookup::Symbol(name), Lookup::Unit))?;
         let function = match (found, unit) {
             (Some(function), _) => Ok(function),
-            // With nothing to share, a module of its own is as good.
+            // The source has no variables to share, so the kernel can be compiled as a module of its own.
             (None, Some(unit)) if !variables::has_any(&unit.included) => self.device.backend().compile(&unit),
             (None, Some(_)) => Err(Error::argument(format!(
                 "the module has no code for `{name}`; instantiate it in the source: `template __global__ void {name}(..);`"
@@ -74,7 +74,7 @@ impl Module {
     /// From source, the C++ compiler checks its type against `T`. In a built module only its size can be checked.
     pub fn global<T: PointerFree>(&self, name: &str) -> Result<Global<T>> {
         let _span = span!("global", name);
-        // The check for writing fails for a `const` variable too, which can still be read.
+        // The check for writing also fails for a `const` variable, so try again for reading only.
         let (variable, is_const) = match self.variable(name, T::MARSHAL_TYPE, true) {
             Err(Error::Compile { .. }) => (self.variable(name, T::MARSHAL_TYPE, false)?, true),
             found => (found?, false),

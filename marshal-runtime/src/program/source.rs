@@ -26,7 +26,7 @@ impl Settings {
         let mut files = vec![(SOURCE_NAME.to_owned(), clean(SOURCE_NAME, source)?)];
         for (name, text) in &self.files {
             check_file_name(name)?;
-            // The source may include it as well as the header, and old headers lack guards.
+            // Both the source and the generated header may include this file, and it may have no include guard.
             let once = if header.includes.contains(&name.as_str()) { "\n#pragma once\n" } else { "" };
             files.push((name.clone(), clean(name, text)? + once));
         }
@@ -36,7 +36,7 @@ impl Settings {
         if let Some(option) = self.options.iter().find(|option| option.contains('\0')) {
             return Err(Error::argument(format!("the option {option:?} has a NUL character")));
         }
-        // These are meant for the compiler's own headers and marshal's, which see no others.
+        // These macros configure the compiler's headers and marshal's, so they are defined before those.
         let is_early = |name: &str| name.starts_with('_') || name.starts_with("MARSHAL_") || name == "NDEBUG";
         let (early, late): (Vec<_>, Vec<_>) =
             self.definitions()?.into_iter().partition(|(name, _)| is_early(name));
