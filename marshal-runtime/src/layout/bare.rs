@@ -8,9 +8,9 @@ use super::{Kind, Member, Pointer, Target, Term, Type, WORD};
 pub struct Bare {
     pub length: LengthRule,
     pub host: HostPointer,
-    /// Null means that there is no array, whatever its length would be.
+    /// Whether null means that there is no array, whatever its length would be.
     pub nullable: bool,
-    /// Its target is never copied.
+    /// Whether the target is a scratch array, which is never copied.
     pub is_scratch: bool,
 }
 
@@ -61,7 +61,7 @@ pub struct RowCount {
 /// Takes the enclosing struct's bytes and members, the bytes of each array, and the number of rows.
 type RowLengthsFn = fn(&[u8], &[Member], &[Vec<u8>], usize) -> Result<Vec<usize>, String>;
 
-/// The expression is the user's, and a kernel may have left it a zero to divide by.
+/// Turns a panic in the user's expression into an error, since a kernel may have left a zero for it to divide by.
 #[inline(always)]
 fn guarded<R>(key: &str, eval: impl FnOnce() -> Result<R, String> + UnwindSafe) -> Result<R, String> {
     panic::catch_unwind(eval)
@@ -103,7 +103,7 @@ impl Type {
         }
     }
 
-    /// For one of `members`, the indices of those that its length and its rows' lengths depend on.
+    /// The indices of the `members` that this bare pointer's length, and its rows' lengths, depend on.
     pub fn length_sources(&self, members: &[Member]) -> Vec<usize> {
         let Some((bare, target)) = self.bare_pointer() else { return Vec::new() };
         let mut sources = target().length_sources(members);

@@ -9,9 +9,9 @@ pub struct Bounds {
     /// The root's address.
     pub base: usize,
     pub size: usize,
-    /// How many zero-sized elements were uploaded. The image's size does not limit their lengths.
+    /// How many zero-sized elements were uploaded. This limits their arrays' lengths, since the image's size cannot.
     pub empty_elements: usize,
-    /// Set if the image is in many allocations.
+    /// Set in separate placement, where the image is in many allocations.
     segments: Option<Arc<Segments>>,
 }
 
@@ -45,7 +45,7 @@ impl Bounds {
         self.segments.as_ref().map(|segments| &*segments.by_position)
     }
 
-    /// Its allocations, in the order of their addresses.
+    /// The image's segments, in the order of their addresses.
     pub fn by_address(&self) -> Vec<Segment> {
         let whole = || vec![Segment { at: 0, bytes: self.size, address: self.base }];
         self.segments.as_ref().map_or_else(whole, |segments| segments.by_address.clone())
@@ -59,7 +59,7 @@ impl Bounds {
         segment.address + (at - segment.at)
     }
 
-    /// The position of `address` in the image and the bytes from there on, none if it is outside.
+    /// The position of `address` in the image, and the bytes left in its segment, which are 0 if it is outside.
     #[inline(always)]
     fn find(&self, address: usize) -> (usize, usize) {
         match &self.segments {
@@ -76,7 +76,7 @@ impl Bounds {
         (room > 0).then_some(at)
     }
 
-    /// The `len` elements at `address`: a table if they have a `stride`, else an array.
+    /// Checks bounds and alignment for `len` elements at `address`: a table if there is a `stride`, else an array.
     #[inline(always)]
     pub fn locate(
         &self,
@@ -99,7 +99,8 @@ impl Bounds {
         Ok(Region::new(ty, at, len, stride))
     }
 
-    /// As many elements as there is room for from `address` on, which must be one or more. `ty` has a size.
+    /// All the elements that fit from `address` to the end of its segment, or an error if none does. `ty` must not be
+    /// zero-sized.
     #[inline]
     pub fn rest(&self, ty: &'static Type, address: usize) -> Result<Region, String> {
         self.locate(ty, address, (self.find(address).1 / ty.size).max(1), None)
@@ -124,7 +125,7 @@ impl Bounds {
         }
     }
 
-    /// `spans` with device addresses for positions, less what lies between segments.
+    /// `spans` with device addresses in place of positions. Bytes between segments are left out.
     pub fn addressed(&self, spans: &[Span]) -> Vec<Span> {
         let Some(segments) = self.segments() else {
             return spans.iter().map(|span| Span { image: self.base + span.image, ..*span }).collect();

@@ -5,7 +5,7 @@ use super::Type;
 /// The size of an address or a length. Every target starts at a multiple of it.
 pub const WORD: usize = 8;
 
-/// Arrays of this many bytes start on a boundary that suits coalesced and vector loads.
+/// Arrays of at least this many bytes start on a boundary that suits coalesced and vector loads.
 const LARGE: usize = 4096;
 const LARGE_ALIGN: usize = 256;
 
@@ -33,7 +33,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// `len` is a buffer's capacity.
+    /// The extent of `len` elements. For a buffer, `len` is its capacity.
     #[inline(always)]
     pub fn of(element: &Type, len: usize, form: Form) -> Self {
         let rows = match form {
@@ -46,8 +46,8 @@ impl Extent {
         Self { rows, bytes, align }
     }
 
-    /// The room it takes wherever it lands. Reserving the worst padding makes sizes a plain sum,
-    /// so threads can measure apart and still agree on every address.
+    /// The bytes to reserve for the target, including worst-case padding. Sizes are then a plain sum, so threads can
+    /// measure independently and still agree on every address.
     #[inline(always)]
     pub fn reserved(&self) -> usize {
         self.bytes.next_multiple_of(WORD) + self.align - WORD

@@ -1,22 +1,22 @@
-//! A `len` expression as plain data, so that the card can work it out.
+//! A `len` expression as plain data, so that the card's walker can evaluate it.
 //!
-//! The card computes with unsigned numbers, and leaves the value to the host as soon as one is negative or too
-//! large for its Rust type. Short of that, its result is Rust's.
+//! The card computes with unsigned numbers, and leaves the value to the host as soon as one is negative or too large
+//! for its Rust type. Otherwise its result is the same as Rust's.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::{Kind, Member, Type};
 use crate::error::Step;
 
-/// No array is longer, and the sum of two such numbers does not overflow.
+/// The largest number in a formula. No array is longer, and the sum of two such numbers does not overflow.
 pub const LARGEST_OPERAND: u64 = (1 << 48) - 1;
-/// How many values the card can keep at once.
+/// The depth of the card's operand stack.
 const DEPTH: usize = 8;
 
 /// One step of an expression in postfix order. A `limit` is the largest value of an integer type.
 #[derive(Clone, Copy)]
 pub enum Term {
-    /// The way to a number from the struct that holds the pointer.
+    /// The path to an integer field, from the struct that holds the pointer.
     Field(&'static [Step]),
     Constant {
         value: u64,
@@ -30,12 +30,12 @@ pub enum Term {
     Multiply,
     Divide,
     Remainder,
-    /// Only Rust can work it out.
+    /// Any other expression, which only the host can evaluate.
     Other,
 }
 
 impl Term {
-    /// It takes the type of what it is combined with.
+    /// An untyped literal. It takes the type of the other operand, so it adds no limit of its own.
     pub fn literal(value: u64) -> Self {
         Self::Constant { value, limit: LARGEST_OPERAND }
     }
@@ -56,7 +56,7 @@ enum Code {
     Remainder,
 }
 
-/// A [`Term`] as walk.cuh has it.
+/// A [`Term`] in the layout that walk.cuh reads.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Operation {
@@ -65,11 +65,11 @@ pub struct Operation {
     width: u32,
     /// A constant, or the offset of a field.
     operand: u64,
-    /// The largest result.
+    /// The largest result that fits the Rust type.
     limit: u64,
 }
 
-/// The operations for `terms`, whose fields are among `members`, unless they need Rust.
+/// The operations for `terms`, whose fields are among `members`. `None` if only the host can evaluate them.
 pub fn compile(terms: &[Term], members: &[Member]) -> Option<Vec<Operation>> {
     let (mut operations, mut limits) = (Vec::new(), Vec::new());
     for term in terms {
@@ -95,7 +95,8 @@ pub fn compile(terms: &[Term], members: &[Member]) -> Option<Vec<Operation>> {
     (limits.len() == 1).then_some(operations)
 }
 
-/// The offset and type of the part that `steps` lead to. What an adapter stores is not what the expression sees.
+/// The offset and type of the field that `steps` lead to. `None` for an adapted field, since the expression sees the
+/// host's value and not the stored one.
 fn find(steps: &[Step], mut members: &[Member]) -> Option<(usize, &'static Type)> {
     let (mut offset, mut ty) = (0, Type::EMPTY);
     for step in steps {

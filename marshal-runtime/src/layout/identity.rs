@@ -1,9 +1,9 @@
-//! Tells types apart. Their addresses cannot, since the compiler may make several copies of one description.
+//! Tells types apart. The address of a `Type` cannot, since the compiler may make several copies of one.
 
 use super::{Kind, LengthRule, Pointer, Type};
 
 impl Type {
-    /// Text that is the same for two descriptions only if a walk does the same with both.
+    /// A key that is equal for two types only if the walkers treat both alike.
     pub fn identity(&self) -> String {
         match self.kind {
             Kind::Empty | Kind::Opaque => format!("{}/{}", self.size, self.align),
@@ -14,7 +14,7 @@ impl Type {
             Kind::Struct(name, _) | Kind::Enum { name, .. } => {
                 format!("{} {} {}", (name.rust)(), name.origin, self.size)
             }
-            // The rule for a row's length is a function, which has only its address to go by.
+            // A length rule holds functions, which cannot be compared, so the description's address is the key.
             Kind::Pointer(Pointer::Bare(bare), _) if !matches!(bare.length, LengthRule::Nul) => {
                 format!("{self:p}")
             }
@@ -24,7 +24,7 @@ impl Type {
 }
 
 impl Pointer {
-    /// Its kind in a few words. Saved values depend on these, so they never change.
+    /// The name of this kind of pointer. Saved values depend on these names, so they must never change.
     pub fn name(self) -> String {
         let kind = match self {
             Self::One { .. } => "box",

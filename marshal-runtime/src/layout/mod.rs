@@ -1,4 +1,4 @@
-//! RingSizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
+//! Sizes, offsets and type descriptions, nearly all computed at compile time. No bytes, no I/O.
 
 mod bare;
 mod bounds;
@@ -28,19 +28,19 @@ pub type Target = fn() -> &'static Type;
 pub struct Type {
     pub size: usize,
     pub align: usize,
-    /// Holds no pointer, so its own bytes are all there is to it.
+    /// Whether it holds no pointer, so that its own bytes are the whole value.
     pub flat: bool,
-    /// Has a value that points to nothing, as a `Vec` does and a `Box` does not.
+    /// Whether it has a value that points to nothing, as a `Vec` does and a `Box` does not.
     pub can_be_empty: bool,
     /// The widest column that transposing it gives.
     widest_column: usize,
-    /// Its size on the host, if a read has to build it on the stack and move it, as Rust makes it for an enum.
+    /// Its size on the host if a read must build it on the stack and move it, as for an enum; otherwise 0.
     moved_bytes: usize,
-    /// The user's own code clones or drops its values whole, as for an adapted field or a `Cow`.
+    /// Whether the user's own code clones or drops its values whole, as for an adapted field or a `Cow`.
     is_user_managed: bool,
-    /// On the host it does not own what it points to.
+    /// Whether the host's value borrows what it points to, rather than owning it.
     is_borrowed: bool,
-    /// On the host it has fields that the device lacks.
+    /// Whether the host's value has fields that the device's lacks.
     has_skipped_fields: bool,
     pub kind: Kind,
 }
@@ -86,7 +86,7 @@ pub enum Pointer {
     },
     /// Followed by a length and the length of a column.
     Table,
-    /// Followed by a length, which pushes can take past the capacity that follows it.
+    /// Followed by a length and a capacity. Kernels' pushes can take the length past the capacity.
     Buffer,
     /// A slice whose target is never copied.
     Scratch,
@@ -124,7 +124,7 @@ impl Pointer {
         matches!(self, Self::One { nullable: true, .. } | Self::Bare(Bare { nullable: true, .. }))
     }
 
-    /// Whether it is an `Arc`, whose holders have one target between them.
+    /// Whether it is an `Arc`, whose clones share one target.
     pub const fn is_shared(self) -> bool {
         matches!(
             self,
@@ -150,7 +150,7 @@ impl Type {
     /// An element of a C string.
     pub const C_CHAR: &'static Type = &Type::scalar(1, "c_char", "char");
 
-    /// A value of more bytes is not moved on a stack of ordinary size.
+    /// A value larger than this is not moved on a stack of ordinary size.
     pub const LARGE_MOVE: usize = 16 << 10;
 
     /// A type that transposing leaves in one piece.
@@ -173,7 +173,7 @@ impl Type {
         Self::column(size, size, true, Kind::Scalar { rust, cpp })
     }
 
-    /// Unlike any other type, it keeps its alignment if it has no size.
+    /// An opaque type. Unlike any other, it keeps its alignment when it is zero-sized.
     pub const fn opaque(size: usize, align: usize) -> Self {
         Self::column(size, align, true, Kind::Opaque)
     }
@@ -311,8 +311,8 @@ impl Type {
         }
     }
 
-    /// Whether a Rust struct of `size` bytes is this one byte for byte, with no padding. `fields`
-    /// says whether each of its fields is, and has its offset.
+    /// Whether a Rust struct of `size` bytes has this layout byte for byte, with no padding. `fields` has, for each
+    /// Rust field, whether it is its own image and its offset.
     pub const fn is_laid_out_as(&self, size: usize, fields: &[(bool, usize)]) -> bool {
         let (members, mut index, mut used) = (self.members(), 0, 0);
         while index < members.len() && fields[index].0 && fields[index].1 == members[index].offset {

@@ -9,7 +9,7 @@ pub struct Name {
     /// The generic arguments that tell one instance from another.
     pub arguments: &'static [Argument],
     pub foreign: Option<Foreign>,
-    /// It is a template or struct of the hand-written headers.
+    /// Whether it is a template or struct from marshal's own headers.
     pub builtin: bool,
     /// It has `#[repr(transparent)]`, so the user's C++ may have the type of its field in its place.
     pub is_transparent: bool,
@@ -27,7 +27,7 @@ pub enum Argument {
 /// The user's own C++ declaration of a type.
 #[derive(Clone, Copy)]
 pub struct Foreign {
-    /// It has a `{}` for each of `arguments`.
+    /// The C++ name, with a `{}` for each of `arguments`.
     pub cpp: &'static str,
     pub arguments: &'static [Argument],
     pub include: Option<&'static str>,

@@ -7,20 +7,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Form, Kind, Pointer, Type};
 
-/// A constant cannot say this, since it would depend on itself in a recursive type.
+/// Facts about a type and all that it leads to. They are found at run time, since for a recursive type a constant would
+/// depend on itself.
 #[derive(Clone, Copy, Default)]
 pub struct Reach {
     /// The strictest alignment.
     pub align: usize,
-    /// Its values can be any number of pointers deep.
+    /// Whether values can be any number of pointers deep.
     pub is_recursive: bool,
-    /// So can those of a type that the user's code clones or drops.
+    /// Whether a type that the user's code clones or drops is recursive, so that this code may recurse deeply.
     pub has_user_recursion: bool,
-    /// A value can lead to one place twice, by references, raw pointers or adapters.
+    /// Whether a value can lead to one place twice, by references, raw pointers or adapters.
     pub can_alias: bool,
     pub has_scratch: bool,
     pub has_tables: bool,
-    /// A map's entries hold skipped fields. Those go by the order of the keys, which half a read could change.
+    /// Whether a map's entries hold skipped fields. A read matches those up by the order of the keys, which an
+    /// abandoned read could change.
     pub skips_in_maps: bool,
     /// The sum of the different `moved_bytes` that are over [`Type::LARGE_MOVE`].
     pub large_moves: usize,
@@ -36,7 +38,7 @@ impl Reach {
             let skips_in_maps = maps.into_iter().any(|entry| Search::of(entry).has_skipped_fields);
             Self { has_user_recursion, skips_in_maps, ..found }
         };
-        // The cache is gone by the time that some of the thread's other destructors run.
+        // The cache may be gone already, if this runs in another thread-local's destructor.
         KNOWN
             .try_with(|known| *known.borrow_mut().entry(ty).or_insert_with(search))
             .unwrap_or_else(|_| search())
@@ -46,11 +48,11 @@ impl Reach {
 #[derive(Default)]
 struct Search {
     found: Reach,
-    /// False until all that the type leads to has been visited.
+    /// For each type seen, whether all that it leads to has been visited. Meeting an unfinished one means a cycle.
     is_finished: FxHashMap<*const Type, bool>,
     moves: FxHashSet<usize>,
     user_managed: Vec<&'static Type>,
-    /// The types of their entries.
+    /// The entry type of each map and set.
     maps: Vec<&'static Type>,
     has_skipped_fields: bool,
 }

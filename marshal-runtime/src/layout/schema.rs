@@ -12,11 +12,11 @@ use super::formula::{self, Operation};
 use super::{Bare, Form, Kind, LengthRule, Member, Pointer, Reach, Type};
 use crate::error::Step;
 
-/// A type with more is left to the host.
+/// A type that needs more nodes than this is left to the host's walker.
 const MOST_NODES: usize = 1 << 16;
 const NONE: u32 = u32::MAX;
 
-/// What a walk checks beside pointers and the tags on the way to them.
+/// What a walker validates, besides pointers and the tags on the way to them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Checks {
     /// Every `DevicePointer` is null.
@@ -29,7 +29,7 @@ impl Checks {
     pub const NONE: Self = Self { addresses: false, values: false };
     pub const ALL: Self = Self { addresses: true, values: true };
 
-    /// Those for a target of this form. A scratch array holds whatever kernels have left in it.
+    /// The checks for a target of this `form`. A scratch array's values are not checked, since they can be anything.
     pub fn within(self, form: Form) -> Self {
         Self { values: self.values && form != Form::Scratch, ..self }
     }
@@ -51,7 +51,7 @@ impl Checks {
     }
 }
 
-// walk.cuh has these numbers too.
+// The values of these enums and flags must match walk.cuh.
 #[derive(Clone, Copy)]
 enum NodeKind {
     Data,
@@ -96,18 +96,18 @@ pub struct Node {
     align: u64,
     /// How many pointers and checked values it can hold at once.
     slots: u64,
-    /// Its place in the node above.
+    /// Its byte offset in its parent node.
     offset: u64,
     /// A variant's tag, or the size of an enum's.
     tag: u64,
     kind: u32,
     flags: u32,
-    /// Its children, which are consecutive. A pointer's one child is the type of its target's elements.
+    /// The index of its first child; the others follow. A pointer's one child is the type of its target's elements.
     first: u32,
     count: u32,
     form: u32,
     length: u32,
-    /// Where the operations start that give a pointer's length, and that of each of its rows.
+    /// The index in `operations` of the formula for a pointer's length, and of that for its rows' lengths.
     formula: u32,
     row_formula: u32,
 }
@@ -115,14 +115,14 @@ pub struct Node {
 /// What the host knows of a pointer's node.
 pub struct PointerField {
     pub node: usize,
-    /// The way to it from the element that it is in, whose type has the node `element`.
+    /// The path to the pointer from the element that holds it. `element` is the node of that element's type.
     pub steps: Vec<Step>,
     pub element: usize,
     pub form: Form,
     pub target: &'static Type,
 }
 
-/// The first node is a pointer to the root.
+/// A type's nodes and length formulas. The first node is a pointer to the root.
 #[derive(Default)]
 pub struct Schema {
     pub nodes: Vec<Node>,
@@ -157,9 +157,9 @@ impl Schema {
 struct Compiler {
     schema: Schema,
     elements: FxHashMap<(String, Checks), usize>,
-    /// Pointers' nodes whose targets have none yet. An element's own nodes stay consecutive this way.
+    /// Pointer nodes whose target has no node yet. Putting those off keeps each element's nodes consecutive.
     unresolved: VecDeque<(usize, &'static Type, Checks)>,
-    /// Where in which element the node being made is.
+    /// The node of the element being compiled, and the path from it to the current node.
     element: usize,
     steps: Vec<Step>,
 }
@@ -288,7 +288,8 @@ impl Compiler {
         Some(())
     }
 
-    /// Where the operations for `rule` start. The rows of a `T***` have no owner at hand, so it has none.
+    /// Compiles `rule`, and returns the index of its first operation. `None` if only the host can evaluate it, as for
+    /// the rows of a `T***`, which have no `owner`.
     fn formula(&mut self, rule: LengthRule, owner: Option<&[Member]>) -> Option<u32> {
         let LengthRule::Count(count) = rule else { return None };
         let (start, mut terms) = (self.schema.operations.len(), Vec::new());
