@@ -26,7 +26,7 @@ pub struct Device {
     pub(crate) backend: Arc<CountedBackend>,
     pub(crate) split_limits: SplitLimits,
     pub(crate) card: CardSettings,
-    /// The same for all that come from one opening.
+    /// Identifies the devices that derive from one opened device, whose handles and kernels work together.
     family: Arc<()>,
 }
 
@@ -122,8 +122,8 @@ impl Device {
     /// The same GPU with its work on another stream of its context, sharing this one's threads and
     /// pinned buffers. Keep the result: it has a memory pool, and dropping it waits for `stream`.
     ///
-    /// A handle or kernel stays with the stream that it was made on. A kernel takes handles of any,
-    /// and waits for what they are doing; they wait for it when they are next used.
+    /// A handle or kernel stays with the stream that it was made on. A kernel takes handles of any of these streams,
+    /// and waits for the work queued on them; each handle waits for the kernel when it is next used.
     pub fn on(&self, stream: &Arc<CudaStream>) -> Result<Self> {
         if self.gpu_stream("a stream")?.context().cu_ctx() != stream.context().cu_ctx() {
             return Err(Error::argument(
@@ -211,7 +211,7 @@ impl Device {
         *self.backend.counters.lock()
     }
 
-    /// The stream, for `what` needs a GPU.
+    /// The stream, or on the host device an error that says that `what` needs a GPU.
     pub(crate) fn gpu_stream(&self, what: &str) -> Result<&Arc<CudaStream>> {
         self.stream().ok_or_else(|| Error::NeedsGpu { what: what.to_owned() })
     }
@@ -236,14 +236,14 @@ impl Device {
         Self::with_backend(backend)
     }
 
-    /// The same device, on which the card's walker takes values of any size, or none. It has grids of at most
-    /// `most_blocks` blocks of `block_threads`.
+    /// The same device, with the card's walker taking values of any size. `grid` is the most blocks in a launch and the
+    /// threads in each; `None` turns that walker off.
     pub fn with_card_walker(&self, grid: Option<(usize, usize)>) -> Self {
         let card = |(most_blocks, block_threads)| CardSettings { least_bytes: 0, most_blocks, block_threads };
         Self { card: grid.map_or(CardSettings::NEVER, card), ..self.clone() }
     }
 
-    /// The same device with a new ring, for tests that cut values finely.
+    /// The same device with a new ring, for tests that split values into small runs and pieces.
     pub fn tuned(&self, tune: impl FnOnce(&mut RingSizes, &mut SplitLimits)) -> Self {
         let mut split_limits = self.split_limits;
         let device = self.with_new_ring(|sizes| tune(sizes, &mut split_limits));
