@@ -75,7 +75,7 @@ impl<T, R> Queue<T, R> {
     /// The results, in the order of their tasks.
     pub fn into_results(self) -> Vec<R> {
         let State { tasks, mut done, .. } = self.state.into_inner();
-        assert!(tasks.is_empty(), "the workers have left jobs undone");
+        assert!(tasks.is_empty(), "the workers have left tasks undone");
         done.sort_unstable_by_key(|(ticket, _)| *ticket);
         done.into_iter().map(|(_, result)| result).collect()
     }

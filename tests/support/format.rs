@@ -4,6 +4,7 @@ pub const VERSION: usize = 8;
 pub const FINGERPRINT: usize = 16;
 pub const LEN: usize = 24;
 pub const POINTERS: usize = 32;
+pub const EMPTY_ELEMENTS: usize = 40;
 const CHECKSUM: usize = 48;
 const HEADER_CHECKSUM: usize = 56;
 pub const HEADER_BYTES: usize = 64;

@@ -117,7 +117,12 @@ impl Store {
                     None,
                 )?
             }
-            None => return self.device.on_the_host(image, |host_image| device.upload_repacked(host_image)),
+            None => {
+                let (mut memory, map) =
+                    self.device.on_the_host(image, |host_image| device.upload_repacked(host_image))?;
+                memory.promise(capacity);
+                return Ok((memory, map));
+            }
         };
         if self.clone_on_the_card(image, &memory)?.is_none() {
             let bytes = self.device.on_the_host(image, |host_image| host_image.clone_for(memory.bounds()))?;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use super::{Backend, Builtin, Function};
+use crate::error::Error;
 
 /// A backend, and a record of what has gone through it.
 pub struct CountedBackend {
@@ -20,7 +21,14 @@ impl CountedBackend {
 
     /// marshal's own kernels, loaded on first use. `None` if that failed, as when the driver may not compile PTX.
     pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
-        self.builtin.get_or_init(|| self.inner.load_builtin(code).ok()).as_deref()
+        if self.builtin.get().is_none() {
+            match self.inner.load_builtin(code) {
+                // The card may have room the next time.
+                Err(Error::OutOfMemory { .. }) => return None,
+                loaded => _ = self.builtin.set(loaded.ok()),
+            }
+        }
+        self.builtin.get()?.as_deref()
     }
 }
 

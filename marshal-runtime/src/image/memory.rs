@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::unpack::allowance;
 use super::{Counts, RowLengths};
 use crate::error::{Error, FieldPath, Result};
-use crate::layout::{Bounds, LengthRule, Region, Type};
+use crate::layout::{Bounds, LengthRule, Region, Type, WORD};
 
 /// A search for a terminator starts with this many bytes, and takes `GROWTH` times as many after each miss.
 const FIRST_SEARCH_BYTES: usize = 64;
@@ -58,15 +60,22 @@ pub struct Memory<'a> {
     /// Bytes searched or copied so far. They are limited, since any number of pointers can lead to one long
     /// array.
     spent: usize,
+    /// The lengths of the long C strings so far, by address, so that a shared one is searched once.
+    c_strings: FxHashMap<usize, usize>,
 }
 
 impl<'a> Memory<'a> {
     pub fn held(bounds: &'a Bounds, image: &'a [u8]) -> Self {
-        Self { bounds, bytes: Bytes::Held(image), spent: 0 }
+        Self { bounds, bytes: Bytes::Held(image), spent: 0, c_strings: FxHashMap::default() }
     }
 
     pub fn fetched(bounds: &'a Bounds, fetch: impl Fn(Range<usize>) -> Result<Vec<u8>> + 'a) -> Self {
-        Self { bounds, bytes: Bytes::Fetched(Box::new(fetch), Vec::new(), 0), spent: 0 }
+        Self {
+            bounds,
+            bytes: Bytes::Fetched(Box::new(fetch), Vec::new(), 0),
+            spent: 0,
+            c_strings: FxHashMap::default(),
+        }
     }
 
     /// The lengths of the `len` rows, of type `row`, in the table at `address`.
@@ -94,6 +103,10 @@ impl<'a> Memory<'a> {
         address: usize,
         rule: LengthRule,
     ) -> Result<usize, Unreadable> {
+        let is_c_string = matches!(rule, LengthRule::Nul);
+        if is_c_string && let Some(&len) = self.c_strings.get(&address) {
+            return Ok(len);
+        }
         let mut rest = self.bounds.rest(ty, address)?;
         if let Bytes::Held(image) = self.bytes {
             rest = rest.rows(0..rest.len.min(image.len().saturating_sub(rest.start()) / ty.size));
@@ -105,7 +118,10 @@ impl<'a> Memory<'a> {
                 rule.find_terminator(self.get(region.rows(searched..region.len).hull(), rest.hull().end)?)?;
             self.spend(found.map_or(region.len - searched, |index| index + 1) * ty.size)?;
             if let Some(index) = found {
-                return Ok(searched + index + 1);
+                let len = searched + index + 1;
+                // The limit on aliasing allows each pointer four times its own bytes, which pays for a shorter one.
+                self.c_strings.extend((is_c_string && len > 4 * WORD).then_some((address, len)));
+                return Ok(len);
             }
             searched = region.len;
         }

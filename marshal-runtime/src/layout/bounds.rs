@@ -90,7 +90,7 @@ impl Bounds {
         }
         let ((at, room), rows) = (self.find(address), stride.unwrap_or(len));
         let fits = match ty.size {
-            0 => room > 0 && len <= self.empty_elements,
+            0 => len <= rows && room > 0 && len <= self.empty_elements,
             size => len <= rows && rows.saturating_mul(size) <= room,
         };
         if !fits || address & (ty.align - 1) != 0 {
@@ -114,7 +114,7 @@ impl Bounds {
             format!("its pointer, {address:#x}, is outside the value; a kernel may only point within it")
         } else if !address.is_multiple_of(ty.align) {
             format!("its pointer, {address:#x}, is not a multiple of {}, its target's alignment", ty.align)
-        } else if ty.size == 0 {
+        } else if ty.size == 0 && len <= rows {
             format!(
                 "its length, {len}, is more zero-sized elements than were uploaded; a kernel cannot grow an array"
             )

@@ -10,7 +10,7 @@ const LARGE: usize = 4096;
 const LARGE_ALIGN: usize = 256;
 
 /// How a pointer's target is arranged.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
     One,
     Array,

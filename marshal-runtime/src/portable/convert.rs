@@ -23,9 +23,11 @@ pub fn pack(store: &Store) -> Result<Bytes> {
     let header = |len, pointers, checksum| Header::new(store.root, len, pointers, image.bounds, checksum);
     if let Some((memory, packing)) =
         device.card.repack(image, Destination::Portable(offset), device.split_limits.run_bytes)?
-        && let Some(checksum) = device.card.checksum(&memory.part(HEADER_BYTES..memory.capacity()))?
     {
-        let header = header(memory.capacity(), packing.pointers, checksum);
+        let body = memory.part(HEADER_BYTES..memory.capacity());
+        let on_the_host = || device.ring.fetch_bytes(&body, body.capacity()).map(|bytes| checksum(&bytes));
+        let checksum = device.card.checksum(&body)?.map_or_else(on_the_host, Ok)?;
+        let header = header(memory.capacity(), packing.pointers, checksum)?;
         memory.write(&[Span::line(0..HEADER_BYTES, 0)], bytemuck::bytes_of(&header))?;
         return Ok(Bytes::OnDevice(memory));
     }
@@ -33,7 +35,7 @@ pub fn pack(store: &Store) -> Result<Bytes> {
         let repacked = host_image.repack(device.split_limits.run_bytes, false)?;
         let mut bytes = pages::zeroed_bytes(offset + repacked.packing.size)?;
         repacked.write(&Bounds::whole(offset, repacked.packing.size), &mut bytes[offset..]);
-        let header = header(bytes.len(), repacked.packing.pointers, checksum(&bytes[HEADER_BYTES..]));
+        let header = header(bytes.len(), repacked.packing.pointers, checksum(&bytes[HEADER_BYTES..]))?;
         bytes[..HEADER_BYTES].copy_from_slice(bytemuck::bytes_of(&header));
         Ok(Bytes::OnHost(bytes))
     })

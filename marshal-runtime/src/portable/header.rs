@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::fingerprint::fingerprint;
 use crate::backend::ALIGN;
 use crate::error::{Error, Result};
+use crate::image::unpack::allowance;
 use crate::layout::{Bounds, Reach, Type, WORD};
 
 pub const HEADER_BYTES: usize = size_of::<Header>();
@@ -40,9 +41,28 @@ pub fn damaged(reason: impl std::fmt::Display) -> Error {
     Error::load(format!("it is damaged: {reason}"))
 }
 
+/// Zero-sized elements take none of a value's `len` bytes, but a read can take time and memory for each.
+fn check_empty_elements(count: usize, len: usize) -> Result<(), String> {
+    let most = allowance(len);
+    if count > most {
+        return Err(format!(
+            "it has {count} zero-sized elements, and a saved value of its size can have {most}"
+        ));
+    }
+    Ok(())
+}
+
 impl Header {
     /// For `len` bytes in all, made from the image in `original`.
-    pub fn new(root: &'static Type, len: usize, pointers: usize, original: &Bounds, checksum: u64) -> Self {
+    pub fn new(
+        root: &'static Type,
+        len: usize,
+        pointers: usize,
+        original: &Bounds,
+        checksum: u64,
+    ) -> Result<Self> {
+        check_empty_elements(original.empty_elements, len)
+            .map_err(|reason| Error::argument(format!("cannot save the value: {reason}")))?;
         let (fingerprint, empty_elements) = (fingerprint(root), original.empty_elements);
         let header = Self {
             magic: MAGIC,
@@ -54,7 +74,7 @@ impl Header {
             checksum,
             own_checksum: 0,
         };
-        Self { own_checksum: header.expected_checksum(), ..header }
+        Ok(Self { own_checksum: header.expected_checksum(), ..header })
     }
 
     fn expected_checksum(&self) -> u64 {
@@ -82,6 +102,8 @@ impl Header {
             )))
         } else if header.len < image_offset(root) + root.size.max(1) || !header.len.is_multiple_of(WORD) {
             Err(damaged(format!("no value of its type takes {} bytes", header.len)))
+        } else if let Err(reason) = check_empty_elements(header.empty_elements, header.len) {
+            Err(damaged(reason))
         } else {
             Ok(header)
         }

@@ -122,6 +122,10 @@ impl Transport for Mpi {
             sent.resize(chunk.bytes.len(), 0);
             chunk.store.device.ring.fetch_into(&memory_of(&chunk), sent, <[u8]>::copy_from_slice)
         });
+        if fetched.is_err() {
+            // The message goes all the same, and must not pass for an earlier value that is still in the buffer.
+            sent.fill(0);
+        }
         incoming.iter().for_each(|chunk| received.resize(chunk.bytes.len(), 0));
         // SAFETY: both are borrowed from `self`.
         unsafe { exchange(&self.ranks, to.zip(Some(bytes_of(sent))), from.zip(Some(bytes_of(received)))) };

@@ -23,7 +23,7 @@ impl Ring {
         fill: fn(&mut [B], &[u8]),
     ) -> Result<()> {
         let pieces = self.pieces(to.len()).into_iter().map(|piece| RingPiece {
-            contents: to.split_off_mut(..piece.bytes()).expect("the loads make up the whole"),
+            contents: to.split_off_mut(..piece.bytes()).expect("the pieces make up the whole"),
             spans: piece.spans,
         });
         let pieces = pieces.collect();

@@ -50,7 +50,7 @@ impl Ring {
         pieces: Vec<RingPiece<C>>,
         fill: impl Fn(C, &mut [u8]) -> Result<()> + Sync,
     ) -> Result<()> {
-        debug_assert!(!schedule.grows, "loads that are sent are not reported as finished");
+        debug_assert!(!schedule.grows, "pieces that are sent are not reported as finished");
         let directly = |piece: RingPiece<C>, _: &Queue<RingPiece<C>, ()>| {
             let mut bytes = vec![0; piece.bytes()];
             fill(piece.contents, &mut bytes)?;

@@ -91,7 +91,7 @@ fn many_pointers_to_one_long_string_are_refused() -> Result<()> {
         let mut dev = [vec![text(100_000)], vec![text(0); 5000]].concat().to_device(&device)?;
         run(&mut dev, "marshal::Slice<char*>", "for (char*& text : v) text = v[0];");
         fails(Vec::from_device(&dev), &["over four times the value"]);
-        fails(dev.report(), &["over four times the value"]);
+        fails(dev.compact(), &["over four times the value"]);
     }
     Ok(())
 }

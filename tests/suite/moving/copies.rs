@@ -205,3 +205,50 @@ fn a_failure_of_any_call_leaves_the_value_and_leaks_nothing() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn an_empty_row_does_not_end_its_table() -> Result<()> {
+    #[derive(DeviceDeep, Debug, PartialEq)]
+    struct Table {
+        width: u32,
+        #[device(until_null, rows(len = width))]
+        rows: Vec<Vec<u8>>,
+    }
+    let table = Table { width: 0, rows: vec![vec![]; 3] };
+    for device in devices() {
+        let mut dev = OnDevice::load(&device, &mut &saved(&table.to_device(&device)?)[..])?;
+        dev.compact()?;
+        assert_eq!(Table::from_device(&dev)?, table);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_clone_takes_any_number_of_pointers_to_one_c_string() -> Result<()> {
+    let mut strings = vec![c"".to_owned(); 1200];
+    strings[0] = std::ffi::CString::new("x".repeat(1000)).unwrap();
+    for device in devices() {
+        let mut dev = strings.to_device(&device)?;
+        run(&mut dev, "marshal::Slice<char*>", "for (auto& string : v) string = v[0];");
+        assert_eq!(dev.try_clone()?.field(|v| v.at(1199))?.len(), 1000);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_last_of_many_holders_is_named_if_it_is_null() -> Result<()> {
+    let mut dev = vec![Arc::new(7u32); 100_000].to_device(&device())?;
+    run(&mut dev, "marshal::Slice<unsigned*>", "v[99999] = nullptr;");
+    fails(dev.compact(), &["`[99999]`", "null"]);
+    Ok(())
+}
+
+#[test]
+fn a_copy_has_the_capacity_in_either_placement() -> Result<()> {
+    let mut dev = job().to_device(&single_device())?;
+    dev.reserve(1 << 16)?;
+    for device in devices() {
+        assert_eq!(dev.copy_to(&device)?.capacity(), dev.capacity());
+    }
+    Ok(())
+}

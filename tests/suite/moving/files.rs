@@ -220,3 +220,13 @@ fn both_walkers_load_a_forged_file_alike() -> Result<()> {
     assert!((60..240).contains(&loaded), "{loaded}");
     Ok(())
 }
+
+#[test]
+fn zero_sized_elements_are_in_proportion_to_a_file() -> Result<()> {
+    let mut bytes = saved(&vec![(); 1 << 20].to_device(&device())?);
+    forge(&mut bytes, format::EMPTY_ELEMENTS, 1 << 30);
+    forge(&mut bytes, format::IMAGE + 8, 1 << 30);
+    is_refused::<Vec<()>>(&device(), &bytes, &["damaged", "zero-sized"]);
+    fails(vec![(); 1 << 30].to_device(&device())?.save(&mut Vec::new()), &["cannot save", "zero-sized"]);
+    Ok(())
+}

@@ -103,7 +103,8 @@ fn a_failed_read_or_reserve_leaves_the_handle_as_it_was() {
         });
         assert!(kinds.is_superset(&["copy", "fence"].into()));
     }
-    assert!(fail_each_call(Placement::Single, Leaves::TheOldValue, |_, dev| dev.reserve(1)).contains("fill"));
+    let kinds = fail_each_call(Placement::Single, Leaves::TheOldValue, |_, dev| dev.reserve(1));
+    assert!(kinds.is_superset(&["allocation", "copy"].into()));
 }
 
 #[test]

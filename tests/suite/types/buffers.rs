@@ -104,13 +104,16 @@ fn scratch_is_never_copied_and_outlasts_an_update_of_the_same_shape() {
     run(&mut dev, "Solver", "CHECK(v.work[0] == 0); v.work[v.work.len - 1] += 5;");
     dev.update(&solver(&[2])).unwrap();
     dev.field_mut(|s| s).unwrap().write(&solver(&[3])).unwrap();
-    dev.reserve(1 << 20).unwrap();
     assert_eq!((Solver::from_device(&dev).unwrap(), last(&dev)), (solver(&[3]), 5));
 
     dev.update(&solver(&[4; 100])).unwrap();
     assert_eq!(last(&dev), 0);
     let counters = device.counters();
     assert!(counters.uploaded_bytes + counters.downloaded_bytes < 4000, "{counters:?}");
+
+    run(&mut dev, "Solver", "v.work[v.work.len - 1] = 6;");
+    dev.reserve(1 << 20).unwrap();
+    assert_eq!(last(&dev), 6);
 }
 
 #[test]

@@ -21,6 +21,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::{Backend, Builtin, Direction, Function, Lane, Lookup, Module, Unit};
@@ -155,7 +156,12 @@ impl Backend for Cuda {
     }
 
     fn load_builtin(&self, code: &Builtin) -> Result<Vec<Box<dyn Function>>> {
-        let module = self.load(code.ptx.into())?;
+        let module = match wait::beside_kept_error(self.stream.context(), || self.load(code.ptx.into())) {
+            Err(Error::Cuda { cause: DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY), .. }) => {
+                Err(Error::OutOfMemory { bytes: code.ptx.len() })
+            }
+            module => module,
+        }?;
         let missing = || Error::unavailable("marshal's PTX lacks one of its kernels");
         code.kernels.iter().map(|name| module.kernel(Lookup::Symbol(name))?.ok_or_else(missing)).collect()
     }

@@ -41,3 +41,10 @@ pub fn on_stream(stream: &CudaStream, event: &CudaEvent) -> Result<(), DriverErr
     // SAFETY: the stream and the event are live.
     unsafe { result::stream::wait_event(stream.cu_stream(), event.cu_event(), flags) }
 }
+
+/// Runs `call` without the error that cudarc may have kept from a drop, which is then kept for the user again.
+pub fn beside_kept_error<R>(context: &CudaContext, call: impl FnOnce() -> R) -> R {
+    let (kept, outcome) = (context.check_err(), call());
+    context.record_err(kept);
+    outcome
+}

@@ -52,7 +52,7 @@ pub struct Launch {
     pub grid: Dimensions,
     pub block: Dimensions,
     pub arguments: *const *const u8,
-    pub meet: extern "C" fn(&Meeting) -> Outcome,
+    pub meet: unsafe extern "C" fn(&Meeting) -> Outcome,
     /// A module's kernel, and how to call it. A library of one kernel ignores them.
     pub call: Call,
     pub kernel: *const c_void,

@@ -30,8 +30,12 @@ const UNSEEN: &str = "it waits only in a function that it calls through a pointe
 
 thread_local!(static RUNNING: Cell<*const Yielder<Outcome, Meeting>> = const { Cell::new(ptr::null()) });
 
-/// Suspends the calling kernel thread at a barrier or warp operation. Only a kernel that [`Fibers`] runs may call it.
-pub extern "C" fn meet(meeting: &Meeting) -> Outcome {
+/// Suspends the calling kernel thread at a barrier or warp operation.
+///
+/// # Safety
+///
+/// The caller is a kernel that [`Fibers`] runs.
+pub unsafe extern "C" fn meet(meeting: &Meeting) -> Outcome {
     let own = RUNNING.get();
     // SAFETY: `RUNNING` is this fiber's yielder: each fiber sets it when it starts, and below when it is resumed.
     let outcome = unsafe { &*own }.suspend(*meeting);

@@ -41,7 +41,7 @@ impl fmt::Display for Host {
 impl Backend for Host {
     fn allocate(&self, bytes: usize) -> Result<usize> {
         let layout = Layout::from_size_align(bytes, ALIGN).ok().filter(|layout| layout.size() > 0);
-        // SAFETY: the layout is not empty. Only bytes that have been written are read.
+        // SAFETY: the layout is not empty.
         let memory = layout.map(|layout| unsafe { alloc::alloc(layout) });
         memory
             .filter(|memory| !memory.is_null())

@@ -148,7 +148,7 @@ impl Plan<'_> {
         let (mut rows, mut heaps) = buffer.split_at_mut(piece.plain.len());
         let tasks = self.cut(self.parts(piece), |_, _| task_bytes).into_iter().map(|task| {
             let room = rows.split_off_mut(..task.plain.len()).zip(heaps.split_off_mut(..task.heap.len()));
-            (task, room.expect("the shares make up the piece"))
+            (task, room.expect("the tasks make up the piece"))
         });
         let packed = workers.map(tasks.collect(), |(task, (rows, heap))| {
             // `try_with`, because a transfer can run in another thread-local's destructor, after `STAGE` is gone.

@@ -159,7 +159,8 @@ struct Extent {
     u64 bytes, align;
 
     __device__ Extent(const Node& pointer, const Node& type, u64 room) {
-        bool has_address = room > 0 || pointer.form == TEXT || pointer.flags & NULLABLE;
+        // A null row would end an `until_null` table, so an empty one keeps an address.
+        bool has_address = room > 0 || pointer.form == TEXT || pointer.flags & NULLABLE || pointer.length == OF_ROW;
         bytes = room * type.size + (pointer.form == TEXT);
         bytes += has_address && bytes == 0;
         align = bytes >= 4096 ? 256 : WORD;

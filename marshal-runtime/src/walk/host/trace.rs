@@ -65,7 +65,7 @@ pub struct Trace<'a> {
 }
 
 /// What tells one shared target from another: its address, length, room, type, and whether it is text.
-type Key = (usize, usize, usize, u32, bool);
+type Key = (usize, usize, usize, u32, Form);
 
 /// The state of a trace that is under way.
 struct Tracer<'a> {
@@ -104,9 +104,11 @@ impl<'a> Trace<'a> {
             tracer.trace.levels += 1;
             for number in level.clone() {
                 // Only a second visit, which knows the path, can name what is wrong.
+                let spent_before = tracer.spent_bytes;
                 if tracer.visit(number, &FieldPath::default(), &mut memory, &mut found).is_err() {
                     let path = tracer.trace.path_to(number)?;
-                    tracer.visit(number, &path, &mut memory, &mut |_| {})?;
+                    tracer.spent_bytes = spent_before;
+                    tracer.visit(number, &path, &mut Memory::held(image.bounds, image.bytes), &mut |_| {})?;
                     return Err(Error::data(&path, ALIASED));
                 }
             }
@@ -162,6 +164,8 @@ impl Tracer<'_> {
         let found = &mut |offset, trail: &Trail, link: Link| {
             let mut child = self.locate(&link, path, trail)?;
             (child.parent, child.offset) = (number, offset);
+            // A null row would end an `until_null` table, so an empty one keeps an address.
+            child.is_present |= link.address != 0 && region.ty.bare_pointer().is_some();
             let is_new = self.list(child, &link).ok_or_else(|| Error::data(&path.along(trail), ALIASED))?;
             found(Found { parent: number, trail, position: region.position_of(offset), link: &link, is_new });
             Ok(())
@@ -199,8 +203,9 @@ impl Tracer<'_> {
         let mut is_new = link.address != 0;
         if is_new && counts_once {
             let ty = self.number_of(target.ty);
-            match self.originals.entry((link.address, target.len, target.room, ty, target.form == Form::Text))
-            {
+            let form =
+                if matches!(target.form, Form::Text | Form::Table) { target.form } else { Form::Array };
+            match self.originals.entry((link.address, target.len, target.room, ty, form)) {
                 Entry::Occupied(known) => (target.original, is_new) = (*known.get(), false),
                 Entry::Vacant(new) => _ = new.insert(target.original),
             }
