@@ -237,7 +237,8 @@ fn a_clone_takes_any_number_of_pointers_to_one_c_string() -> Result<()> {
 
 #[test]
 fn the_last_of_many_holders_is_named_if_it_is_null() -> Result<()> {
-    let mut dev = vec![Arc::new(7u32); 100_000].to_device(&device())?;
+    let shared = Arc::new(7u32);
+    let mut dev = vec![shared; 100_000].to_device(&device())?;
     run(&mut dev, "marshal::Slice<unsigned*>", "v[99999] = nullptr;");
     fails(dev.compact(), &["`[99999]`", "null"]);
     Ok(())

@@ -25,7 +25,7 @@ struct Mesh {
     heights: Vec<f32>,
     #[device(len = CORNERS * (faces - 1) as usize)]
     corners: Vec<u32>,
-    #[device(len = (shape[0] + 7) / 8 + shape[1] % 2)]
+    #[device(len = (shape[0] + 9 - 2) / 8 + shape[1] % 2)]
     bits: Option<Vec<u8>>,
     #[device(len = shape[0], rows(len = shape[1]))]
     grid: Vec<Vec<bool>>,
