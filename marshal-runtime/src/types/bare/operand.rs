@@ -6,7 +6,7 @@ use super::Length;
 use crate::layout::{LARGEST_OPERAND, Term};
 
 /// A constant, or with `None` the type of a cast. `term` exists here only for integers; for any other type
-/// the call resolves through `Deref` to [`NotAnInteger`].
+/// the call resolves through `Deref` to `NotAnInteger`.
 pub struct Operand<'a, T: ?Sized>(pub Option<&'a T>);
 
 pub struct NotAnInteger;
