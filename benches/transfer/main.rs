@@ -1,9 +1,10 @@
 //! Times uploads and reads of every shape against the other ways to do them, in milliseconds.
 //!
-//! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | moving | tenfold]...`
+//! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | moving | living | tenfold]...`
 
 mod by_hand;
 mod compare;
+mod living;
 mod memory;
 mod moving;
 mod report;
@@ -39,7 +40,7 @@ const SHAPES: [Case; 13] = [
     ("raw-residues", Target::None, |bench| bench.time_raw(shapes::protein(1_000_000, 4..=14))),
 ];
 
-const EXTRAS: [&str; 3] = ["memory", "moving", "tenfold"];
+const EXTRAS: [&str; 4] = ["memory", "moving", "living", "tenfold"];
 
 fn main() -> Result<()> {
     let (mut threads, mut yardsticks, mut chosen) = (None, true, Vec::new());
@@ -80,6 +81,9 @@ fn main() -> Result<()> {
     report::print(rows)?;
     if wanted("moving") {
         moving::measure(&bench)?;
+    }
+    if wanted("living") {
+        living::measure(&bench.device)?;
     }
     if wanted("tenfold") {
         scaling::tenfold(&bench.device)?;

@@ -50,6 +50,7 @@ pub struct Attrs {
     pub storage: Storage,
     /// Where `opaque` or `unsafe(opaque)` is.
     pub opaque: Option<Span>,
+    pub upload_only: Option<Span>,
     /// What a type's `field(name, ...)` says about its fields.
     pub fields: Vec<(Member, Attribute)>,
     pointer: Keys,
@@ -88,6 +89,9 @@ impl Attrs {
         }
         if let Some(span) = parsed.opaque {
             parsed.make_opaque(span);
+        }
+        if let (Some(span), Storage::Skipped) = (parsed.upload_only, &parsed.storage) {
+            errors.push(Error::new(span, "a skipped field is not uploaded; remove `skip` or `upload_only`"));
         }
         parsed
     }
@@ -146,6 +150,7 @@ impl Attrs {
                 return meta.parse_nested_meta(|inner| self.add_promise(&inner, site));
             }
             (Site::Field, key) if bare::KEYS.contains(&key) => return self.pointer.add(meta),
+            (Site::Field, "upload_only") => return once(meta, &mut self.upload_only, meta.path.span()),
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
             (Site::Field, "capacity") => Storage::Buffer(expression(meta)?),
@@ -158,8 +163,8 @@ impl Attrs {
             (Site::Variant, _) => return refuse("a variant takes only `rename`"),
             (Site::Field, _) => {
                 return refuse(
-                    "a field takes `rename`, `skip`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, \
-                     `until_null`, `rows`, `nullable`, `scratch` and `unsafe(...)`",
+                    "a field takes `rename`, `skip`, `upload_only`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, \
+                     `until_null`, `inner`, `rows`, `nullable`, `scratch` and `unsafe(...)`",
                 );
             }
         };
@@ -226,6 +231,7 @@ pub struct Repr {
     pub integer: Option<Ident>,
     pub packed: Option<Span>,
     pub is_transparent: bool,
+    pub is_c: bool,
 }
 
 impl Repr {
@@ -244,6 +250,7 @@ impl Repr {
                 match ident.to_string().as_str() {
                     "align" => repr.align = repr.align.max(argument),
                     "packed" => repr.packed = Some(ident.span()),
+                    "C" => repr.is_c = true,
                     "transparent" => repr.is_transparent = true,
                     name if name.starts_with(['i', 'u']) => repr.integer = Some(ident.clone()),
                     _ => {}

@@ -29,19 +29,23 @@ pub enum Length {
     Until(Expr),
     UntilNull(Span),
     CStr(Span),
+    /// It has none, since it points into another part of the value.
+    Inner(Span),
 }
 
 impl Bare {
     /// Whether the host has a raw pointer.
     pub fn is_raw(&self) -> bool {
-        self.is_promised || self.levels[0].scratch.is_some()
+        self.is_promised
+            || self.levels[0].scratch.is_some()
+            || matches!(self.levels[0].length, Length::Inner(_))
     }
 
     /// The `len` expressions of all levels.
     pub fn counts(&self) -> impl Iterator<Item = &Expr> {
         self.levels.iter().filter_map(|level| match &level.length {
             Length::Count(len) | Length::PerRow(len) => Some(len),
-            Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) => None,
+            Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) | Length::Inner(_) => None,
         })
     }
 
@@ -65,7 +69,7 @@ pub struct Keys {
     rows: Option<Box<Keys>>,
 }
 
-pub const KEYS: [&str; 7] = ["len", "until", "until_null", "c_str", "rows", "nullable", "scratch"];
+pub const KEYS: [&str; 8] = ["len", "until", "until_null", "c_str", "inner", "rows", "nullable", "scratch"];
 
 impl Keys {
     pub fn add(&mut self, meta: &ParseNestedMeta) -> Result<()> {
@@ -78,6 +82,7 @@ impl Keys {
             Some("until") => Some(Length::Until(expression(meta)?)),
             Some("until_null") => Some(Length::UntilNull(span)),
             Some("c_str") => Some(Length::CStr(span)),
+            Some("inner") => Some(Length::Inner(span)),
             Some("nullable") => {
                 self.nullable = Some(span);
                 None
@@ -94,16 +99,17 @@ impl Keys {
             }
             _ => {
                 return Err(meta.error(
-                    "expected `len`, `until`, `until_null`, `c_str`, `rows`, `nullable` or `scratch`",
+                    "expected `len`, `until`, `until_null`, `c_str`, `inner`, `rows`, `nullable` or `scratch`",
                 ));
             }
         };
         self.span.get_or_insert(span);
         match length.and_then(|length| self.length.replace(length)) {
             None => Ok(()),
-            Some(_) => {
-                Err(Error::new(span, "a pointer takes only one of `len`, `until`, `until_null` and `c_str`"))
-            }
+            Some(_) => Err(Error::new(
+                span,
+                "a pointer takes only one of `len`, `until`, `until_null`, `c_str` and `inner`",
+            )),
         }
     }
 
@@ -143,6 +149,12 @@ impl Level {
                 closure.span(),
                 "a closure gives the length of each row of a `T**`, as in `rows(len = |i| sizes[i])`",
             ),
+            (Length::Inner(_), Some(span), ..) | (Length::Inner(_), .., Some(span)) => {
+                (span, "`inner` takes nothing else: it may be null, and is not followed")
+            }
+            (Length::Inner(span), ..) if depth > 0 && !is_promised => {
+                (*span, "a table of `inner` pointers is raw too, as in `unsafe(len = n, rows(inner))`")
+            }
             (Length::Until(_) | Length::CStr(_), .., Some(rows)) => {
                 (rows, "an array of rows needs a `len`, or `until_null` if a null pointer ends it")
             }

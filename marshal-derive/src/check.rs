@@ -52,7 +52,7 @@ pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
                 match &level.length {
                     Length::Count(len) => check_len(len, false, variant, errors),
                     Length::PerRow(len) => check_len(len, true, variant, errors),
-                    Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) => {}
+                    Length::Until(_) | Length::UntilNull(_) | Length::CStr(_) | Length::Inner(_) => {}
                 }
             }
             if let Storage::Buffer(capacity) = &field.attrs.storage {
@@ -152,16 +152,8 @@ fn check_raw(ty: &Type, bare: &Bare, depth: usize, errors: &mut Vec<Error>) {
 fn wrapper_problem(name: &str) -> Option<&'static str> {
     Some(match name {
         "Rc" => "several threads share an upload, and `Rc` cannot be sent to them; use `Arc`",
-        "Weak" => {
-            "a `Weak` does not keep its target, and usually closes a cycle; use an index, or leave it on \
-             the host with `#[device(skip)]`"
-        }
         "RefCell" | "UnsafeCell" => {
-            "several threads share an upload, and they cannot share a cell; hold the inner type directly"
-        }
-        "Mutex" | "RwLock" => {
-            "a value behind a lock could change half way through an upload; hold the inner \
-             type directly, or take a snapshot with `#[device(with = ...)]`"
+            "several threads share an upload, and they cannot share a cell; use a `Mutex`, or hold the inner type directly"
         }
         _ => return None,
     })
@@ -174,7 +166,8 @@ impl Visit<'_> for Unsupported<'_> {
         let problem = match ty {
             Type::Ptr(_) => {
                 "a raw pointer does not say how much it points to; make it a field of its own with \
-                 `#[device(unsafe(len = ...))]`, keep it unfollowed in a `cpp` struct with `#[device(opaque)]`, \
+                 `#[device(unsafe(len = ...))]`, or `#[device(inner)]` if it points into the same value, keep it \
+                 unfollowed in a `cpp` struct with `#[device(opaque)]`, \
                  or leave it on the host with `#[device(skip)]`"
             }
             Type::TraitObject(_) => {

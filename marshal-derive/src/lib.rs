@@ -22,12 +22,14 @@ use syn::visit_mut::VisitMut;
 /// | on a field | effect |
 /// |---|---|
 /// | `#[device(skip)]` | Stays on the host: `Default` in `from_device`, untouched by `read_into`. |
+/// | `#[device(upload_only)]` | `read_into` neither fetches what it points to nor touches it. |
 /// | `#[device(soa)]` | A `Vec` of records is stored as one column per scalar. |
 /// | `#[device(len = EXPR)]` | A `Vec` is a bare `T*`. `EXPR` is its length: a constant, or made of other fields. |
 /// | `#[device(until = CLOSURE)]` | A `Vec` is a bare `T*`. Its last element is the first that `CLOSURE` accepts. |
 /// | `#[device(until_null)]` | A `Vec` of pointers is a bare `T**` that ends with a null one. |
 /// | `#[device(len = EXPR, rows(...))]` | A `Vec<Vec<T>>` is a `T**`. `rows` takes these same keys, and `len` as a closure over the row's index. |
 /// | `#[device(unsafe(len = EXPR))]` | A `*mut T` or `*const T` leads to `EXPR` elements on the host. `unsafe` also takes `until`, `until_null`, `rows` and `c_str`. |
+/// | `#[device(inner)]` | A raw pointer into another part of the same value, or null. `rows(inner)` is a table of them. |
 /// | `#[device(nullable)]` | With `unsafe(...)`: a null pointer means that there is no array. |
 /// | `#[device(scratch, len = EXPR)]` | A raw pointer is ignored on the host, and leads to `EXPR` zeroed elements on the device. |
 /// | `#[device(opaque)]` | The C++ member is not checked. A raw pointer or C function pointer goes up as a number. |

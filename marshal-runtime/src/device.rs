@@ -11,7 +11,7 @@ use crate::backend::host::Host;
 use crate::backend::{Backend, CountedBackend, Counters};
 use crate::error::{Error, Result};
 use crate::image::pack::SplitLimits;
-use crate::transfer::{Ring, RingSizes};
+use crate::transfer::{Bus, Ring, RingSizes};
 use crate::walk::card::CardSettings;
 
 /// A GPU, or the host standing in for one.
@@ -218,6 +218,10 @@ impl Device {
 
     pub(crate) fn refuse_capture(&self) -> Result<()> {
         self.stream().map_or(Ok(()), |stream| refuse_capture(stream, "a transfer"))
+    }
+
+    pub(crate) fn bus(&self) -> Bus<'_> {
+        Bus { ring: &self.ring, card: self.card }
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {

@@ -37,6 +37,8 @@
 //! | make a type uploadable | [the derive](macro@DeviceDeep) |
 //! | upload and read back | [`DeviceDeep`](trait@DeviceDeep), [`OnDevice`] |
 //! | read or write one part | [`OnDevice::field`], [`Field`] |
+//! | change lengths, read many parts | [`OnDevice::edit`], [`OnDevice::read_fields`] |
+//! | share an upload, allocate in a kernel | [`Resident`], [`Arena`] |
 //! | clone, move, save and load | [`OnDevice::try_clone`], [`OnDevice::copy_to`], [`OnDevice::save`], [`Portable`] |
 //! | compile and launch kernels | [`Program`], [`Kernel`], [`Module`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
@@ -91,6 +93,8 @@ mod setup;
 
 mod access;
 
+mod edit;
+
 mod portable;
 #[cfg(any(feature = "mpi", feature = "nccl"))]
 mod ranks;
@@ -99,15 +103,16 @@ mod program;
 
 pub use access::{
     Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, Paths, ReadBack, ReadInto,
-    Report, Root,
+    ReadPaths, Report, Resident, Root,
 };
 pub use backend::Counters;
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
 pub use device::{Device, Placement};
-pub use error::{Error, Result};
-pub use image::route::Path;
+pub use edit::{Edit, FieldEdit};
+pub use error::{Error, Overflow, Result};
+pub use image::route::{MapOf, Path, SetOf};
 pub use image::shape::PointerFree;
 pub use marshal_derive::DeviceDeep;
 #[cfg(feature = "mpi")]
@@ -119,7 +124,7 @@ pub use program::{
 #[cfg(any(feature = "mpi", feature = "nccl"))]
 pub use ranks::Communicator;
 pub use setup::describe_setup;
-pub use types::{DevicePointer, Scratch};
+pub use types::{Arena, DevicePointer, Scratch};
 
 /// What derived code calls. It can change in any release.
 #[doc(hidden)]

@@ -153,3 +153,13 @@ fn a_missing_tool_or_bad_setting_says_what_to_do() {
         if has_driver { "there is no GPU 99" } else { "install NVIDIA's GPU driver" },
     );
 }
+
+#[test]
+fn scene_matches_the_cpu_after_its_edits() {
+    prints(&mut example("scene"), &["bodies checked: 500"]);
+}
+
+#[test]
+fn neighbours_grows_its_arena_and_matches_the_cpu() {
+    prints(&mut example("neighbours"), &["16384 bytes were too few", "lists checked: 3000"]);
+}

@@ -20,6 +20,7 @@ mod kernels;
 mod language;
 mod layout;
 mod lengths;
+mod living;
 mod macros;
 mod modules;
 mod moving;

@@ -9,7 +9,7 @@ use marshal_runtime::{Adapter, DeviceDeep, Scratch};
 
 #[derive(DeviceDeep, Clone, PartialEq)]
 #[repr(align(32))]
-pub struct Wide(u16);
+pub struct Wide(pub u16);
 
 pub struct AsChars;
 

@@ -10,6 +10,7 @@ pub mod memory;
 pub mod shuffle;
 pub mod soak;
 pub mod walkers;
+pub mod world;
 pub mod zoo;
 
 use std::fmt::Debug;

@@ -1,8 +1,8 @@
 //! Holds the card's walker to the host's.
 
-use marshal_runtime::{DeviceDeep, OnDevice, Result};
+use marshal_runtime::{Device, DeviceDeep, OnDevice, Placement, Result};
 
-use super::traffic;
+use super::{device, traffic};
 
 /// Few blocks of one warp, so that small values meet every step of a scan.
 pub const SMALL_GRID: Option<(usize, usize)> = Some((3, 32));
@@ -47,4 +47,17 @@ pub fn agree<T: DeviceDeep>(dev: &mut OnDevice<T>, grid: Option<(usize, usize)>,
         assert!(host == card, "{case}: the {job}s differ at {first:?}; host and card give {lens:?}");
     }
     is_alone
+}
+
+/// Each walker with each placement.
+pub fn devices() -> impl Iterator<Item = Device> {
+    [Placement::Single, Placement::Separate].into_iter().flat_map(|placement| {
+        [None, SMALL_GRID].map(|grid| device().with_placement(placement).with_card_walker(grid))
+    })
+}
+
+pub fn saved<T: DeviceDeep>(dev: &OnDevice<T>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    dev.save(&mut bytes).unwrap();
+    bytes
 }

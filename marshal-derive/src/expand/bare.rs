@@ -25,6 +25,7 @@ pub fn pointer(item: &Item, field: &Field, bare: &Bare) -> TokenStream {
             Length::Until(_) => quote!(__m::bare::Until<#is_raw, #own, #rule>),
             Length::UntilNull(_) => quote!(__m::bare::UntilNull<#is_raw, #elements>),
             Length::CStr(_) => quote!(__m::bare::NulTerminated),
+            Length::Inner(_) => quote!(__m::bare::Inner),
         };
         scheme = Some(if level.nullable.is_some() { quote!(__m::bare::Nullable<#plain>) } else { plain });
     }
@@ -50,7 +51,7 @@ pub fn rules(item: &Item, generics: &Generics) -> TokenStream {
             let rule = match &level.length {
                 Length::Count(len) => count(variant, len),
                 Length::PerRow(len) => row_count(item, variant, len),
-                Length::UntilNull(_) | Length::CStr(_) => continue,
+                Length::UntilNull(_) | Length::CStr(_) | Length::Inner(_) => continue,
                 Length::Until(until) => {
                     let element = elements(item, field, depth);
                     impls.extend(quote! {
@@ -173,7 +174,7 @@ pub fn host_counts(variant: &Variant, bare: &Bare) -> TokenStream {
             }
             Length::PerRow(len) => host_row_counts(variant, len, inner),
             Length::UntilNull(_) => quote!(__m::RowLengths::same(0, #inner)),
-            Length::Until(_) | Length::CStr(_) => inner,
+            Length::Until(_) | Length::CStr(_) | Length::Inner(_) => inner,
         });
     let rows = match bare.levels.len() {
         1 => quote!(__m::bare::no_rows),

@@ -16,7 +16,12 @@ pub fn item(item: &Item) -> TokenStream {
     let skips = skips.then(|| quote!(.with_skipped_fields()));
     if !item.is_enum {
         let members = members(item, &item.variants[0]);
-        return quote!(__m::Type::record(#name, #members, #align)#skips);
+        // Only inner pointers need the host's offsets, and other structs need not pay to compile them.
+        let fields = item.variants[0].fields.iter().map(|field| &field.member);
+        let mirror = (item.repr.is_c || item.repr.is_transparent).then(
+            || quote!(.mirroring(::core::mem::size_of::<Self>(), &[#(::core::mem::offset_of!(Self, #fields)),*])),
+        );
+        return quote!(__m::Type::record(#name, #members, #align)#skips #mirror);
     }
     let tag = item.repr.integer.clone().unwrap_or_else(|| format_ident!("i32"));
     let tag = quote!(<::core::primitive::#tag as __m::Element>::MARSHAL_TYPE);
@@ -104,7 +109,8 @@ fn members(item: &Item, variant: &Variant) -> TokenStream {
     let members = variant.fields.iter().map(|field| {
         let (name, rename, ty) = (field.name(), option(field.attrs.rename.as_ref()), field_type(item, field));
         let opaque = field.attrs.opaque.map(|_| quote!(.opaque()));
-        quote!(__m::Member::new(#name, #rename, #ty)#opaque)
+        let upload_only = field.attrs.upload_only.map(|_| quote!(.upload_only()));
+        quote!(__m::Member::new(#name, #rename, #ty)#opaque #upload_only)
     });
     quote!(const { &__m::Member::place([#(#members),*]) })
 }
@@ -125,14 +131,13 @@ fn field_type(item: &Item, field: &Field) -> TokenStream {
 
 /// `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID`. Each requires the same of every field, and the first
 /// also equal offsets and no padding. Both stay false for an enum, and for a struct with a field that is
-/// skipped, or is neither plain nor opaque.
+/// skipped, is `upload_only`, or is neither plain nor opaque.
 pub fn promises(item: &Item) -> Option<TokenStream> {
     let variant = item.variants.first().filter(|variant| !item.is_enum && variant.skipped.is_empty())?;
-    if variant
-        .fields
-        .iter()
-        .any(|field| !matches!(field.attrs.storage, Storage::Plain) && !field.has_stand_in())
-    {
+    if variant.fields.iter().any(|field| {
+        field.attrs.upload_only.is_some()
+            || !(matches!(field.attrs.storage, Storage::Plain) || field.has_stand_in())
+    }) {
         return None;
     }
     let elements: Vec<_> = variant.fields.iter().map(|field| element(&field.stored_type())).collect();

@@ -111,7 +111,7 @@ impl<'a> Arm<'a> {
             let element = element(&field.stored_type());
             let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);
-            match &field.attrs.storage {
+            let statement = match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
                 Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
                 Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, #ty>(#value, #rest)?;),
@@ -124,6 +124,10 @@ impl<'a> Arm<'a> {
                     quote!({ let __host = #host; unsafe { #pointer::unpack(#value, __host, #device, #rest) }?; })
                 }
                 _ => attempt(quote!(#element::marshal_unpack_member(#value, __members, #index, __source, __reader))),
+            };
+            match field.attrs.upload_only {
+                Some(_) => quote!(if !__reader.skips_upload_only() { #statement }),
+                None => statement,
             }
         });
         self.arm(quote!(__source), statements)

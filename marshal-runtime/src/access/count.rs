@@ -19,7 +19,9 @@ pub struct CountField {
 impl CountField {
     /// `None` if no length depends on that member.
     pub fn new(records: Region, index: usize) -> Option<Self> {
-        Some(Self { records, index }).filter(|field| field.arrays().next().is_some())
+        let has_bare =
+            records.ty.members().iter().any(|member| !member.ty.flat && member.ty.bare_pointer().is_some());
+        Some(Self { records, index }).filter(|field| has_bare && field.arrays().next().is_some())
     }
 
     /// Follows a path into `range` of the field. If the field is a column, that selects the same range of `records`.

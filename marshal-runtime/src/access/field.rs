@@ -10,8 +10,10 @@ use super::bounds::{ReadBack, ReadInto};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::place::Place;
+use super::read::HostValue;
 use crate::error::{Error, Result};
 use crate::image::route::{Path, Route};
+use crate::types::DevicePointer;
 
 /// A part of a value on a device, from [`OnDevice::field`](crate::OnDevice::field).
 ///
@@ -59,7 +61,7 @@ impl<T: DeviceDeep> Field<'_, T> {
     where
         T: ReadInto,
     {
-        self.place.read_into(slice::from_mut(value))
+        self.place.read_into(slice::from_mut(value), HostValue::Existing)
     }
 
     /// Lends the field to cudarc, to read.
@@ -97,7 +99,7 @@ impl<T: DeviceDeep> Field<'_, [T]> {
     where
         T: ReadInto,
     {
-        self.place.read_into_vec(items)
+        self.place.read_into_vec(items, HostValue::Existing)
     }
 
     /// The elements, for cudarc to read.
@@ -152,9 +154,7 @@ impl FieldMut<'_, str> {
 impl Field<'_, CStr> {
     /// A new copy of the text.
     pub fn read(&self) -> Result<CString> {
-        let bytes = self.place.read_vec::<u8>()?;
-        let text = CStr::from_bytes_until_nul(&bytes).map(CStr::to_owned);
-        text.map_err(|_| Error::data(&self.place.path, "it has lost its NUL since the field was looked up"))
+        c_string(&self.place.read_vec()?, &self.place)
     }
 
     /// Overwrites `text`.
@@ -168,6 +168,11 @@ impl Field<'_, CStr> {
     }
 }
 
+pub(super) fn c_string(bytes: &[u8], place: &Place) -> Result<CString> {
+    let text = CStr::from_bytes_until_nul(bytes).map(CStr::to_owned);
+    text.map_err(|_| Error::data(&place.path, "it has lost its NUL since the field was looked up"))
+}
+
 impl FieldMut<'_, CStr> {
     /// Overwrites the text with another of as many bytes.
     pub fn write(&mut self, text: &CStr) -> Result<()> {
@@ -178,6 +183,25 @@ impl FieldMut<'_, CStr> {
     pub fn as_cuda_mut(&mut self) -> Result<CudaMut<'_, u8>> {
         self.as_cuda().map(CudaMut::new)
     }
+}
+
+macro_rules! addresses {
+    ($([$($generics:tt)*] $value:ty => $target:ty;)*) => {$(
+        impl<$($generics)*> Field<'_, $value> {
+            /// Where it is on the device; null for an empty array. That holds until the value is next edited, updated or
+            /// moved.
+            pub fn address(&self) -> Result<DevicePointer<$target>> {
+                self.place.address().map(|address| DevicePointer::new(address as u64))
+            }
+        }
+    )*};
+}
+
+addresses! {
+    [T] T => T;
+    [T] [T] => T;
+    [] str => u8;
+    [] CStr => u8;
 }
 
 macro_rules! lengths {
@@ -198,7 +222,7 @@ macro_rules! lengths {
 }
 
 lengths! {
-    [T] [T], |field| field.place.region.len, "The number of elements when the field was looked up.";
+    [T] [T], |field| field.place.region.len, "The number of elements when the field was looked up. In a buffer that has overflowed, those that fitted.";
     [] str, |field| field.place.region.len, "The number of bytes when the field was looked up.";
     [] CStr, |field| field.place.region.len - 1, "The number of bytes before the NUL when the field was looked up.";
     [T, const N: usize] [T; N], |_| N, "The number of elements.";

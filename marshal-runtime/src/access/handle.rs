@@ -12,19 +12,32 @@ use super::deep::DeviceDeep;
 use super::field::{Field, FieldMut, Paths};
 use super::guard::Guard;
 use super::place::Place;
+use super::read::HostValue;
 use super::report::Report;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::image::route::{Path, Route};
+use crate::image::route::{Path, Route, Turn};
 use crate::stack;
+use crate::types::DevicePointer;
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
 ///
-/// It owns one allocation. Dropping it does not wait: the memory is freed after the work that uses it.
+/// An upload takes one allocation. Dropping the handle does not wait: the memory is freed after the work that uses it.
+#[repr(transparent)]
 pub struct OnDevice<T> {
     pub(crate) store: Store,
     value: PhantomData<fn() -> T>,
+}
+
+/// The steps of `route`, which must start from a `T`.
+pub fn turns_of<T>(route: &Route) -> Result<&[Turn]> {
+    route.turns_from::<T>().ok_or_else(|| {
+        Error::argument(format!(
+            "the path does not start from a `{}`; build it from the closure's argument",
+            std::any::type_name::<T>()
+        ))
+    })
 }
 
 impl<T> OnDevice<T> {
@@ -42,13 +55,13 @@ impl<T> OnDevice<T> {
     }
 
     fn find(&self, route: &Route) -> Result<Place<'_>> {
-        let foreign = || {
-            Error::argument(format!(
-                "the path does not start from a `{}`; build it from the closure's argument",
-                std::any::type_name::<T>()
-            ))
-        };
-        self.root()?.follow(route.turns_from::<T>().ok_or_else(foreign)?)
+        self.root()?.follow(turns_of::<T>(route)?)
+    }
+
+    /// The root's address, to put in other values. Only an `update` or `reserve` that needs more
+    /// [`capacity`](Self::capacity), and `compact`, change it. A [`Resident`](crate::Resident) also keeps the value alive.
+    pub fn address(&self) -> Result<DevicePointer<T>> {
+        Ok(DevicePointer::new(self.root()?.address()? as u64))
     }
 
     /// The device that it is on.
@@ -72,6 +85,11 @@ impl<T> OnDevice<T> {
         Ok((bounds.base, self.device().ring.fetch_bytes(&self.store.memory, bounds.size)?))
     }
 
+    /// The device memory that it holds, without its residents'.
+    pub fn held_bytes(&self) -> usize {
+        self.store.memory.held_bytes()
+    }
+
     /// Gives this handle's device the settings of [`Device::with_card_walker`].
     pub fn set_card_walker(&mut self, grid: Option<(usize, usize)>) {
         self.store.device = self.device().with_card_walker(grid);
@@ -91,7 +109,8 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// Uploads `value`, a `T` or the slice of one, in place of what is there.
     ///
-    /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation.
+    /// If it fits, the allocation and the root's address stay; otherwise it gets a new allocation with a quarter
+    /// to spare. Arenas are emptied.
     /// A value with a [`Scratch`](crate::Scratch) waits for earlier work, to see where the scratch array is now. A
     /// failure before the first copy leaves the old value. After a later one, the handle returns
     /// [`Error::Incomplete`](crate::Error::Incomplete) until an `update` succeeds.
@@ -136,12 +155,12 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// Overwrites `value` with what the device holds, reusing the memory that it owns.
     ///
-    /// Skipped fields are left alone. After an error `value` is valid, but partly updated.
+    /// Skipped and `upload_only` fields are left alone. After an error `value` is valid, but partly updated.
     pub fn read_into(&self, value: &mut T) -> Result<()>
     where
         T: ReadInto,
     {
-        self.root()?.read_into(std::slice::from_mut(value))
+        self.root()?.read_into(std::slice::from_mut(value), HostValue::Existing)
     }
 
     /// One part of the value, such as `|s| s.residues().at(3).atoms()`.
@@ -201,7 +220,7 @@ impl<T> fmt::Debug for OnDevice<T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut debug = f.debug_struct(&format!("OnDevice<{}>", std::any::type_name::<T>()));
         debug.field("device", &format_args!("{}", self.device()));
-        debug.field("address", &format_args!("{:#x}", self.store.memory.bounds().base));
+        debug.field("address", &format_args!("{:#x}", self.store.address()));
         match self.store.map() {
             Ok(map) => debug.field("bytes", &map.bounds.size),
             Err(_) => debug.field("bytes", &format_args!("incomplete")),

@@ -2,26 +2,39 @@
 
 #[doc(hidden)]
 pub mod adapter;
+mod attachments;
 mod bounds;
 mod count;
 mod cuda;
+mod cursor;
 mod deep;
 mod field;
 mod guard;
 mod handle;
+mod image_bytes;
+mod line_cache;
 mod place;
+mod read;
+mod read_fields;
+mod reclaim;
 mod relocate;
 mod report;
-mod resolve;
+mod resident;
 mod store;
 
 pub use adapter::Adapter;
+pub use attachments::Attachments;
 pub use bounds::{ReadBack, ReadInto, Root};
 pub use cuda::{CudaMut, CudaRef};
+pub use cursor::{Cursor, Holder, path_of};
 pub use deep::DeviceDeep;
 pub use field::{Field, FieldMut, Paths};
 pub use guard::Guard;
-pub use handle::OnDevice;
+pub use handle::{OnDevice, turns_of};
+pub use image_bytes::ImageBytes;
+pub use line_cache::{Cached, LineCache};
 pub use place::Place;
+pub use read_fields::ReadPaths;
 pub use report::Report;
+pub use resident::Resident;
 pub use store::Store;

@@ -1,56 +1,68 @@
-//! A located part of an image, and the reads and writes on it that are common to all field types.
+//! A located part of a value on a device: its address, and writes to it.
 
-use std::ops::Range;
-use std::sync::atomic::Ordering;
+use std::ops::{Deref, Range};
 
-use super::count::{CountField, Terminated};
+use super::cursor::Cursor;
+use super::image_bytes::ImageBytes;
 use super::store::Store;
 use crate::backend::cuda::StreamUse;
 use crate::device::Device;
-use crate::error::{Error, FieldPath, Result};
+use crate::error::{Error, Result};
+use crate::image::Element;
 use crate::image::pack::pack_flat;
-use crate::image::tuning::arenas;
-use crate::image::unpack::{Placeholders, Read, Text, dismantle, placeholder, resize};
-use crate::image::{Element, unstaged};
-use crate::layout::{Checks, Form, Reach, Region, Type};
-use crate::stack;
-use crate::transfer::{self, Download, Outcome, ReadKind, Strategy};
-use crate::walk::card::Destination;
+use crate::image::route::Turn;
+use crate::layout::{Bounds, Checks, Form, Region, Span, Type};
+use crate::walk::Image;
+use crate::{stack, transfer};
 
 pub struct Place<'a> {
     pub(super) store: &'a Store,
-    pub(super) region: Region,
-    pub(super) form: Form,
-    pub(super) path: FieldPath,
-    /// The positions of the pointers and tags that were read to find this place, for `keep_apart`.
-    pub(super) through: Vec<Range<usize>>,
-    /// Set if this place is, or is part of, a field that a `len` expression names.
-    pub(super) count: Option<CountField>,
-    /// Set if this place is, or is part of, an array that `until` ends.
-    pub(super) terminated: Option<Terminated>,
+    pub(super) cursor: Cursor,
+}
+
+impl Deref for Place<'_> {
+    type Target = Cursor;
+
+    fn deref(&self) -> &Cursor {
+        &self.cursor
+    }
+}
+
+/// An image on its device, where every read is a round trip.
+struct Direct<'a>(&'a Store, &'a Bounds);
+
+impl ImageBytes for Direct<'_> {
+    fn bounds(&self) -> &Bounds {
+        self.1
+    }
+
+    fn read(&self, at: usize, into: &mut [u8]) -> Result<()> {
+        self.0.for_transfer()?.read(&[Span::line(at..at + into.len(), 0)], into)
+    }
+
+    fn staged(&self, region: &Region) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; region.bytes()];
+        self.0.for_transfer()?.read(&region.spans(0), &mut bytes).map(|()| bytes)
+    }
 }
 
 impl<'a> Place<'a> {
     pub(super) fn root(store: &'a Store) -> Result<Self> {
-        store.map()?;
-        let region = Region::array(store.root, 0, 1);
-        Ok(Self {
-            store,
-            region,
-            form: Form::One,
-            path: FieldPath::default(),
-            through: Vec::new(),
-            count: None,
-            terminated: None,
-        })
+        store.map().map(|_| Self { store, cursor: Cursor::at_root(store.root) })
     }
 
     pub fn of_bytes(store: &'a Store, bytes: Range<usize>) -> Result<Self> {
-        Ok(Self {
-            region: Region::array(Type::BYTE, bytes.start, bytes.len()),
-            form: Form::Array,
-            ..Self::root(store)?
-        })
+        let cursor = Cursor::new(Region::array(Type::BYTE, bytes.start, bytes.len()), Form::Array);
+        store.map().map(|_| Self { store, cursor })
+    }
+
+    fn image(&self) -> Result<Direct<'a>> {
+        Ok(Direct(self.store, &self.store.map()?.bounds))
+    }
+
+    pub(super) fn follow(mut self, route: &[Turn]) -> Result<Self> {
+        let image = self.image()?;
+        self.cursor.follow(route, &image).map(|()| self)
     }
 
     pub fn device(&self) -> &'a Device {
@@ -66,14 +78,6 @@ impl<'a> Place<'a> {
         self.store.order.as_ref().zip(device.stream()).map(|(order, stream)| order.use_on(stream)).transpose()
     }
 
-    fn is_root(&self) -> bool {
-        self.path == FieldPath::default()
-    }
-
-    pub(super) fn refuse(&self, reason: impl Into<String>) -> Error {
-        Error::field(&self.path, reason)
-    }
-
     /// The device address of the first element; null if there is none.
     pub fn address(&self) -> Result<usize> {
         if self.region.is_transposed() {
@@ -86,82 +90,7 @@ impl<'a> Place<'a> {
 
     /// Fetches this place's own bytes from the device, without what they point to.
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        self.fetch(&self.region)
-    }
-
-    pub(super) fn fetch(&self, region: &Region) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; region.bytes()];
-        self.store.for_transfer()?.read(&region.spans(0), &mut bytes)?;
-        Ok(unstaged(region, &bytes))
-    }
-
-    pub(super) fn read<T: Element>(&self) -> Result<T> {
-        if self.is_root() && self.store.map()?.is_large_and_deep() {
-            arenas::merge_freed_blocks(&self.device().ring.workers)?;
-        }
-        let boxed = stack::for_read(T::MARSHAL_TYPE, || {
-            let mut placeholders = Placeholders::new();
-            if !placeholders.can_create(T::MARSHAL_TYPE) {
-                return Err(Error::data(&self.path, placeholder::IMPOSSIBLE));
-            }
-            let mut value = placeholders.boxed();
-            let items = std::slice::from_mut(&mut *value);
-            self.read_into(items).inspect_err(|_| dismantle(items, &mut placeholders))?;
-            Ok(value)
-        })?;
-        Ok(*boxed)
-    }
-
-    pub(super) fn read_vec<T: Element>(&self) -> Result<Vec<T>> {
-        stack::for_read(T::MARSHAL_TYPE, || {
-            let mut items = Vec::new();
-            self.read_into_vec(&mut items)
-                .inspect_err(|_| dismantle(&mut items, &mut Placeholders::new()))?;
-            Ok(items)
-        })
-    }
-
-    pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
-        let (bounds, workers) = (&self.store.map()?.bounds, &self.device().ring.workers);
-        stack::for_read(T::MARSHAL_TYPE, || {
-            let resized = resize(items, self.region.len, &mut Placeholders::new(), bounds, workers);
-            resized.map_err(|reason| Error::data(&self.path, reason))?;
-            self.read_into(items)
-        })
-    }
-
-    pub(super) fn read_into<T: Element>(&self, items: &mut [T]) -> Result<()> {
-        let _span = span!("read", field = self.path.to_string());
-        let (store, download) = (self.store, self.download()?);
-        let mut read = |download: Download, strategy| {
-            download.run(Read::elements(self.region, items, self.form, self.path.clone()), strategy)
-        };
-        stack::for_read(T::MARSHAL_TYPE, || {
-            if !self.is_root() || Reach::of(store.root).skips_in_maps {
-                return read(download, Strategy::Pieces).map(drop);
-            }
-            let is_scattered = store.is_scattered.load(Ordering::Relaxed);
-            if !is_scattered && read(download, Strategy::PiecesUnlessScattered)? == Outcome::Complete {
-                return Ok(());
-            }
-            store.is_scattered.store(true, Ordering::Relaxed);
-            match &store.device.repack_on_the_card(store.image(Checks::NONE)?, Destination::Read)? {
-                Some((memory, map)) => read(Download { memory, map, ..download }, Strategy::Pieces).map(drop),
-                None => read(download, Strategy::Whole).map(drop),
-            }
-        })
-    }
-
-    pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {
-        let _span = span!("read", field = self.path.to_string());
-        text.assign("");
-        self.download()?.run(Read::text(self.region, text, self.path.clone()), Strategy::Pieces).map(drop)
-    }
-
-    fn download(&self) -> Result<Download<'a>> {
-        let (memory, map) = (self.store.for_transfer()?, self.store.map()?);
-        let kind = if self.is_root() { ReadKind::Value } else { ReadKind::Field };
-        Ok(Download { ring: &self.device().ring, memory, map, original: &map.bounds, kind })
+        self.image()?.records(&self.region)
     }
 
     pub(super) fn write<T: Element>(&self, items: &[T]) -> Result<()> {
@@ -172,28 +101,16 @@ impl<'a> Place<'a> {
             return Err(self.refuse("`write` changes no pointer; go on to the elements with `at` or `some`"));
         }
         let _span = span!("write", field = self.path.to_string());
-        self.keep_lengths(items)?;
-        let (memory, bounds) = (self.store.for_transfer()?, &self.store.map()?.bounds);
-        let field = (self.region, self.form, &self.path);
-        stack::for_upload(T::MARSHAL_TYPE, || {
-            transfer::overwrite(&self.device().ring, memory, bounds, field, items)
-        })
-    }
-
-    /// Fails if writing `items` would change an array's length, through its count field or its terminator.
-    fn keep_lengths<T: Element>(&self, items: &[T]) -> Result<()> {
-        if self.region.bytes() == 0 || (self.count.is_none() && self.terminated.is_none()) {
-            return Ok(());
-        }
-        let mut records = vec![0; self.region.bytes()];
-        pack_flat(items, &mut records)?;
-        let (written, fetch) = ((&self.region, &records[..]), |region: &Region| self.fetch(region));
-        let changed = match (self.count, self.terminated) {
-            (Some(count), _) => count.changed_length(written, &self.store.map()?.bounds, fetch)?,
-            (_, Some(array)) => array.changed_length(written, fetch)?,
-            _ => None,
+        let records = || {
+            let mut records = vec![0; self.region.bytes()];
+            Ok(pack_flat(items, &mut records).map(|()| records)?)
         };
-        changed.map_or(Ok(()), |difference| Err(transfer::mismatch(&self.path, &difference)))
+        if let Some(difference) = self.changed_length(records, &self.image()?)? {
+            return Err(transfer::mismatch(&self.path, &difference));
+        }
+        let (bus, field) =
+            (self.device().bus(), Image { root: self.region, ..self.store.image(Checks::NONE)? });
+        stack::for_upload(T::MARSHAL_TYPE, || transfer::overwrite(bus, field, self.form, &self.path, items))
     }
 
     /// Fails if the two share bytes, or one holds a pointer or tag that leads to the other.

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::attachments::Attachments;
 use super::store::Store;
 use crate::backend::{ALIGN, Allocation};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::{Error, FieldPath, Result};
 use crate::image::Map;
 use crate::image::tuning::pages;
 use crate::layout::{Checks, Extent, Reach, Segment};
 use crate::walk::card::Destination;
-use crate::walk::host::HostImage;
-use crate::walk::{Image, Usage};
+use crate::walk::host::{Arrangement, HostImage, Repacked};
+use crate::walk::{Image, Renaming, Usage};
 
 impl Device {
     /// Downloads `image`, which is on this device, and gives the copy to `walk`.
@@ -20,8 +23,9 @@ impl Device {
         image: Image,
         walk: impl FnOnce(HostImage) -> Result<R>,
     ) -> Result<R> {
-        let Image { root, memory, bounds, checks, .. } = image;
-        walk(HostImage { root, bytes: &self.ring.fetch_bytes(memory, bounds.size)?, bounds, checks })
+        let Image { root, memory, bounds, checks, residents, is_portable, .. } = image;
+        let bytes = &self.ring.fetch_bytes(memory, bounds.size)?;
+        walk(HostImage { root: root.ty, bytes, bounds, checks, residents, is_portable })
     }
 
     /// A compact copy of `image`, which is on this device. `None` if the card's walker leaves the value to the host's.
@@ -30,29 +34,46 @@ impl Device {
         image: Image,
         to: Destination,
     ) -> Result<Option<(Allocation, Map)>> {
-        if self.split_limits.separate && to == Destination::Value {
+        if self.split_limits.separate && to != Destination::Read {
             return Ok(None);
         }
         let repacked = self.card.repack(image, to, self.split_limits.run_bytes)?;
         Ok(repacked.map(|(memory, packing)| {
-            let map = packing.into_map(image.root, memory.bounds(), image.bounds);
+            let map = packing.into_map(image.root.ty, memory.bounds(), image.bounds);
             (memory, map)
         }))
     }
 
     /// A compact copy of `host_image` on this device.
     pub(crate) fn upload_repacked(&self, host_image: HostImage) -> Result<(Allocation, Map)> {
-        let repacked = host_image.repack(self.split_limits.run_bytes, self.split_limits.separate)?;
-        let size = repacked.packing.size;
-        let memory = match self.split_limits.separate {
-            true => Allocation::separate(&self.backend, &repacked.blocks(), size, None),
-            false => Allocation::new(&self.backend, size, Reach::of(host_image.root).align),
-        }?;
-        let mut bytes = pages::zeroed_bytes(size)?;
+        let (memory, map, bytes) =
+            self.repack_on_the_host(host_image, |repacked| match repacked.packing.size {
+                size if self.split_limits.separate => {
+                    Allocation::separate(&self.backend, &repacked.blocks(), size, None)
+                }
+                size => Allocation::new(&self.backend, size, Reach::of(host_image.root).align),
+            })?;
+        self.send_repacked(&memory, &bytes, map.bounds.size).map(|()| (memory, map))
+    }
+
+    /// The first bytes of a compact copy of `host_image`, for the memory that `allocate` gives. The others are zeros.
+    pub(super) fn repack_on_the_host(
+        &self,
+        host_image: HostImage,
+        allocate: impl FnOnce(&Repacked) -> Result<Allocation>,
+    ) -> Result<(Allocation, Map, Vec<u8>)> {
+        let arrangement =
+            if self.split_limits.separate { Arrangement::Separate } else { Arrangement::Single };
+        let repacked = host_image.repack(self.split_limits.run_bytes, arrangement)?;
+        let (memory, mut bytes) = (allocate(&repacked)?, pages::zeroed_bytes(repacked.written_bytes())?);
         repacked.write(memory.bounds(), &mut bytes);
-        self.ring.send_bytes(&memory, &bytes)?;
         let map = repacked.packing.into_map(host_image.root, memory.bounds(), host_image.bounds);
-        Ok((memory, map))
+        Ok((memory, map, bytes))
+    }
+
+    pub(super) fn send_repacked(&self, memory: &Allocation, bytes: &[u8], size: usize) -> Result<()> {
+        self.ring.send_bytes(memory, bytes)?;
+        if bytes.len() < size { memory.fill(bytes.len()..size, None) } else { Ok(()) }
     }
 }
 
@@ -60,8 +81,26 @@ impl Store {
     pub fn copy_to(&self, device: &Device) -> Result<Self> {
         let _span = span!("copy", to = device.to_string());
         device.refuse_capture()?;
-        let (memory, map) = self.clone_memory(device, self.memory.capacity())?;
-        Ok(Self::of(device, self.root, memory, map))
+        self.copy_with_residents(device, &mut FxHashMap::default())
+    }
+
+    /// Residents are shared on one device, and copied to another. `copies` has those so far, by their old address.
+    fn copy_with_residents(&self, device: &Device, copies: &mut FxHashMap<usize, Arc<Self>>) -> Result<Self> {
+        let mut residents = Attachments::default();
+        for store in self.residents.stores() {
+            if !copies.contains_key(&store.address()) {
+                let copy = if self.device.is(device) {
+                    store.clone()
+                } else {
+                    Arc::new(store.copy_with_residents(device, copies)?)
+                };
+                copies.insert(store.address(), copy);
+            }
+            residents.add(device, copies[&store.address()].clone(), &FieldPath::default())?;
+        }
+        let renaming = self.residents.renaming(|address| copies[&address].address());
+        let (memory, map) = self.clone_memory(device, self.memory.capacity(), &renaming)?;
+        Ok(Self::of(device, self.root, memory, map).holding(residents))
     }
 
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
@@ -71,20 +110,23 @@ impl Store {
         if self.device.split_limits.separate {
             self.memory.promise(capacity);
         } else if capacity > self.memory.capacity() {
-            let (memory, map) = self.clone_memory(&self.device, capacity)?;
-            (self.memory, self.map) = (memory, Some(map));
+            let (memory, map) =
+                self.clone_memory(&self.device, capacity, &self.residents.renaming(|address| address))?;
+            self.replace(memory, map);
         }
         Ok(())
     }
 
     pub fn compact(&mut self) -> Result<()> {
         let _span = span!("compact");
-        let (image, device) = (self.image(Checks::NONE)?, &self.device);
+        let (device, renaming) = (&self.device, self.residents.renaming(|address| address));
+        let image = Image { residents: &renaming, ..self.image(Checks::NONE)? };
         let (memory, map) = match device.repack_on_the_card(image, Destination::Value)? {
             Some(repacked) => repacked,
             None => device.on_the_host(image, |host_image| device.upload_repacked(host_image))?,
         };
-        (self.memory, self.map, self.is_scattered) = (memory, Some(map), false.into());
+        self.replace(memory, map);
+        self.residents.keep_held(&renaming);
         Ok(())
     }
 
@@ -97,11 +139,16 @@ impl Store {
     }
 
     /// Copies the image to `device`, keeping every position. From single to separate placement it repacks instead.
-    fn clone_memory(&self, device: &Device, capacity: usize) -> Result<(Allocation, Map)> {
+    fn clone_memory(
+        &self,
+        device: &Device,
+        capacity: usize,
+        residents: &Renaming,
+    ) -> Result<(Allocation, Map)> {
         let leaves = !self.device.backend().shares_addresses_with(device.backend());
-        let (image, align) =
-            (self.image(Checks { addresses: leaves, ..Checks::NONE })?, Reach::of(self.root).align);
-        let memory = match image.bounds.segments() {
+        let image = Image { residents, ..self.image(Checks { addresses: leaves, ..Checks::NONE })? };
+        let (capacity, align) = (capacity.max(image.bounds.size), Reach::of(self.root).align);
+        let memory = match image.bounds.segments().filter(|_| image.bounds.is_separate()) {
             _ if !device.split_limits.separate => Allocation::new(&device.backend, capacity, align)?,
             Some(segments) => {
                 let block = |&Segment { at, bytes, address }| {
@@ -128,8 +175,8 @@ impl Store {
             let bytes = self.device.on_the_host(image, |host_image| host_image.clone_for(memory.bounds()))?;
             device.ring.send_bytes(&memory, &bytes)?;
         }
-        let mut map = Map { bounds: memory.bounds().clone(), ..self.map()?.clone() };
-        (map.bounds.size, map.bounds.empty_elements) = (image.bounds.size, image.bounds.empty_elements);
+        let mut map = self.map()?.clone();
+        map.move_to(memory.bounds());
         Ok((memory, map))
     }
 
@@ -137,7 +184,7 @@ impl Store {
     /// made here with the pointers that it will need there, and then sent.
     fn clone_on_the_card(&self, image: Image, to: &Allocation) -> Result<Option<()>> {
         let (Device { backend, card, ring, .. }, address) = (&self.device, to.bounds().base);
-        if image.bounds.size < card.least_bytes || image.bounds.segments().is_some() {
+        if image.bounds.size < card.least_bytes || image.bounds.is_separate() {
             return Ok(None);
         }
         if Arc::ptr_eq(backend, to.backend()) {

@@ -3,37 +3,41 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use super::attachments::Attachments;
+use super::reclaim::Spare;
 use crate::backend::Allocation;
 use crate::backend::cuda::StreamOrder;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Map;
 use crate::image::pack::Plan;
-use crate::layout::{Checks, Reach, Span, Type};
+use crate::layout::{Checks, Reach, Region, Span, Type};
 use crate::transfer::{self, scratch};
-use crate::walk::Image;
+use crate::walk::{Image, Renaming};
 
 pub struct Store {
     pub memory: Allocation,
     pub device: Device,
     pub root: &'static Type,
     /// `None` while the memory holds an incomplete upload.
-    pub(super) map: Option<Map>,
+    pub map: Option<Map>,
     /// Set once a read has found that many targets have moved, so that later reads start by repacking.
     pub(super) is_scattered: AtomicBool,
     /// Orders the value's use by other streams. `None` on the host device.
     pub order: Option<Arc<StreamOrder>>,
+    pub residents: Attachments,
+    pub spare: Spare,
 }
 
-/// Allocates for `plan` in the device's placement, with at least the capacity of `earlier`. The memory is aligned for
-/// any value of the type `root`, so that only a lack of room ever moves the root.
+/// Allocates for `plan` in the device's placement. The memory is aligned for any value of the type `root`, so that
+/// only a lack of room ever moves the root.
 fn allocate(
     device: &Device,
     root: &'static Type,
     plan: &Plan,
+    capacity: usize,
     earlier: Option<&Allocation>,
 ) -> Result<Allocation> {
-    let capacity = plan.size.max(earlier.map_or(0, Allocation::capacity));
     if device.split_limits.separate {
         Allocation::separate(&device.backend, &plan.blocks(), capacity, earlier)
     } else {
@@ -45,16 +49,41 @@ impl Store {
     pub fn new(device: &Device, root: &'static Type, plan: &Plan) -> Result<Self> {
         let _span = span!("upload", bytes = plan.size);
         device.refuse_capture()?;
-        let memory = allocate(device, root, plan, None)?;
-        transfer::upload(&device.ring, &memory, plan)?;
+        let mut residents = Attachments::default();
+        residents.add_all(device, plan)?;
+        let memory = allocate(device, root, plan, plan.size, None)?;
+        transfer::upload(device.bus(), &memory, plan)?;
         let map = plan.map(memory.bounds());
         scratch::clear(&memory, &map)?;
-        Ok(Self::of(device, root, memory, map))
+        Ok(Self::of(device, root, memory, map).holding(residents))
     }
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
         let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
-        Self { memory, device, root, map: Some(map), is_scattered: false.into(), order }
+        let (is_scattered, residents, spare) = Default::default();
+        Self { memory, device, root, map: Some(map), is_scattered, order, residents, spare }
+    }
+
+    pub fn holding(mut self, residents: Attachments) -> Self {
+        self.residents = residents;
+        self
+    }
+
+    /// A store of no value, on a host device of its own.
+    pub fn incomplete() -> Self {
+        let mut store = Self::of_bytes(Type::BYTE, &[0]).expect("the host has a byte to spare");
+        store.map = None;
+        store
+    }
+
+    /// Makes the value the image in `memory`, which has no room of edits that is still free.
+    pub(super) fn replace(&mut self, memory: Allocation, map: Map) {
+        (self.memory, self.map) = (memory, Some(map));
+        (self.is_scattered, self.spare) = Default::default();
+    }
+
+    pub fn address(&self) -> usize {
+        self.memory.bounds().base
     }
 
     /// Puts the `bytes` of a pointer-free value on a host device of its own, so that they can be read as usual.
@@ -79,48 +108,68 @@ impl Store {
     /// The image as the walkers take it, ordered after other streams' work.
     pub fn image(&self, checks: Checks) -> Result<Image<'_>> {
         let Map { bounds, stats, .. } = self.map()?;
-        Ok(Image { root: self.root, memory: self.for_transfer()?, bounds, pointers: stats.pointers, checks })
+        let (root, memory, residents) =
+            (Region::array(self.root, 0, 1), self.for_transfer()?, Renaming::none());
+        Ok(Image { root, memory, bounds, pointers: stats.pointers, checks, residents, is_portable: false })
     }
 
     pub fn settle(&self) -> Result<()> {
         self.order.as_ref().map_or(Ok(()), |order| order.settle())
     }
 
-    fn fits(&self, plan: &Plan) -> bool {
-        let bounds = self.memory.bounds();
-        let Some(segments) = bounds.segments() else {
-            return plan.size <= bounds.size;
-        };
-        let blocks = plan.blocks();
-        blocks.len() == segments.len()
-            && blocks.iter().zip(segments).all(|((at, extent), segment)| {
-                (*at, extent.bytes) == (segment.at, segment.bytes)
-                    && segment.address.is_multiple_of(extent.align)
-            })
+    /// The memory for `plan`, unless that is the present one as it is.
+    fn memory_for(&self, plan: &Plan) -> Result<Option<Allocation>> {
+        let (memory, allocate) =
+            (&self.memory, |capacity| allocate(&self.device, self.root, plan, capacity, Some(&self.memory)));
+        if let Some(segments) = memory.bounds().segments().filter(|_| memory.bounds().is_separate()) {
+            let blocks = plan.blocks();
+            let fits = blocks.len() == segments.len()
+                && plan.size <= memory.size()
+                && blocks.iter().zip(segments).all(|((at, extent), segment)| {
+                    (*at, extent.bytes) == (segment.at, segment.bytes)
+                        && segment.address.is_multiple_of(extent.align)
+                });
+            return (!fits).then(|| allocate(plan.size.max(memory.capacity()))).transpose();
+        }
+        if plan.size <= memory.capacity() {
+            return Ok((!memory.is_whole()).then(|| memory.untrimmed()));
+        }
+        // A value that has grown once is likely to grow again.
+        match allocate(plan.size.saturating_add(plan.size / 4)) {
+            Err(Error::OutOfMemory { .. }) => allocate(plan.size),
+            roomy => roomy,
+        }
+        .map(Some)
     }
 
     pub fn update(&mut self, plan: &Plan) -> Result<()> {
         let _span = span!("update", bytes = plan.size);
         self.for_transfer()?;
-        let ring = &self.device.ring;
+        let mut residents = Attachments::default();
+        residents.add_all(&self.device, plan)?;
+        // Scratch arrays are looked for only where an upload or a repack puts things.
+        if !plan.scratch.is_empty() && self.map.as_ref().is_some_and(|map| map.edited_bytes > 0) {
+            self.reclaim()?;
+        }
+        let (ring, bus) = (&self.device.ring, self.device.bus());
         let contents = match &self.map {
-            Some(old) => scratch::Contents::find(ring, &self.memory, old, self.root, plan)?,
-            None => None,
+            Some(old) if old.edited_bytes == 0 => {
+                scratch::Contents::find(ring, &self.memory, old, self.root, plan)?
+            }
+            _ => None,
         };
-        let fresh = if self.fits(plan) {
-            None
-        } else {
-            Some(allocate(&self.device, self.root, plan, Some(&self.memory))?)
-        };
-        // Separate placement reuses the root's allocation, so even new memory overwrites the old value.
-        let overwrites = fresh.is_none() || self.device.split_limits.separate;
-        // The map is taken out first, so that a panic in the user's code leaves the handle incomplete too.
-        let old = self.map.take_if(|_| overwrites);
+        let fresh = self.memory_for(plan)?;
         let memory = fresh.as_ref().unwrap_or(&self.memory);
+        // The map is taken out first, so that a panic in the user's code leaves the handle incomplete too.
+        let overwrites = memory.bounds().base == self.address();
+        let old = self.map.take_if(|_| overwrites);
         let map = plan.map(memory.bounds());
         memory.take_written();
-        let uploaded = transfer::upload(ring, memory, plan).and_then(|()| match contents {
-            Some(contents) => contents.restore(ring, &self.memory, memory, &map),
+        let uploaded = transfer::upload(bus, memory, plan).and_then(|()| match contents {
+            Some(contents) => {
+                contents.restore(ring, &self.memory, memory, &map)?;
+                plan.arenas.iter().try_for_each(|arena| memory.fill(arena.clone(), None))
+            }
             None => scratch::clear(memory, &map),
         });
         if let Err(error) = uploaded {
@@ -129,10 +178,8 @@ impl Store {
             }
             return Err(error);
         }
-        (self.map, self.is_scattered) = (Some(map), false.into());
-        if let Some(fresh) = fresh {
-            self.memory = fresh;
-        }
+        self.replace(fresh.unwrap_or_else(|| self.memory.clone()), map);
+        self.residents = residents;
         Ok(())
     }
 }

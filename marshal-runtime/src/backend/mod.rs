@@ -9,6 +9,7 @@ mod counted;
 pub mod cuda;
 pub mod host;
 mod pageable;
+mod raw;
 mod unit;
 
 use std::any::Any;
@@ -57,7 +58,7 @@ pub trait Backend: Any + Display + Send + Sync {
     ///
     /// # Safety
     ///
-    /// Both sides are within live allocations, and not the same one.
+    /// Both sides are within live allocations, and do not overlap.
     unsafe fn fill(&self, to: Range<usize>, from: Option<usize>) -> Result<()>;
 
     /// Copies `to.len()` bytes from the address `from` on `source`, after the work queued there, and waits for the

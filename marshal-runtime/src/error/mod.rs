@@ -1,9 +1,11 @@
 //! The one error type, and the field path it carries.
 
+mod overflow;
 mod path;
 
 use std::path::PathBuf;
 
+pub use overflow::Overflow;
 pub use path::{FieldPath, Step, Trail};
 
 use cudarc::driver::DriverError;
@@ -39,13 +41,13 @@ pub enum Error {
     #[non_exhaustive]
     InvalidDeviceData { path: String, reason: String },
 
-    /// Kernels pushed more into a `#[device(capacity = ..)]` field than it has room for.
-    #[error(
-        "{} overflowed: kernels wanted room for {wanted} elements, but its capacity is {capacity}",
-        subject(path)
-    )]
+    /// Kernels wanted more room than a `#[device(capacity = ..)]` field or an [`Arena`](crate::Arena) has.
+    ///
+    /// The read has gone on to its end, so `read_into` has left all that fitted. `all` lists every such field, and the
+    /// other members repeat the first.
+    #[error("{}", overflow::message(all))]
     #[non_exhaustive]
-    Overflow { path: String, wanted: usize, capacity: usize },
+    Overflow { path: String, wanted: usize, capacity: usize, all: Vec<Overflow> },
 
     /// A field does not exist in the value as it is now, or cannot be used that way.
     #[error("cannot access {}: {reason}", subject(path))]
@@ -67,7 +69,7 @@ pub enum Error {
     #[non_exhaustive]
     Communication { reason: String },
 
-    /// An `update` failed half way, and none has succeeded since.
+    /// An `update` or the device's part of an `edit` failed half way, and no `update` has succeeded since.
     #[error("the last upload into this handle failed half way; `update` it again before using it")]
     Incomplete,
 
@@ -170,8 +172,10 @@ impl Error {
         Self::InvalidDeviceData { path: path.to_string(), reason: reason.into() }
     }
 
-    pub(crate) fn overflow(path: &FieldPath, wanted: usize, capacity: usize) -> Self {
-        Self::Overflow { path: path.to_string(), wanted, capacity }
+    /// `all` must not be empty.
+    pub(crate) fn overflow(all: Vec<Overflow>) -> Self {
+        let Overflow { ref path, wanted, capacity, .. } = all[0];
+        Self::Overflow { path: path.clone(), wanted, capacity, all }
     }
 
     pub(crate) fn field(path: &FieldPath, reason: impl Into<String>) -> Self {

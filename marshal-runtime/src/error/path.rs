@@ -30,6 +30,10 @@ impl FieldPath {
         self.0.push(step);
     }
 
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// This path, continued along `trail`.
     pub fn along(&self, trail: &Trail) -> Self {
         let mut path = trail.parent.map_or_else(|| self.clone(), |parent| self.along(parent));

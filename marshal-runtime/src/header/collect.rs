@@ -13,6 +13,7 @@ pub struct Collection {
     pub named: Vec<&'static Type>,
     /// The structs that are stored as columns somewhere, in the same order.
     pub tables: Vec<&'static Type>,
+    pub has_arena: bool,
     seen: HashSet<(&'static str, &'static str)>,
     by_spelling: HashMap<String, &'static Type>,
     pointed_to: VecDeque<&'static Type>,
@@ -34,6 +35,7 @@ impl Collection {
             Kind::Address(target) => self.pointed_to.push_back(target()),
             Kind::Pointer(pointer, target) => {
                 self.pointed_to.push_back(target());
+                self.has_arena |= matches!(pointer, Pointer::Arena);
                 if let Pointer::Table = pointer {
                     self.add_table(target());
                 }

@@ -1,7 +1,9 @@
 //! How types and members are spelled in C++.
 
 use super::reserved;
-use crate::layout::{Argument, Foreign, HostPointer, Kind, LengthRule, Member, Name, Pointer, Type};
+use crate::layout::{
+    Argument, Foreign, HostPointer, Kind, LengthRule, Member, Name, Pointer, Reference, Type,
+};
 
 /// Whether `text` is ASCII letters, digits and `others`, and starts as a C++ name does.
 pub fn is_name(text: &str, others: &str) -> bool {
@@ -59,6 +61,7 @@ fn identifier_within(ty: &Type, outer: &[&str]) -> String {
         Kind::Pointer(Pointer::Slice { .. } | Pointer::Scratch, target) => {
             format!("Slice_{}", identifier(target()))
         }
+        Kind::Pointer(Pointer::Arena, _) => "Arena".to_owned(),
         Kind::Pointer(Pointer::Map, target) => identifier(target()).replacen("Entry", "Map", 1),
         Kind::Pointer(Pointer::Set, target) => format!("Set_{}", identifier(target())),
         Kind::Pointer(_, target) | Kind::Address(target) => format!("Ptr_{}", identifier(target())),
@@ -135,7 +138,11 @@ fn spell_around(ty: &Type, scope: &str, part: &dyn Fn(&Type) -> String) -> Strin
         Kind::Optional(value) if value.size == 0 => "::marshal::Option<void>".to_owned(),
         Kind::Optional(value) => format!("::marshal::Option<{}>", part(value)),
         Kind::Pointer(pointer, target) => match pointer {
-            Pointer::One { .. } => pointer_to(&part(target()), false),
+            Pointer::Reference(Reference::Inner(host)) => {
+                pointer_to(&part(target()), host == HostPointer::RawConst)
+            }
+            Pointer::One { .. } | Pointer::Reference(_) => pointer_to(&part(target()), false),
+            Pointer::Arena => "::marshal::Arena".to_owned(),
             Pointer::Bare(bare) => pointer_to(&part(target()), bare.host == HostPointer::RawConst),
             Pointer::Buffer => format!("::marshal::Buffer<{}>", part(target())),
             Pointer::Map => template("Map", name_of(target()).expect("an entry is a struct").arguments, part),

@@ -4,7 +4,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::pack::Items;
+use super::pack::{Items, Lock, Referent};
 use super::route::Path;
 use super::unpack::{DropStack, Placeholders, Reader};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
@@ -128,6 +128,12 @@ pub trait Sink<'v>: Sized {
 
     /// Packs a value that was computed from the one being uploaded, such as an adapter's result.
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult;
+
+    /// Writes the address of `referent` to `slot`, without adding it to the image.
+    fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult;
+
+    /// Packs what is behind `lock`.
+    fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult;
 
     /// The error for the value in `slot`. Unless a sink keeps paths, it names only the last step.
     #[inline(always)]

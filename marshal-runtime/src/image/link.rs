@@ -3,7 +3,9 @@
 use super::memory::Unreadable;
 use super::{Counts, Memory, RowLengths, Source};
 use crate::error::{BoxedResult, Error, FieldPath, Result, Step, Trail};
-use crate::layout::{Bounds, Form, Kind, LengthRule, Pointer, Region, Type, Variant};
+use crate::layout::{
+    Bounds, Form, Kind, LengthRule, MOST_ROOM_BYTES, Pointer, Reference, Region, Type, Variant, WORD,
+};
 
 /// A pointer decoded from device bytes, not yet validated.
 #[derive(Clone)]
@@ -11,7 +13,11 @@ pub struct Link {
     pub target: &'static Type,
     pub form: Form,
     pub address: usize,
+    /// How many elements it owns and holds. For a buffer that has overflowed, those that fitted.
     pub len: usize,
+    /// The length that kernels have asked for, if that is more than a buffer's capacity.
+    pub wanted: Option<usize>,
+    pub reference: Option<Reference>,
     /// The pointer is null, and that stands for `None`.
     pub is_absent: bool,
     pub is_nullable: bool,
@@ -36,7 +42,12 @@ impl Link {
         let is_absent = pointer.is_nullable() && address == 0;
         let (len, room) = match pointer {
             Pointer::One { .. } => (usize::from(!is_absent), None),
-            Pointer::Buffer => (source.word(1), Some(source.word(2))),
+            Pointer::Buffer => (source.word(1).min(source.word(2)), Some(source.word(2))),
+            Pointer::Reference(_) => (0, None),
+            Pointer::Arena if source.word(1) > MOST_ROOM_BYTES => {
+                return Err(format!("its capacity, {}, is more than any arena's", source.word(1)).into());
+            }
+            Pointer::Arena => (1, Some(1 + source.word(1).div_ceil(WORD))),
             Pointer::Table => (source.word(1), Some(if source.word(1) == 0 { 0 } else { source.word(2) })),
             Pointer::Bare(bare) => {
                 let len = match bare.length {
@@ -53,7 +64,21 @@ impl Link {
             _ => (source.word(1), None),
         };
         let (is_nullable, is_shared) = (pointer.is_nullable(), pointer.is_shared());
-        Ok(Self { target, form: pointer.form(), address, len, is_absent, is_nullable, is_shared, rows, room })
+        let wanted = (pointer.form() == Form::Buffer).then(|| source.word(1)).filter(|&wanted| wanted > len);
+        let reference = if let Pointer::Reference(reference) = pointer { Some(reference) } else { None };
+        Ok(Self {
+            target,
+            form: pointer.form(),
+            address,
+            len,
+            wanted,
+            reference,
+            is_absent,
+            is_nullable,
+            is_shared,
+            rows,
+            room,
+        })
     }
 
     /// How many elements the target has room for.
@@ -61,15 +86,18 @@ impl Link {
         self.room.unwrap_or(self.len)
     }
 
+    /// How many of the pointer's words are the device's own business, which a `write` keeps.
+    pub fn kept_words(&self) -> usize {
+        match self.form {
+            Form::Table | Form::Buffer => 3,
+            Form::Arena => 2,
+            _ => 1,
+        }
+    }
+
     /// Validates the pointer and returns its target. An error names the field `path`, extended by `trail`.
     pub fn locate(&self, bounds: &Bounds, path: &FieldPath, trail: &Trail) -> Result<Region> {
-        let stride = match (self.form, self.room) {
-            (Form::Buffer, Some(room)) if self.len > room => {
-                return Err(Error::overflow(&path.along(trail), self.len, room));
-            }
-            (Form::Table, room) => room,
-            _ => None,
-        };
+        let stride = self.room.filter(|_| self.form == Form::Table);
         let region = bounds.locate(self.target, self.address, self.len, stride);
         region.map_err(|reason| Error::data(&path.along(trail), reason))
     }
@@ -148,4 +176,8 @@ pub fn variant_in(variants: &[Variant], tag: &[u8]) -> Result<usize, String> {
         wide[..tag.len()].copy_from_slice(tag);
         format!("its tag is {}, which no variant has", u128::from_le_bytes(wide))
     })
+}
+
+pub fn no_resident(address: usize) -> String {
+    format!("its pointer, {address:#x}, does not lead to a resident of its type that the value holds")
 }

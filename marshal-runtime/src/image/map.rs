@@ -31,12 +31,16 @@ pub struct Map {
     pub bounds: Bounds,
     pub heaps_at: usize,
     pub stats: ImageStats,
-    /// The scratch arrays, which come last.
+    /// The scratch arrays, which come after the heaps.
     pub scratch: Vec<Range<usize>>,
     /// In the order of the image.
     pub runs: Vec<PlacedRun>,
     /// The image was laid out by a repack, not an upload. `scratch` is then one range for all the arrays.
     pub is_repacked: bool,
+    /// Much of the heaps may be buffers' unused capacity.
+    pub is_sparse: bool,
+    /// The room that edits have added at the end of the image.
+    pub edited_bytes: usize,
 }
 
 impl Map {
@@ -50,7 +54,20 @@ impl Map {
             scratch: Vec::new(),
             runs: Vec::new(),
             is_repacked: false,
+            is_sparse: false,
+            edited_bytes: 0,
         }
+    }
+
+    /// Makes it the map of the same image in `memory`.
+    pub fn move_to(&mut self, memory: &Bounds) {
+        let Bounds { size, empty_elements, .. } = std::mem::replace(&mut self.bounds, memory.clone());
+        (self.bounds.size, self.bounds.empty_elements) = (size, empty_elements);
+    }
+
+    /// The same map, but with nothing that would fetch a heap together with its rows.
+    pub fn without_runs(&self) -> Self {
+        Self { bounds: self.bounds.clone(), scratch: Vec::new(), runs: Vec::new(), ..*self }
     }
 
     /// Whether the image has megabytes of pointers that take many waves to read, as a large tree does.

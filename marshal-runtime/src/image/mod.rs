@@ -16,7 +16,7 @@ pub mod unpack;
 
 pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
 pub use element::{Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, too_deep, type_of};
-pub use link::{Link, Search, variant_in};
+pub use link::{Link, Search, no_resident, variant_in};
 pub use map::{ImageStats, Map, PlacedRun};
 pub use memory::Memory;
 pub use transpose::{records_in, staged, unstaged};

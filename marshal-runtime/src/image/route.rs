@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::ops::Bound;
+use std::ops::{Bound, Deref};
 
 use super::Element;
 
@@ -49,6 +49,10 @@ pub trait Path: Sized {
     /// The field's type: `[T]` for every kind of array and `str` for every kind of string.
     type Value: ?Sized;
 
+    /// What an edit sees there: as `Value`, but maps and sets are not arrays.
+    #[doc(hidden)]
+    type Edited: ?Sized;
+
     // Nothing here takes `self`: every method name is left for the user's fields.
 
     #[doc(hidden)]
@@ -60,9 +64,8 @@ pub trait Path: Sized {
 
 /// `path`, extended by one step.
 pub fn turn<Next: Path>(path: &impl Path, turn: Turn) -> Next {
-    let mut route = Path::marshal_route(path).clone();
-    route.turns.push(turn);
-    Next::marshal_new(route)
+    let Route { root, turns } = Path::marshal_route(path);
+    Next::marshal_new(Route { root: *root, turns: [turns, &[turn][..]].concat() })
 }
 
 /// A path to a `V`.
@@ -78,6 +81,7 @@ macro_rules! path {
     ([$($generics:tt)*] $path:ty => $value:ty) => {
         impl<$($generics)*> Path for $path {
             type Value = $value;
+            type Edited = $value;
 
             fn marshal_new(route: Route) -> Self {
                 Self(route, PhantomData)
@@ -93,6 +97,36 @@ macro_rules! path {
 path!([V: ?Sized] At<V> => V);
 path!([T] Table<T> => [T]);
 path!([T] ArrayTable<T> => [T]);
+
+/// A path to a map or set. `P` is the path to its entries, and `Edited` says what their keys and values are.
+pub struct Keyed<P, Edited>(P, PhantomData<fn(&Edited)>);
+
+/// What a [`FieldEdit`](crate::FieldEdit) of any map from `K` to `V` is an edit of.
+pub struct MapOf<K, V>(PhantomData<fn(K, V)>);
+
+/// What a [`FieldEdit`](crate::FieldEdit) of any set of `K` is an edit of.
+pub struct SetOf<K>(PhantomData<fn(K)>);
+
+impl<P: Path, Edited> Path for Keyed<P, Edited> {
+    type Value = P::Value;
+    type Edited = Edited;
+
+    fn marshal_new(route: Route) -> Self {
+        Self(P::marshal_new(route), PhantomData)
+    }
+
+    fn marshal_route(this: &Self) -> &Route {
+        P::marshal_route(&this.0)
+    }
+}
+
+impl<P, Edited> Deref for Keyed<P, Edited> {
+    type Target = P;
+
+    fn deref(&self) -> &P {
+        &self.0
+    }
+}
 
 /// A path to one struct or to a table of them, so that one set of accessors serves both.
 pub trait Records: Path {
@@ -118,6 +152,7 @@ macro_rules! __accessors {
 
         impl<P: $crate::__private::Path, T> $crate::__private::Path for $name<P, T> {
             type Value = P::Value;
+            type Edited = P::Edited;
 
             fn marshal_new(__route: $crate::__private::Route) -> Self {
                 Self(P::marshal_new(__route), ::core::marker::PhantomData)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Region, Span, Type};
+use super::{Region, Span, Type, WORD};
 
 #[derive(Clone, Default)]
 pub struct Bounds {
@@ -11,7 +11,7 @@ pub struct Bounds {
     pub size: usize,
     /// How many zero-sized elements were uploaded. This limits their arrays' lengths, since the image's size cannot.
     pub empty_elements: usize,
-    /// Set in separate placement, where the image is in many allocations.
+    /// Set if the image is in several allocations: in separate placement, or after edits.
     segments: Option<Arc<Segments>>,
 }
 
@@ -23,7 +23,10 @@ pub struct Segment {
     pub address: usize,
 }
 
+#[derive(Clone)]
 struct Segments {
+    /// Each target has one to itself.
+    is_separate: bool,
     by_position: Vec<Segment>,
     by_address: Vec<Segment>,
 }
@@ -34,11 +37,30 @@ impl Bounds {
     }
 
     /// `segments` are in the order of the image, the root first.
-    pub fn of_segments(segments: Vec<Segment>, size: usize) -> Self {
+    pub fn separate(segments: Vec<Segment>) -> Self {
         let mut by_address = segments.clone();
         by_address.sort_unstable_by_key(|segment| segment.address);
+        let size = segments.last().map_or(0, |last| (last.at + last.bytes).next_multiple_of(WORD));
         let whole = Self::whole(segments[0].address, size);
-        Self { segments: Some(Arc::new(Segments { by_position: segments, by_address })), ..whole }
+        let segments = Segments { is_separate: true, by_position: segments, by_address };
+        Self { segments: Some(Arc::new(segments)), ..whole }
+    }
+
+    pub fn is_separate(&self) -> bool {
+        self.segments.as_ref().is_some_and(|segments| segments.is_separate)
+    }
+
+    /// Adds `segment`, which starts at or after the image's end.
+    pub fn append(&mut self, segment: Segment) {
+        assert!(segment.at >= self.size);
+        let whole = Segment { at: 0, bytes: self.size, address: self.base };
+        self.size = segment.at + segment.bytes;
+        let only =
+            || Arc::new(Segments { is_separate: false, by_position: vec![whole], by_address: vec![whole] });
+        let segments = Arc::make_mut(self.segments.get_or_insert_with(only));
+        segments.by_position.push(segment);
+        let index = segments.by_address.partition_point(|other| other.address < segment.address);
+        segments.by_address.insert(index, segment);
     }
 
     pub fn segments(&self) -> Option<&[Segment]> {
@@ -74,6 +96,11 @@ impl Bounds {
     pub fn position_of(&self, address: usize) -> Option<usize> {
         let (at, room) = self.find(address);
         (room > 0).then_some(at)
+    }
+
+    /// As `position_of`, for an address that may also be where a segment ends.
+    pub fn position_or_end(&self, address: usize) -> Option<usize> {
+        self.position_of(address).or_else(|| Some(self.position_of(address.checked_sub(1)?)? + 1))
     }
 
     /// Checks bounds and alignment for `len` elements at `address`: a table if there is a `stride`, else an array.

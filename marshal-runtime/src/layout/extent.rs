@@ -9,6 +9,10 @@ pub const WORD: usize = 8;
 const LARGE: usize = 4096;
 const LARGE_ALIGN: usize = 256;
 
+/// The limit on a buffer's capacity, a scratch array or an arena, whose size no host allocation bounds. No device has
+/// as much memory.
+pub const MOST_ROOM_BYTES: usize = 1 << 44;
+
 /// How a pointer's target is arranged.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -22,6 +26,8 @@ pub enum Form {
     Buffer,
     /// An array that is only on the device.
     Scratch,
+    /// A counter, and the room that kernels allocate from.
+    Arena,
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +61,12 @@ impl Extent {
 }
 
 impl Form {
+    /// Whether the target starts as zeros that no upload sends. Such targets come last in an image.
+    #[inline(always)]
+    pub fn is_device_only(self) -> bool {
+        matches!(self, Form::Scratch | Form::Arena)
+    }
+
     /// Whether `len` elements have no address. An empty string has one, that of its NUL.
     #[inline(always)]
     pub fn is_null(self, len: usize) -> bool {

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Kind, Member, Type};
+use super::{Count, Kind, Member, Type};
 use crate::error::Step;
 
 /// The largest number in a formula. No array is longer, and the sum of two such numbers does not overflow.
@@ -93,6 +93,29 @@ pub fn compile(terms: &[Term], members: &[Member]) -> Option<Vec<Operation>> {
     }
     operations.push(Operation { code: Code::End as u32, ..Operation::default() });
     (limits.len() == 1).then_some(operations)
+}
+
+/// An integer field that is all of a `len` expression, but for casts.
+pub struct LoneField {
+    pub offset: usize,
+    pub width: usize,
+    /// The largest length that it can stand for.
+    pub limit: usize,
+}
+
+impl Count {
+    /// `None` if the expression is more than one of `members`.
+    pub fn lone_field(&self, members: &[Member]) -> Option<LoneField> {
+        let mut terms = Vec::new();
+        (self.terms)(&mut terms);
+        let (Term::Field(steps), casts) = terms.split_first()? else { return None };
+        let (offset, ty) = find(steps, members)?;
+        let limit = casts.iter().try_fold(limit_of(ty)?, |least, term| match term {
+            Term::Cast { limit } => Some(least.min(*limit)),
+            _ => None,
+        })?;
+        Some(LoneField { offset, width: ty.size, limit: limit as usize })
+    }
 }
 
 /// The offset and type of the field that `steps` lead to. `None` for an adapted field, since the expression sees the

@@ -1,6 +1,6 @@
 //! Tells types apart. The address of a `Type` cannot, since the compiler may make several copies of one.
 
-use super::{Kind, LengthRule, Pointer, Type};
+use super::{Kind, LengthRule, Pointer, Reference, Type};
 
 impl Type {
     /// A key that is equal for two types only if the walkers treat both alike.
@@ -21,6 +21,10 @@ impl Type {
             Kind::Pointer(pointer, target) => format!("{} {}", pointer.name(), target().identity()),
         }
     }
+
+    pub fn identity_hash(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.identity().as_bytes())
+    }
 }
 
 impl Pointer {
@@ -35,6 +39,10 @@ impl Pointer {
             Self::Scratch => "scratch",
             Self::Map => "map",
             Self::Set => "set",
+            Self::Arena => "arena",
+            Self::Reference(Reference::Resident { .. }) => "resident",
+            Self::Reference(Reference::Weak) => "weak",
+            Self::Reference(Reference::Inner(_)) => "inner",
             Self::Bare(bare) => match bare.length {
                 LengthRule::Count(_) | LengthRule::PerRow(_) if bare.is_scratch => "counted-scratch",
                 LengthRule::Count(_) | LengthRule::PerRow(_) => "counted",

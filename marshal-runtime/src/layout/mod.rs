@@ -6,6 +6,7 @@ mod columns;
 mod extent;
 mod formula;
 mod identity;
+mod mirror;
 mod name;
 mod reach;
 mod region;
@@ -14,10 +15,10 @@ mod schema;
 pub use bare::{Bare, Count, HostPointer, LengthRule, RowCount};
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
-pub use extent::{Extent, Form, WORD};
-pub use formula::{LARGEST_OPERAND, Term};
+pub use extent::{Extent, Form, MOST_ROOM_BYTES, WORD};
+pub use formula::{LARGEST_OPERAND, LoneField, Term};
 pub use name::{Argument, Foreign, Name};
-pub use reach::Reach;
+pub use reach::{Reach, resident_types};
 pub use region::{Region, Span};
 pub use schema::{Checks, Schema};
 
@@ -42,6 +43,10 @@ pub struct Type {
     is_borrowed: bool,
     /// Whether the host's value has fields that the device's lacks.
     has_skipped_fields: bool,
+    /// Whether the host's value is behind a `Mutex` or `RwLock`.
+    is_locked: bool,
+    /// Whether the host's value has the same size, and its members the same offsets.
+    is_mirrored: bool,
     pub kind: Kind,
 }
 
@@ -95,6 +100,20 @@ pub enum Pointer {
     /// A slice of keys in their order.
     Set,
     Bare(Bare),
+    /// Leads to a count of the bytes that kernels have taken, and those follow it. Followed by their capacity.
+    Arena,
+    Reference(Reference),
+}
+
+/// A pointer that does not own its target, and so is not followed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reference {
+    /// To the root of another upload.
+    Resident { nullable: bool },
+    /// To the target of an `Arc` in the same value, or null.
+    Weak,
+    /// To any place in the same value, or null.
+    Inner(HostPointer),
 }
 
 #[derive(Clone, Copy)]
@@ -105,6 +124,8 @@ pub struct Member {
     pub ty: &'static Type,
     /// The user's C++ declaration has no member of this name that a check could look at.
     pub is_opaque: bool,
+    /// `read_into` leaves it alone.
+    pub is_upload_only: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -121,7 +142,12 @@ const fn max(a: usize, b: usize) -> usize {
 impl Pointer {
     /// Whether null stands for `None`.
     pub const fn is_nullable(self) -> bool {
-        matches!(self, Self::One { nullable: true, .. } | Self::Bare(Bare { nullable: true, .. }))
+        match self {
+            Self::One { nullable, .. } | Self::Bare(Bare { nullable, .. }) => nullable,
+            Self::Reference(Reference::Resident { nullable }) => nullable,
+            Self::Reference(_) => true,
+            _ => false,
+        }
     }
 
     /// Whether it is an `Arc`, whose clones share one target.
@@ -134,7 +160,8 @@ impl Pointer {
 
     pub const fn form(self) -> Form {
         match self {
-            Self::One { .. } => Form::One,
+            Self::One { .. } | Self::Reference(_) => Form::One,
+            Self::Arena => Form::Arena,
             Self::Text { .. } => Form::Text,
             Self::Table => Form::Table,
             Self::Buffer => Form::Buffer,
@@ -149,6 +176,9 @@ impl Type {
     pub const BYTE: &'static Type = &Type::scalar(1, "u8", "unsigned char");
     /// An element of a C string.
     pub const C_CHAR: &'static Type = &Type::scalar(1, "c_char", "char");
+
+    /// What an arena's counter is, and the unit of its room.
+    pub const COUNTER: &'static Type = &Type::scalar(WORD, "u64", "unsigned long long");
 
     /// A value larger than this is not moved on a stack of ordinary size.
     pub const LARGE_MOVE: usize = 16 << 10;
@@ -165,6 +195,8 @@ impl Type {
             is_user_managed: false,
             is_borrowed: false,
             has_skipped_fields: false,
+            is_locked: false,
+            is_mirrored: matches!(kind, Kind::Scalar { .. } | Kind::Opaque | Kind::Address(_)),
             kind,
         }
     }
@@ -189,16 +221,16 @@ impl Type {
 
     pub const fn pointer(pointer: Pointer, target: Target) -> Self {
         let words = match pointer {
-            Pointer::One { .. } | Pointer::Bare(_) => 1,
-            Pointer::Slice { .. } | Pointer::Text { .. } | Pointer::Scratch | Pointer::Map | Pointer::Set => {
-                2
-            }
+            Pointer::One { .. } | Pointer::Bare(_) | Pointer::Reference(_) => 1,
+            Pointer::Slice { .. } | Pointer::Text { .. } | Pointer::Map | Pointer::Set => 2,
+            Pointer::Scratch | Pointer::Arena => 2,
             Pointer::Table | Pointer::Buffer => 3,
         };
         let can_be_empty = !matches!(
             pointer,
             Pointer::One { nullable: false, .. }
                 | Pointer::Bare(Bare { host: HostPointer::RawMut | HostPointer::RawConst, .. })
+                | Pointer::Reference(Reference::Inner(_))
         );
         Self { can_be_empty, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
     }
@@ -219,6 +251,10 @@ impl Type {
             },
             Kind::Pointer(Pointer::Bare(bare @ Bare { nullable: false, .. }), target) => {
                 Self { kind: Kind::Pointer(Pointer::Bare(Bare { nullable: true, ..bare }), target), ..*value }
+            }
+            Kind::Pointer(Pointer::Reference(Reference::Resident { nullable: false }), target) => {
+                let pointer = Pointer::Reference(Reference::Resident { nullable: true });
+                Self { kind: Kind::Pointer(pointer, target), ..*value }
             }
             _ => Self::column(value.align + value.size, value.align, value.flat, Kind::Optional(value)),
         }
@@ -274,7 +310,11 @@ impl Type {
     }
 
     pub const fn user_managed(&self) -> Self {
-        Self { is_user_managed: true, ..*self }
+        Self { is_user_managed: true, is_mirrored: false, ..*self }
+    }
+
+    pub const fn locked(&self) -> Self {
+        Self { is_locked: true, is_mirrored: false, ..*self }
     }
 
     pub const fn borrowed(&self) -> Self {
@@ -311,17 +351,6 @@ impl Type {
         }
     }
 
-    /// Whether a Rust struct of `size` bytes has this layout byte for byte, with no padding. `fields` has, for each
-    /// Rust field, whether it is its own image and its offset.
-    pub const fn is_laid_out_as(&self, size: usize, fields: &[(bool, usize)]) -> bool {
-        let (members, mut index, mut used) = (self.members(), 0, 0);
-        while index < members.len() && fields[index].0 && fields[index].1 == members[index].offset {
-            used += members[index].ty.size;
-            index += 1;
-        }
-        index == members.len() && used == size && size == self.size
-    }
-
     /// Whether transposing an array of this type leaves it as it is.
     pub const fn is_one_column(&self) -> bool {
         self.size == 0 || !matches!(self.kind, Kind::Array(..) | Kind::Struct(..))
@@ -330,11 +359,15 @@ impl Type {
 
 impl Member {
     pub const fn new(name: &'static str, rename: Option<&'static str>, ty: &'static Type) -> Self {
-        Self { name, rename, offset: 0, ty, is_opaque: false }
+        Self { name, rename, offset: 0, ty, is_opaque: false, is_upload_only: false }
     }
 
     pub const fn opaque(self) -> Self {
         Self { is_opaque: true, ..self }
+    }
+
+    pub const fn upload_only(self) -> Self {
+        Self { is_upload_only: true, ..self }
     }
 
     /// Lays members out in order, by C's rules.

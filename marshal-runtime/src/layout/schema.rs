@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::formula::{self, Operation};
-use super::{Bare, Form, Kind, LengthRule, Member, Pointer, Reach, Type};
+use super::{Bare, Form, Kind, LengthRule, Member, Pointer, Reach, Reference, Type};
 use crate::error::Step;
 
 /// A type that needs more nodes than this is left to the host's walker.
@@ -23,21 +23,28 @@ pub struct Checks {
     pub addresses: bool,
     /// Every tag, `bool`, `char` and string is valid.
     pub values: bool,
+    /// The pointers of `upload_only` members are neither checked nor followed, where a read leaves them alone.
+    pub skips_upload_only: bool,
 }
 
 impl Checks {
-    pub const NONE: Self = Self { addresses: false, values: false };
-    pub const ALL: Self = Self { addresses: true, values: true };
+    pub const NONE: Self = Self { addresses: false, values: false, skips_upload_only: false };
+    pub const ALL: Self = Self { addresses: true, values: true, ..Self::NONE };
 
     /// The checks for a target of this `form`. A scratch array's values are not checked, since they can be anything.
     pub fn within(self, form: Form) -> Self {
         Self { values: self.values && form != Form::Scratch, ..self }
     }
 
+    /// The checks for what a read may have to build anew, and so needs all of, if `is_rebuilt`.
+    fn whole_if(self, is_rebuilt: bool) -> Self {
+        Self { skips_upload_only: self.skips_upload_only && !is_rebuilt, ..self }
+    }
+
     /// Whether there is anything to check in the bytes of a `ty`.
     pub fn apply_to(self, ty: &Type) -> bool {
         match ty.kind {
-            _ if self == Self::NONE => false,
+            _ if !self.addresses && !self.values => false,
             Kind::Empty | Kind::Opaque | Kind::Pointer(..) | Kind::Array(_, 0) => false,
             Kind::Scalar { rust, .. } => self.values && matches!(rust, "bool" | "char"),
             Kind::Address(_) => self.addresses,
@@ -71,6 +78,8 @@ enum NodeForm {
     Table,
     Buffer,
     Scratch,
+    Arena,
+    Resident,
 }
 
 enum Length {
@@ -98,7 +107,7 @@ pub struct Node {
     slots: u64,
     /// Its byte offset in its parent node.
     offset: u64,
-    /// A variant's tag, or the size of an enum's.
+    /// A variant's tag, the size of an enum's, or the hash of a resident's type.
     tag: u64,
     kind: u32,
     flags: u32,
@@ -131,7 +140,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// `None` if only the host can walk the type, as when a length comes from a closure.
+    /// `None` if only the host can walk the type, as when a length comes from a closure or there is a `Weak`.
     pub fn of(root: &'static Type, checks: Checks) -> Option<Arc<Self>> {
         type Known = FxHashMap<(usize, Checks), Option<Arc<Schema>>>;
         static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
@@ -182,6 +191,7 @@ impl Compiler {
 
     /// Makes the node at `index` describe `ty`, which is among the members of `owner`, and returns its slots.
     fn fill(&mut self, index: usize, ty: &Type, owner: Option<&[Member]>, checks: Checks) -> Option<u64> {
+        let checks = checks.whole_if(ty.is_user_managed);
         let flags = if ty.flat { 0 } else { HAS_POINTERS };
         let mut node = Node { size: ty.size as u64, align: ty.align as u64, flags, ..Node::default() };
         let is_walked = |ty: &Type| !ty.flat || checks.apply_to(ty);
@@ -204,7 +214,9 @@ impl Compiler {
                 (NodeKind::Option, inside[0].max(1))
             }
             Kind::Struct(_, members) => {
-                let parts = members.iter().filter(|member| is_walked(member.ty)).map(named).collect();
+                let is_skipped = |member: &Member| checks.skips_upload_only && member.is_upload_only;
+                let parts = members.iter().filter(|member| is_walked(member.ty) && !is_skipped(member));
+                let parts = parts.map(named).collect();
                 (NodeKind::Struct, self.children(&mut node, parts, Some(members), checks)?.iter().sum())
             }
             Kind::Enum { tag, variants, .. } => {
@@ -248,12 +260,19 @@ impl Compiler {
         &mut self,
         index: usize,
         node: &mut Node,
-        (pointer, target): (Pointer, &'static Type),
+        (pointer, mut target): (Pointer, &'static Type),
         owner: Option<&[Member]>,
         checks: Checks,
     ) -> Option<()> {
+        if let Pointer::Reference(reference) = pointer {
+            let Reference::Resident { .. } = reference else { return None };
+            (node.tag, target) = (target.identity_hash(), Type::EMPTY);
+        }
+        let checks = checks.whole_if(pointer.is_shared() || matches!(pointer, Pointer::Map | Pointer::Set));
         let (form, rows) = (pointer.form(), target.bare_pointer().map(|(bare, _)| bare.length));
         node.form = match form {
+            _ if matches!(pointer, Pointer::Reference(_)) => NodeForm::Resident,
+            Form::Arena => NodeForm::Arena,
             Form::One | Form::Array => NodeForm::Plain,
             Form::Text => NodeForm::Text,
             Form::Table => NodeForm::Table,
@@ -261,7 +280,7 @@ impl Compiler {
             Form::Scratch => NodeForm::Scratch,
         } as u32;
         node.length = match (pointer, owner) {
-            (Pointer::One { .. }, _) => Length::One,
+            (Pointer::One { .. } | Pointer::Reference(_) | Pointer::Arena, _) => Length::One,
             (Pointer::Bare(Bare { length: LengthRule::Nul, .. }), _) => Length::UntilNul,
             (Pointer::Bare(Bare { length: LengthRule::UntilNull, .. }), _) => Length::UntilNull,
             (Pointer::Bare(Bare { length: LengthRule::Count(_), .. }), None) => Length::OfRow,

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::convert::{self, Bytes};
+use super::bundle;
+use super::convert::Bytes;
 use super::header::{HEADER_BYTES, Header, cut_short};
 use crate::access::{CudaMut, CudaRef, DeviceDeep, OnDevice, Place, Store};
 use crate::backend::{ALIGN, Allocation};
@@ -48,7 +49,7 @@ impl<T> Portable<T> {
     /// arrives may be shorter.
     pub fn empty(device: &Device, len: usize) -> Result<Self> {
         let portable = Self::allocate(device, len)?;
-        portable.store.memory.fill(0..portable.store.memory.capacity(), None)?;
+        portable.store.memory.fill(0..portable.store.memory.size(), None)?;
         Ok(portable)
     }
 
@@ -97,10 +98,10 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// not null is an error.
     pub fn to_portable(&self) -> Result<Portable<T>> {
         let _span = span!("to_portable");
-        match convert::pack(&self.store)? {
+        match bundle::pack(&self.store)? {
             Bytes::OnHost(bytes) => Portable::from_bytes(self.device(), &bytes),
             Bytes::OnDevice(memory) => {
-                let len = memory.capacity();
+                let len = memory.size();
                 Ok(Portable::of(self.device(), memory, len))
             }
         }
@@ -114,7 +115,7 @@ impl<T: DeviceDeep> OnDevice<T> {
         if portable.len < header.len {
             return Err(cut_short(header.len));
         }
-        convert::unpack(device, T::MARSHAL_TYPE, &header, Bytes::OnDevice(memory.part(0..header.len)))
+        bundle::unpack(device, T::MARSHAL_TYPE, &header, Bytes::OnDevice(memory.part(0..header.len)))
             .map(Self::new)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Read, Write};
 
-use super::convert::{self, Bytes};
+use super::bundle;
+use super::convert::Bytes;
 use super::header::{HEADER_BYTES, Header, cut_short};
 use super::in_memory;
 use crate::access::{DeviceDeep, OnDevice};
@@ -25,7 +26,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn save<W: Write + ?Sized>(&self, writer: &mut W) -> Result<()> {
         let _span = span!("save");
         let ring = &self.device().ring;
-        match convert::pack(&self.store)? {
+        match bundle::pack(&self.store)? {
             Bytes::OnHost(bytes) => writer.write_all(&bytes).map_err(Error::system(SAVING)),
             Bytes::OnDevice(memory) => in_memory::write(writer, ring, &memory).unwrap_or_else(|| {
                 ring.stream_out(&memory, |bytes| writer.write_all(bytes).map_err(Error::system(SAVING)))
@@ -52,7 +53,7 @@ impl<T: DeviceDeep> OnDevice<T> {
         } else {
             Bytes::OnDevice(receive(device, reader, header.len)?)
         };
-        convert::unpack(device, T::MARSHAL_TYPE, &header, bytes).map(Self::new)
+        bundle::unpack(device, T::MARSHAL_TYPE, &header, bytes).map(Self::new)
     }
 }
 

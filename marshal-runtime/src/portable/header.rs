@@ -24,7 +24,7 @@ pub struct Header {
     pointers: usize,
     empty_elements: usize,
     /// Of all that follows the header.
-    pub checksum: u64,
+    checksum: u64,
     own_checksum: u64,
 }
 
@@ -83,10 +83,15 @@ impl Header {
 
     /// Checks the first bytes of what should be a `T`. They are fewer than a header's only if there are no more.
     pub fn parse<T: crate::DeviceDeep>(bytes: &[u8]) -> Result<Self> {
+        Self::parse_as(T::MARSHAL_TYPE, std::any::type_name::<T>(), bytes)
+    }
+
+    /// As `parse`, for a `root` that errors call `name`.
+    pub fn parse_as(root: &'static Type, name: &str, bytes: &[u8]) -> Result<Self> {
         if bytes.iter().zip(MAGIC).any(|(&byte, expected)| byte != expected) {
             return Err(Error::load("it is not a value that marshal has saved"));
         }
-        let (root, header) = (T::MARSHAL_TYPE, bytemuck::try_pod_read_unaligned::<Self>(bytes));
+        let header = bytemuck::try_pod_read_unaligned::<Self>(bytes);
         let header = header.map_err(|_| Error::load("it is cut short: it ends within its header"))?;
         if header.own_checksum != header.expected_checksum() || header.version == 0 {
             Err(damaged("its header does not match its checksum"))
@@ -97,8 +102,7 @@ impl Header {
             )))
         } else if header.fingerprint != fingerprint(root) {
             Err(Error::load(format!(
-                "it holds another type than `{}`, or that type's names or fields have changed since",
-                std::any::type_name::<T>()
+                "it holds another type than `{name}`, or that type's names or fields have changed since"
             )))
         } else if header.len < image_offset(root) + root.size.max(1) || !header.len.is_multiple_of(WORD) {
             Err(damaged(format!("no value of its type takes {} bytes", header.len)))
@@ -107,6 +111,10 @@ impl Header {
         } else {
             Ok(header)
         }
+    }
+
+    pub fn verify(&self, checksum: u64) -> Result<()> {
+        if checksum == self.checksum { Ok(()) } else { Err(damaged("its bytes do not match their checksum")) }
     }
 
     /// What its pointers must lie in. They count from the start of the header.

@@ -39,7 +39,7 @@ pub fn reader<'a, R: ?Sized>(reader: &'a mut R) -> Option<&'a mut (dyn BufRead +
 
 /// Writes all of `memory`, if `writer` is a vector that is written at its end, or a slice that has the room.
 pub fn write<W: ?Sized>(writer: &mut W, ring: &Ring, memory: &Allocation) -> Option<Result<()>> {
-    let len = memory.capacity();
+    let len = memory.size();
     // SAFETY: the slice is only shortened, and the other two hold no reference.
     unsafe {
         if let Some(slice) = as_type::<W, &mut [u8]>(writer) {
@@ -56,7 +56,7 @@ pub fn write<W: ?Sized>(writer: &mut W, ring: &Ring, memory: &Allocation) -> Opt
 }
 
 fn append(bytes: &mut Vec<u8>, ring: &Ring, memory: &Allocation) -> Option<Result<()>> {
-    let len = memory.capacity();
+    let len = memory.size();
     bytes.try_reserve(len).ok()?;
     let room = &mut bytes.spare_capacity_mut()[..len];
     pages::ask_for_huge_pages(room);

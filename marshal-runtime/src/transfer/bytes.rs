@@ -48,7 +48,7 @@ impl Ring {
             return Ok(());
         }
         let write = |start, bytes: &[u8]| to.write(&[Span::line(start..start + bytes.len(), 0)], bytes);
-        self.fetch(from, CopySchedule::INDEPENDENT, self.pieces(from.capacity()), write).map(drop)
+        self.fetch(from, CopySchedule::INDEPENDENT, self.pieces(from.size()), write).map(drop)
     }
 
     /// The pieces for the first `size` bytes of an allocation, each with its position.

@@ -2,14 +2,19 @@
 
 #![allow(unsafe_code)]
 
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::lines::Bus;
 use super::read_piece::ReadKind;
-use super::ring::Ring;
 use super::wave::Fetcher;
 use crate::backend::Allocation;
-use crate::error::Result;
-use crate::image::unpack::{Pending, ReadContext, Reader, Window};
+use crate::error::{Error, Result};
+use crate::image::unpack::{Pending, ReadContext, ReadOptions, Reader, Window};
 use crate::image::{ImageStats, Map};
-use crate::layout::{Bounds, Span};
+use crate::layout::{Bounds, Region, Span};
+use crate::workers::WorkerPool;
 
 /// After this many waves the value is assumed to be a linked list, and each wave fetches `AHEAD_BYTES` ahead.
 const PATIENT_WAVES: usize = 32;
@@ -20,14 +25,20 @@ const WAVE_BYTES: usize = 64 << 10;
 /// target takes a copy of its own, so beyond that it is quicker to repack first.
 const BYTES_PER_MOVED_TARGET: usize = 2 << 20;
 const FEW_MOVED_TARGETS: usize = 64;
+/// The same limit where targets are gathered, and for a field, whose first and last rows come without their heaps.
+const MANY_MOVED_TARGETS: usize = 4096;
+/// A larger target is fetched by itself, and not gathered.
+const GATHERED_BYTES: usize = 64 << 10;
+/// Arenas and the room of edits may be mostly unused, so a read of the whole fetches them in pages of this size.
+const PAGE_BYTES: usize = 64 << 10;
 
 /// How a read gets its bytes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strategy {
     /// In the pieces of its map. A target that has moved is fetched by itself.
     Pieces,
-    /// As `Pieces`, but the read ends in [`Outcome::Scattered`] if many targets have moved.
-    PiecesUnlessScattered,
+    /// Only the targets themselves, a level in each round trip.
+    Gathered,
     /// In one copy of the whole image.
     Whole,
 }
@@ -42,49 +53,116 @@ pub enum Outcome {
 /// An image to read from.
 #[derive(Clone, Copy)]
 pub struct Download<'a> {
-    pub ring: &'a Ring,
+    pub bus: Bus<'a>,
     pub memory: &'a Allocation,
     pub map: &'a Map,
     /// The bounds of the handle's own image, which `memory` may be a repacked copy of.
     pub original: &'a Bounds,
     pub kind: ReadKind,
+    pub options: ReadOptions<'a>,
 }
 
 impl Download<'_> {
-    pub fn run(self, first: Pending, strategy: Strategy) -> Result<Outcome> {
-        let Self { ring, memory, map, original, kind } = self;
-        let mut context = ReadContext::new(&map.bounds, original, &ring.workers);
-        if strategy == Strategy::PiecesUnlessScattered {
-            let most = FEW_MOVED_TARGETS + map.stats.bytes / BYTES_PER_MOVED_TARGET;
-            context.limits.limit_moved_targets(map.heaps_at..map.stats.bytes, most);
+    /// Completes `reads`. If it `may_give_up`, it ends in [`Outcome::Scattered`] where a repack would be quicker.
+    pub fn run(self, reads: Vec<Pending>, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
+        let Self { bus, memory, map, original, kind, options } = self;
+        let mut context = ReadContext::new(&map.bounds, original, &bus.ring.workers);
+        (context.options, context.limits.repeats) = (options, reads.len().saturating_sub(1));
+        if may_give_up {
+            let is_patient = strategy == Strategy::Gathered || kind == ReadKind::Field;
+            let few = if is_patient { MANY_MOVED_TARGETS } else { FEW_MOVED_TARGETS };
+            let first = if strategy == Strategy::Gathered { 0 } else { map.heaps_at };
+            context
+                .limits
+                .limit_moved_targets(first..usize::MAX, few + map.stats.bytes / BYTES_PER_MOVED_TARGET);
         }
         let mut fetcher = Fetcher {
-            ring,
-            schedule: ring.sizes.schedule(map.stats),
+            ring: bus.ring,
+            schedule: bus.ring.sizes.schedule(map.stats),
             memory,
             map,
             kind,
             context: &context,
             front: Vec::new(),
-            budget: (2 * map.stats.bytes + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
+            budget: (2 * (map.stats.bytes + map.edited_bytes) + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
         };
-        let outcome = match strategy {
-            Strategy::Whole => from_one_copy(&mut fetcher, vec![first]),
-            Strategy::Pieces | Strategy::PiecesUnlessScattered => in_pieces(&mut fetcher, first),
-        };
+        let outcome = without_empty(&context, reads).and_then(|reads| match strategy {
+            Strategy::Whole => from_one_copy(&mut fetcher, reads),
+            Strategy::Pieces => begin(&mut fetcher, reads).and_then(|wave| in_pieces(&mut fetcher, wave)),
+            Strategy::Gathered => gathered(bus, &mut fetcher, reads),
+        });
         drop(fetcher);
         let is_scattered = context.limits.is_scattered();
-        // SAFETY: `from_one_copy` and `in_pieces` succeed only when no read is pending. On failure they have
-        // dropped the pending reads, so none will be completed.
-        match unsafe { context.into_deferred().finish(outcome) } {
-            Err(crate::Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
+        // SAFETY: each strategy succeeds only when no read is pending. On failure it has dropped the pending reads,
+        // so none will be completed.
+        match unsafe { finish(context, outcome) } {
+            Err(Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
             finished => finished.map(|()| Outcome::Complete),
         }
     }
 }
 
-fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()> {
-    let mut wave = begin(fetcher, first)?;
+/// Completes `read` from the bytes that `fetch` gives for each target, as [`Region::spans`] lays them out.
+pub fn read_from(bounds: &Bounds, read: Pending, fetch: impl Fn(&Region) -> Result<Vec<u8>>) -> Result<()> {
+    let workers = WorkerPool::new(1);
+    let context = ReadContext::new(bounds, bounds, &workers);
+    let complete = |mut reads: Vec<_>| {
+        while let Some(read) = reads.pop() {
+            let read: Pending = read;
+            let bytes = fetch(&read.region)?;
+            let mut reader = Reader::new(&context, Default::default());
+            reader.complete(*read, &bytes)?;
+            reads.extend(reader.finish()?);
+        }
+        Ok(())
+    };
+    let outcome = complete(vec![read]);
+    // SAFETY: `complete` succeeds only when no read is pending, and on failure has dropped them.
+    unsafe { finish(context, outcome) }
+}
+
+/// # Safety
+///
+/// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
+unsafe fn finish(context: ReadContext, outcome: Result<()>) -> Result<()> {
+    let (deferred, overflows) = context.finish();
+    // SAFETY: the caller's promise is the same.
+    unsafe { deferred.finish(outcome) }?;
+    if overflows.is_empty() { Ok(()) } else { Err(Error::overflow(overflows)) }
+}
+
+/// Completes the reads that need no bytes, and returns the others.
+fn without_empty<'v>(context: &ReadContext<'v, '_>, mut reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
+    for read in reads.extract_if(.., |read| read.region.bytes() == 0) {
+        Reader::new(context, Default::default()).complete(*read, &[])?;
+    }
+    Ok(reads)
+}
+
+fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+    for _ in 0..PATIENT_WAVES {
+        if wave.is_empty() {
+            break;
+        }
+        let is_large =
+            |read: &mut Pending| read.region.is_transposed() || read.region.bytes() > GATHERED_BYTES;
+        let large: Vec<_> = wave.extract_if(.., is_large).collect();
+        let bytes =
+            bus.gather(fetcher.memory, &Vec::from_iter(wave.iter().map(|read| read.region.hull())))?;
+        let (mut reader, mut rest) = (Reader::new(fetcher.context, Default::default()), &bytes[..]);
+        for read in wave {
+            let own = rest.split_off(..read.region.bytes()).expect("they have been gathered in this order");
+            reader.complete(*read, own)?;
+        }
+        wave = reader.finish()?;
+        if !large.is_empty() {
+            wave.extend(fetcher.fetch(fetcher.pieces(large))?);
+        }
+    }
+    in_pieces(fetcher, wave)
+}
+
+fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
     for number in 0.. {
         if wave.is_empty() {
             break;
@@ -104,11 +182,11 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<()
 }
 
 /// Returns the reads of the first wave. A small value needs none: it is read here, from one copy.
-fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, first: Pending<'v>) -> Result<Vec<Pending<'v>>> {
-    if first.region.bytes() == 0 {
-        Reader::new(fetcher.context, Default::default()).complete(*first, &[])?;
-        return Ok(Vec::new());
-    }
+fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
+    let [first] = match <[_; 1]>::try_from(reads) {
+        Ok(one) => one,
+        Err(others) => return Ok(others),
+    };
     let (rows, whole) = (first.region.hull(), fetcher.map.stats.bytes);
     let is_worth_holding = |&end: &usize| {
         fetcher.kind == ReadKind::Value && (rows.end..=fetcher.ring.sizes.direct_bytes).contains(&end)
@@ -130,10 +208,35 @@ fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) 
     let image = ring.fetch_bytes(memory, map.stats.bytes)?;
     // With no bus to wait for, each thread takes pieces of its own.
     fetcher.schedule = ring.sizes.schedule(ImageStats { bytes: usize::MAX, ..map.stats });
+    let mut pages = FxHashMap::default();
     while !wave.is_empty() {
-        let (held, in_scratch) = wave.into_iter().partition(|read| read.region.hull().end <= image.len());
+        let (held, later): (Vec<_>, Vec<_>) =
+            wave.into_iter().partition(|read| read.region.hull().end <= image.len());
         let left = ring.workers.map(fetcher.pieces(held), |piece| piece.complete_from(&image, context))?;
-        wave = left.into_iter().flatten().chain(fetcher.fetch(fetcher.pieces(in_scratch))?).collect();
+        wave = left.into_iter().flatten().collect();
+        let mut large = Vec::new();
+        for read in later {
+            let (hull, at) = (read.region.hull(), read.region.start() / PAGE_BYTES * PAGE_BYTES);
+            if read.region.is_transposed() || hull.end > at + PAGE_BYTES {
+                large.push(read);
+                continue;
+            }
+            let page = match pages.entry(at) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let mut page = vec![0; PAGE_BYTES.min(map.bounds.size - at)];
+                    memory.read(&[Span::line(at..at + page.len(), 0)], &mut page)?;
+                    new.insert(page)
+                }
+            };
+            let mut reader =
+                Reader::new(context, [Window { at, bytes: page }, Window { at: 0, bytes: &image }]);
+            reader.complete(*read, &page[hull.start - at..hull.end - at])?;
+            wave.extend(reader.finish()?);
+        }
+        if !large.is_empty() {
+            wave.extend(fetcher.fetch(fetcher.pieces(large))?);
+        }
     }
     Ok(())
 }

@@ -2,26 +2,31 @@
 
 use rustc_hash::FxHashSet;
 
+use super::lines::Bus;
 use super::records::{Patch, fetch_records, on_demand, send_patches};
 use super::ring::{Ring, RingPiece};
 use super::schedule::CopySchedule;
+use super::upload::upload;
 use crate::backend::{ALIGN, Allocation};
 use crate::error::{BoxedResult, Error, FieldPath, Result, Step, Trail};
 use crate::image::pack::items::One;
-use crate::image::pack::{Plan, SplitLimits, pack_flat};
+use crate::image::pack::{Outside, Plan, SplitLimits, pack_flat};
 use crate::image::{Counts, Element, Link, Memory, RowLengths, Search, Source, records_in, staged};
-use crate::layout::{Bounds, Form, Reach, Region, Type, WORD};
+use crate::layout::{Bounds, Form, Reach, Reference, Region, Schema, Type, WORD};
+use crate::walk::Image;
 
 const ONLY_ONE: &str = "only one of the new value and the device has this pointer";
 
-/// Writes `items` over `region`, which has as many. Nothing is written unless all lengths inside them agree too.
+/// Writes `items` over the root of `field`, which has as many. Nothing is written unless all lengths inside them agree
+/// too.
 pub fn overwrite<T: Element>(
-    ring: &Ring,
-    memory: &Allocation,
-    bounds: &Bounds,
-    (region, form, path): (Region, Form, &FieldPath),
+    bus: Bus,
+    field: Image,
+    form: Form,
+    path: &FieldPath,
     items: &[T],
 ) -> Result<()> {
+    let (ring, Image { root: region, memory, bounds, .. }) = (bus.ring, field);
     if region.bytes() == 0 {
         return Ok(());
     }
@@ -29,10 +34,14 @@ pub fn overwrite<T: Element>(
         return send_flat(ring, memory, region, items);
     }
     // The draft holds the field's own records as an array, even if the device has them as columns.
-    let plan = match (form, items) {
+    let mut plan = match (form, items) {
         (Form::One, [item]) => Plan::new(One(item), path, SplitLimits::default(), &ring.workers),
         _ => Plan::new(items, path, SplitLimits::default(), &ring.workers),
     }?;
+    plan.referents.outside = Outside::Ignored;
+    if on_the_card(bus, field, &plan)?.is_some() {
+        return Ok(());
+    }
     let drafted = plan.map(&Bounds::whole(Reach::of(region.ty).align.max(ALIGN), plan.size)).bounds;
     let image = plan.to_vec(&drafted)?;
     let (drafted, device) = (Memory::held(&drafted, &image), on_demand(memory, bounds));
@@ -55,6 +64,27 @@ pub fn overwrite<T: Element>(
     // The field's own bytes can have another field's right beside them, so they are never padded.
     patches[0].padded_end = 0;
     send_patches(ring, memory, without_repeats(patches, path)?)
+}
+
+/// Uploads the new value beside the old one, and has the card compare and copy. `None` if the host must do that.
+fn on_the_card(bus: Bus, field: Image, plan: &Plan) -> Result<Option<()>> {
+    let Image { root, memory, checks, .. } = field;
+    let is_plain =
+        !root.is_transposed() && plan.size == plan.stats.bytes && Schema::of(root.ty, checks).is_some();
+    if !is_plain || plan.size < bus.card.least_bytes {
+        return Ok(None);
+    }
+    let draft = match Allocation::staging(memory.backend(), plan.size, Reach::of(root.ty).align) {
+        Err(Error::OutOfMemory { .. }) => return Ok(None),
+        draft => draft?,
+    };
+    upload(bus, &draft, plan)?;
+    let field = Image { pointers: plan.stats.pointers.max(root.len), ..field };
+    let bounds = &plan.map(draft.bounds()).bounds;
+    bus.card.overwrite(
+        field,
+        Image { root: Region::array(root.ty, 0, root.len), memory: &draft, bounds, ..field },
+    )
 }
 
 /// Keeps one patch for each target that several device pointers share. Fails if their new contents differ.
@@ -138,17 +168,23 @@ impl Draft<'_> {
                 if new.len != old.len {
                     return Err(other_length(&path, new.len, old.len));
                 }
-                if new.is_absent != old.is_absent {
-                    return Err(mismatch(&path, ONLY_ONE));
+                match old.reference {
+                    Some(Reference::Resident { .. }) if new.address != old.address => {
+                        return Err(mismatch(&path, "the new value has another resident"));
+                    }
+                    None if new.is_absent != old.is_absent => return Err(mismatch(&path, ONLY_ONE)),
+                    None if old.form == Form::Arena && new.room() != old.room() => {
+                        return Err(mismatch(&path, "the new value's arena has another capacity"));
+                    }
+                    _ => {}
                 }
                 let device = old.locate(self.device.bounds, &path, &Trail::START)?;
                 let drafted = new.locate(self.drafted.bounds, &path, &Trail::START)?;
-                let slot = offset
-                    ..offset + WORD * if matches!(old.form, Form::Table | Form::Buffer) { 3 } else { 1 };
+                let slot = offset..offset + WORD * old.kept_words();
                 record[slot.clone()].copy_from_slice(&held[slot]);
                 match device.bytes() {
                     0 => {}
-                    _ if old.form == Form::Scratch
+                    _ if old.form.is_device_only()
                         || !self.seen.insert((drafted.start(), device.start())) => {}
                     _ if device.ty.flat => {
                         leaves.push(Patch::new(device, old.form, records_in(self.image, &drafted)))
@@ -187,5 +223,8 @@ pub fn other_length(path: &FieldPath, new: usize, held: usize) -> Error {
 }
 
 pub fn mismatch(path: &FieldPath, difference: &str) -> Error {
-    Error::field(path, format!("{difference}; `write` keeps every length, `update` can change them"))
+    Error::field(
+        path,
+        format!("{difference}; `write` keeps every length, `edit` and `update` can change them"),
+    )
 }

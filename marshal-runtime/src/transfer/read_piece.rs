@@ -58,7 +58,7 @@ pub fn pieces<'v>(
     wave.sort_unstable_by_key(|read| read.region.start());
     let mut pieces: Vec<ReadPiece> = Vec::new();
     // In separate placement a gap would take copies of its own, so only padding is bridged.
-    let gap = if map.bounds.segments().is_some() { WORD } else { kind.widest_gap() };
+    let gap = if map.bounds.is_separate() { WORD } else { kind.widest_gap() };
     let mut before = 0;
     for read in wave {
         let mut rest = Some(read);

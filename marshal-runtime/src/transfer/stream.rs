@@ -9,7 +9,7 @@ impl Ring {
     pub fn stream_out(&self, memory: &Allocation, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.with_lane(memory, |lane| {
             let mut previous = None;
-            for (number, piece) in self.pieces(memory.capacity()).into_iter().enumerate() {
+            for (number, piece) in self.pieces(memory.size()).into_iter().enumerate() {
                 let buffer = number % BUFFERS_PER_LANE;
                 memory.copy(lane, buffer, Direction::ToHost, &piece.spans)?;
                 if let Some((buffer, bytes)) = previous.replace((buffer, piece.bytes())) {
@@ -27,7 +27,7 @@ impl Ring {
         mut read: impl FnMut(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         self.with_lane(memory, |lane| {
-            self.pieces(memory.capacity()).into_iter().enumerate().try_for_each(|(number, piece)| {
+            self.pieces(memory.size()).into_iter().enumerate().try_for_each(|(number, piece)| {
                 let buffer = number % BUFFERS_PER_LANE;
                 read(&mut lane.idle_buffer(buffer)?[..piece.bytes()])?;
                 memory.copy(lane, buffer, Direction::ToDevice, &piece.spans)

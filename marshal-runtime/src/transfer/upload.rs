@@ -1,6 +1,7 @@
 //! Sends a planned image through the ring.
 
-use super::ring::{Ring, RingPiece};
+use super::lines::Bus;
+use super::ring::RingPiece;
 use super::schedule::FEW_ROWS_BYTES;
 use crate::backend::Allocation;
 use crate::error::Result;
@@ -8,8 +9,12 @@ use crate::image::pack::Plan;
 use crate::image::tuning::cache;
 use crate::layout::Span;
 
-/// Writes all of the image but its scratch arrays.
-pub fn upload(ring: &Ring, memory: &Allocation, plan: &Plan) -> Result<()> {
+/// Writes all of the image but its scratch arrays and arenas.
+pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
+    if plan.is_sparse {
+        return super::sparse::upload(bus, memory, plan);
+    }
+    let ring = bus.ring;
     let schedule = ring.sizes.schedule(plan.stats);
     // A table's piece takes one short copy for each column, so it always gets a whole buffer.
     let pieces = plan

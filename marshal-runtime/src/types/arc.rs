@@ -47,7 +47,8 @@ unsafe impl<T: Element> Element for Arc<T> {
             reader.check_pointer(source, T::MARSHAL_TYPE, 1)?;
             let fresh =
                 |reader: &mut Reader| reader.create(source, T::MARSHAL_TYPE, Placeholders::unique_arc);
-            follow_one(exclusive(arc, true, reader, fresh)?, source, reader)
+            exclusive(arc, true, reader, fresh)?;
+            follow_one(reader.target_of(source, arc), source, reader)
         })
     }
 

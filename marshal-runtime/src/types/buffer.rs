@@ -2,15 +2,11 @@
 
 use super::bare::Length;
 use super::slice::Sequence;
-use crate::error::{BoxedResult, Error};
+use crate::error::BoxedResult;
 use crate::image::pack::items::Contiguous;
 use crate::image::unpack::Reader;
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Form, Pointer, Type, WORD};
-
-/// The limit on a buffer's capacity or a scratch array, whose size no host allocation bounds. No device has
-/// as much memory.
-const MOST_BYTES: usize = 1 << 44;
+use crate::layout::{Form, MOST_ROOM_BYTES, Pointer, Type, WORD};
 
 struct Room<'v, T>(&'v [T], usize);
 
@@ -32,7 +28,7 @@ impl<'v, T: Element> Contiguous<'v> for Room<'v, T> {
 #[inline]
 pub(super) fn check_room(ty: &Type, len: usize) -> Result<(), String> {
     match len.saturating_mul(ty.size) {
-        0..=MOST_BYTES => Ok(()),
+        0..=MOST_ROOM_BYTES => Ok(()),
         _ => Err(format!(
             "it asks for {len} elements of {} byte(s), which is over the limit of 16 TiB",
             ty.size
@@ -65,9 +61,5 @@ pub fn pack<'v, V: Sequence>(
 
 #[inline]
 pub fn unpack<'v>(array: &'v mut impl Sequence, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-    let (len, capacity) = (source.word(1), source.word(2));
-    if len > capacity {
-        return Err(Error::overflow(&reader.path_to(source), len, capacity).into());
-    }
-    array.follow(source, len, None, reader)
+    array.follow(source, reader.buffer_len(source), None, reader)
 }

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use super::record::{builtin, record};
 use crate::error::BoxedResult;
 use crate::image::pack::Items;
-use crate::image::route::At;
+use crate::image::route::{self, At, MapOf, SetOf};
 use crate::image::shape::Owned;
 use crate::image::unpack::{DropStack, Placeholders, Reader, dismantle};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Pointer, Type, WORD};
+use crate::layout::{Pointer, Reach, Type, WORD};
 
 pub struct Entry<K, V> {
     key: K,
@@ -73,7 +73,12 @@ fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v,
     reader.convert(source, map.take_sorted(), |entries, _| {
         let count = entries.len();
         for Entry { key, value } in entries {
-            dismantle(map.add(key, value).as_mut_slice(), &mut Placeholders::new());
+            match map.add(key, value) {
+                None => {}
+                // Its `Drop` could follow a `Weak` to something that the read is still writing.
+                Some(repeated) if Reach::of(M::Value::MARSHAL_TYPE).has_weak => mem::forget(repeated),
+                Some(repeated) => dismantle(&mut [repeated], &mut Placeholders::new()),
+            }
         }
         if map.count() == count { Ok(()) } else { Err("two of its entries have the same key".to_owned()) }
     })
@@ -81,7 +86,7 @@ fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v,
 
 macro_rules! keyed {
     (
-        [$($generics:tt)*] $map:ty, $pointer:ident of $target:ty, field: $field:ty, value: $value:ty,
+        [$($generics:tt)*] $map:ty, $pointer:ident of $target:ty, field: $field:ty as $edited:ty, value: $value:ty,
         |$this:ident, $key:ident, $added:pat_param| entries: $entries:expr, take: $take:expr, add: $add:expr
     ) => {
         impl<$($generics)*> Keyed for $map {
@@ -114,7 +119,7 @@ macro_rules! keyed {
             const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::$pointer, type_of::<$target>);
 
             type MarshalShape = Owned<(K::MarshalShape, <$value as Element>::MarshalShape)>;
-            type DevicePath = At<[$field]>;
+            type DevicePath = route::Keyed<At<[$field]>, $edited>;
             type MarshalColumns = At<[Self]>;
 
             #[inline]
@@ -141,22 +146,22 @@ macro_rules! keyed {
 }
 
 keyed!(
-    [K: Element + Ord, V: Element] BTreeMap<K, V>, Map of Entry<K, V>, field: (K, V), value: V,
+    [K: Element + Ord, V: Element] BTreeMap<K, V>, Map of Entry<K, V>, field: (K, V) as MapOf<K, V>, value: V,
     |map, key, value| entries: map.iter(), take: mem::take(map).into_iter(), add: map.insert(key, value)
 );
 keyed!(
     [K: Element + Ord + Hash, V: Element, H: BuildHasher + Default + Send + Sync] HashMap<K, V, H>,
-    Map of Entry<K, V>, field: (K, V), value: V,
+    Map of Entry<K, V>, field: (K, V) as MapOf<K, V>, value: V,
     |map, key, value| entries: map.iter(), take: map.drain(), add: map.insert(key, value)
 );
 keyed!(
-    [K: Element + Ord] BTreeSet<K>, Set of K, field: K, value: (),
+    [K: Element + Ord] BTreeSet<K>, Set of K, field: K as SetOf<K>, value: (),
     |set, key, ()| entries: set.iter().map(|key| (key, &())),
     take: mem::take(set).into_iter().map(|key| (key, ())),
     add: (!set.insert(key)).then_some(())
 );
 keyed!(
-    [K: Element + Ord + Hash, H: BuildHasher + Default + Send + Sync] HashSet<K, H>, Set of K, field: K, value: (),
+    [K: Element + Ord + Hash, H: BuildHasher + Default + Send + Sync] HashSet<K, H>, Set of K, field: K as SetOf<K>, value: (),
     |set, key, ()| entries: set.iter().map(|key| (key, &())),
     take: set.drain().map(|key| (key, ())),
     add: (!set.insert(key)).then_some(())

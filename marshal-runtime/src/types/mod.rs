@@ -4,13 +4,16 @@
 
 mod address;
 mod arc;
+mod arena;
 mod array;
+mod atomic;
 pub mod bare;
 pub mod buffer;
 mod c_string;
 mod cow;
 mod deque;
 pub mod enums;
+mod lock;
 mod map;
 mod marker;
 pub mod opaque;
@@ -24,6 +27,7 @@ pub mod slice;
 pub mod soa;
 mod string;
 mod tuple;
+mod weak;
 
 #[cfg(feature = "num-complex")]
 mod complex;
@@ -35,4 +39,5 @@ mod half;
 mod ndarray;
 
 pub use address::DevicePointer;
+pub use arena::Arena;
 pub use scratch::Scratch;

@@ -3,7 +3,7 @@
 use crate::image::{ImageStats, Map, PlacedRun};
 use crate::layout::{Bounds, Reach, Type};
 
-/// As in an upload, the image is all blocks, then their heaps in the same order, then the scratch arrays.
+/// As in an upload, the image is all blocks, then their heaps in the same order, then the scratch arrays and arenas.
 pub struct Packing {
     pub heaps_at: usize,
     pub scratch_at: usize,
@@ -19,13 +19,18 @@ impl Packing {
         let Self { heaps_at, scratch_at, size, pointers, levels, runs } = self;
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (size, original.empty_elements);
-        let stats = ImageStats {
-            bytes: scratch_at,
-            pointers,
-            rounds: levels,
-            has_tables: Reach::of(root).has_tables,
-        };
+        let Reach { has_tables, has_buffers, .. } = Reach::of(root);
+        let stats = ImageStats { bytes: scratch_at, pointers, rounds: levels, has_tables };
         let scratch = Vec::from_iter((scratch_at < size).then_some(scratch_at..size));
-        Map { bounds, heaps_at, stats, scratch, runs, is_repacked: true }
+        Map {
+            bounds,
+            heaps_at,
+            stats,
+            scratch,
+            runs,
+            is_repacked: true,
+            is_sparse: has_buffers,
+            edited_bytes: 0,
+        }
     }
 }

@@ -75,6 +75,13 @@ impl StreamOrder {
 /// A stream's use of a value. Dropping it records an event at the end of that work.
 pub struct StreamUse(Option<(Arc<StreamOrder>, Arc<CudaStream>)>);
 
+impl StreamUse {
+    /// The stream, unless it is the value's own.
+    pub fn other_stream(&self) -> Option<&Arc<CudaStream>> {
+        self.0.as_ref().map(|(_, stream)| stream)
+    }
+}
+
 impl Drop for StreamUse {
     fn drop(&mut self) {
         let Some((order, stream)) = &self.0 else { return };

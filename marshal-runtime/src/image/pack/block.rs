@@ -7,9 +7,11 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Items;
+use rustc_hash::FxHashMap;
+
 use super::measure::Measurer;
 use super::packer::Packer;
+use super::{Erased, Items};
 use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::layout::{Extent, Form, Region, Type};
@@ -36,6 +38,8 @@ pub struct Block<'v> {
     pub len: usize,
     pub form: Form,
     pub extent: Extent,
+    /// The host addresses of its elements. Empty if they are not contiguous there.
+    pub host: Range<usize>,
     /// The block's place in the image, with the padding after it. Empty until the plan places it.
     pub place: Range<usize>,
 }
@@ -43,13 +47,14 @@ pub struct Block<'v> {
 impl<'v> Block<'v> {
     pub fn new<I: Items<'v>>(items: I) -> Self {
         let (form, extent, place) = (I::FORM, items.extent(), 0..0);
+        let host = items.address()..items.address() + items.host_bytes();
         match items.as_bytes() {
             // Bytes can be cut anywhere, however large one element is.
             Some(bytes) if form != Form::Table => {
                 let extent = Extent { rows: extent.rows * I::TYPE.size, ..extent };
-                Self { items: Box::new(bytes), ty: Type::BYTE, len: bytes.len(), form, extent, place }
+                Self { items: Box::new(bytes), ty: Type::BYTE, len: bytes.len(), form, extent, host, place }
             }
-            _ => Self { len: items.len(), items: Box::new(items), ty: I::TYPE, form, extent, place },
+            _ => Self { len: items.len(), items: Box::new(items), ty: I::TYPE, form, extent, host, place },
         }
     }
 
@@ -104,6 +109,10 @@ pub struct Findings<'v> {
     pub unshared: Vec<Identity>,
     pub pointers: usize,
     pub empty_elements: usize,
+    /// The capacity that buffers have beyond their lengths.
+    pub spare_bytes: usize,
+    /// As `Referents::residents`.
+    pub residents: FxHashMap<usize, (Erased, FieldPath)>,
     /// Adapters' results, which `blocks` borrow from. This field is last so that it is dropped after them.
     pub temporaries: Temporaries<'v>,
 }

@@ -1,6 +1,6 @@
 //! Packs elements that hold no pointers, which need no plan.
 
-use super::Items;
+use super::{Items, Lock, Referent};
 use crate::error::BoxedResult;
 use crate::image::tuning::prefetch;
 use crate::image::{Element, Sink, Slot, as_bytes};
@@ -56,5 +56,14 @@ impl<'v> Sink<'v> for Flat<'_> {
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
         T::marshal_pack(&value, slot, self)
+    }
+
+    fn refer(&mut self, _: &Slot, _: Referent) -> BoxedResult {
+        unreachable!("a flat type has no pointers")
+    }
+
+    fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
+        let guard = lock.acquire().map_err(|reason| self.refuse(slot, reason))?;
+        L::Value::marshal_pack(&guard, slot, self)
     }
 }

@@ -25,6 +25,12 @@ pub trait Items<'v>: Send + Sync + 'v {
     /// The elements' host address. With the type and length, it tells one target from another.
     fn address(&self) -> usize;
 
+    /// How many bytes from that address the elements take on the host; 0 if they are not contiguous there.
+    #[inline(always)]
+    fn host_bytes(&self) -> usize {
+        0
+    }
+
     /// The elements' memory as bytes, if that is already their device image.
     #[inline(always)]
     fn as_bytes(&self) -> Option<&'v [u8]> {
@@ -70,6 +76,11 @@ impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
     }
 
     #[inline(always)]
+    fn host_bytes(&self) -> usize {
+        size_of_val(self.0)
+    }
+
+    #[inline(always)]
     fn as_bytes(&self) -> Option<&'v [u8]> {
         one_as_bytes(self.0)
     }
@@ -111,6 +122,11 @@ impl<'v, C: Contiguous<'v>> Items<'v> for C {
     #[inline(always)]
     fn address(&self) -> usize {
         self.slice().as_ptr().addr()
+    }
+
+    #[inline(always)]
+    fn host_bytes(&self) -> usize {
+        size_of_val(self.slice())
     }
 
     #[inline(always)]

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Findings, Hole, Identity, MeasureTask, Run};
+use super::locks::Locks;
 use super::sharing::Sharing;
-use super::{Items, SplitLimits};
+use super::{Items, Lock, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, Step};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
@@ -33,6 +34,8 @@ pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
     split_limits: SplitLimits,
     sharing: &'j Sharing,
+    /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
+    locks: Option<&'j Locks<'v>>,
     /// A target of this many bytes does not stay in a heap.
     detached_bytes: usize,
     task: &'j MeasureTask,
@@ -63,7 +66,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
             return Ok(());
         }
         let extent = items.extent();
-        if I::TYPE.flat && I::FORM != Form::Scratch && extent.bytes < self.detached_bytes {
+        if I::TYPE.flat && !I::FORM.is_device_only() && extent.bytes < self.detached_bytes {
             self.heap += extent.reserved();
             return Ok(());
         }
@@ -102,14 +105,31 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         let mentions = |found: &Findings| (found.blocks.len(), found.unshared.len());
         let (value, before) = (Arc::new(value), mentions(&self.found));
         let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
-        self.found.temporaries.0.push(value);
-        // SAFETY: only blocks keep references into the value, and `Findings` and `Plan` drop their
-        // temporaries after their blocks. It is dropped early, below, only if no block has been added.
+        match self.locks {
+            Some(locks) => locks.keep(value),
+            None => self.found.temporaries.0.push(value),
+        }
+        // SAFETY: only blocks and later guards keep references into the value, and it is dropped after both, with the
+        // `Locks` or with its `Findings` or `Plan`. It is dropped early, below, only if no block has been added.
         T::marshal_pack(unsafe { &*pointer }, slot, self)?;
         if mentions(&self.found) == before {
             self.found.temporaries.keep_first(kept);
         }
         Ok(())
+    }
+
+    fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
+        if let Referent::Resident { key, store, .. } = referent {
+            self.found.residents.entry(key).or_insert_with(|| (store(), self.task.path.along(&slot.trail)));
+        }
+        Ok(())
+    }
+
+    fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
+        let Some(locks) = self.locks.filter(|_| !L::Value::MARSHAL_TYPE.flat) else { return Ok(()) };
+        // SAFETY: this is the thread that owns the locks, and they are dropped after the blocks that keep the value.
+        let value = unsafe { locks.hold(lock) }.map_err(|reason| self.refuse(slot, reason))?;
+        L::Value::marshal_pack(value, slot, self)
     }
 
     fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
@@ -120,7 +140,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 impl<'v, 'j> Measurer<'v, 'j> {
     pub fn new(
         split_limits: SplitLimits,
-        sharing: &'j Sharing,
+        (sharing, locks): (&'j Sharing, Option<&'j Locks<'v>>),
         first_block: usize,
         task: &'j MeasureTask,
     ) -> Self {
@@ -132,6 +152,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             found,
             split_limits,
             sharing,
+            locks,
             detached_bytes,
             task,
             first_block,
@@ -156,6 +177,10 @@ impl<'v, 'j> Measurer<'v, 'j> {
         self.found.pointers += 1;
         if I::TYPE.size == 0 {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
+        }
+        if I::FORM == Form::Buffer {
+            self.found.spare_bytes =
+                self.found.spare_bytes.saturating_add((items.room() - items.len()) * I::TYPE.size);
         }
         true
     }

@@ -3,15 +3,21 @@
 mod block;
 mod flat;
 pub mod items;
+mod locks;
 mod measure;
 mod packer;
 mod piece;
 mod plan;
+mod referents;
 mod rounds;
 mod sharing;
+mod small;
 mod split_limits;
 
 pub use flat::pack_flat;
 pub use items::Items;
+pub use locks::Lock;
 pub use plan::Plan;
+pub use referents::{Erased, Outside, Referent};
+pub use small::pack_small;
 pub use split_limits::SplitLimits;

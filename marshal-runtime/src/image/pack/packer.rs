@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Hole, Run};
-use super::{Items, SplitLimits};
+use super::block::{Hole, Run};
+use super::{Items, Lock, Plan, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
 use crate::image::tuning::prefetch;
@@ -20,7 +20,7 @@ pub struct Packer<'a, 'v> {
     until_hole: usize,
     depth: usize,
     holes: &'a [Hole],
-    blocks: &'a [Block<'v>],
+    plan: &'a Plan<'v>,
     bounds: &'a Bounds,
 }
 
@@ -30,13 +30,13 @@ impl<'a, 'v> Packer<'a, 'v> {
         buffer: &'a mut [u8],
         heap_at: usize,
         run: &'a Run,
-        blocks: &'a [Block<'v>],
+        plan: &'a Plan<'v>,
         bounds: &'a Bounds,
     ) -> Self {
         let heap = heap_at..heap_at + run.heap.len();
         let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
         let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
-        Self { buffer, heap, to_address, until_hole, depth: 0, holes: &run.holes, blocks, bounds }
+        Self { buffer, heap, to_address, until_hole, depth: 0, holes: &run.holes, plan, bounds }
     }
 
     pub fn finish(self) -> BoxedResult {
@@ -81,7 +81,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             return Ok(());
         }
         // Measuring makes blocks of scratch arrays and of targets this deep, so the value has changed since.
-        if I::FORM == Form::Scratch || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
+        if I::FORM.is_device_only() || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
             return Err(None);
         }
         let start = self.take(extent, used, I::FORM).ok_or(None)?;
@@ -119,7 +119,7 @@ impl<'a, 'v> Packer<'a, 'v> {
     #[cold]
     fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
-        let block = &self.blocks[hole.block];
+        let block = &self.plan.blocks[hole.block];
         if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, bytes) {
             return None;
         }
@@ -157,6 +157,22 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
         T::marshal_pack(&value, slot, self)
+    }
+
+    fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
+        let address = self.plan.referents.address(referent, &self.plan.blocks, self.bounds);
+        let address = address.map_err(|reason| self.refuse(slot, reason.to_owned()))?;
+        self.put_word(slot.offset, address);
+        Ok(())
+    }
+
+    fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
+        let plan = self.plan;
+        if let Some(value) = plan.locks.as_ref().and_then(|locks| locks.held(lock)) {
+            return L::Value::marshal_pack(value, slot, self);
+        }
+        let guard = lock.acquire().map_err(|reason| self.refuse(slot, reason))?;
+        L::Value::marshal_pack(&guard, slot, self)
     }
 }
 

@@ -167,7 +167,7 @@ impl Plan<'_> {
     }
 
     /// Overwrites the first `piece.bytes()` of `buffer`, for an image in `bounds`.
-    fn pack(&self, piece: &UploadPiece, bounds: &Bounds, buffer: &mut [u8]) -> BoxedResult {
+    pub fn pack(&self, piece: &UploadPiece, bounds: &Bounds, buffer: &mut [u8]) -> BoxedResult {
         let heaps_at = piece.table_bytes() + piece.plain.len();
         let mut written = piece.table_bytes();
         let mut scratch = Vec::new();
@@ -209,7 +209,7 @@ impl Plan<'_> {
         heap_at: usize,
     ) -> BoxedResult {
         let block = &self.blocks[run.block];
-        let mut packer = Packer::new(buffer, heap_at, run, &self.blocks, bounds);
+        let mut packer = Packer::new(buffer, heap_at, run, self, bounds);
         if rows.start < block.len {
             block.items.pack(rows, offset, &mut packer)?;
         } else {

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::SplitLimits;
 use super::block::{Block, Findings, Identity, MeasureTask};
+use super::locks::Locks;
 use super::measure::Measurer;
 use super::sharing::Sharing;
 use crate::error::{FieldPath, Result};
@@ -19,11 +20,13 @@ pub struct Measured<'v> {
 impl<'v> Measured<'v> {
     pub fn new(
         root: Block<'v>,
-        sharing: &Sharing,
+        (sharing, locks): (&Sharing, Option<&Locks<'v>>),
         path: &FieldPath,
         split_limits: SplitLimits,
         workers: &WorkerPool,
     ) -> Result<Self> {
+        let alone = WorkerPool::new(1);
+        let workers = if locks.is_some() { &alone } else { workers };
         let (mut all, mut shared) = (Findings::default(), FxHashMap::default());
         if !root.ty.flat {
             all.tasks.push(MeasureTask { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
@@ -34,7 +37,7 @@ impl<'v> Measured<'v> {
             rounds += 1;
             let first_new = all.blocks.len();
             let round = workers.map(std::mem::take(&mut all.tasks), |task| {
-                let mut measurer = Measurer::new(split_limits, sharing, first_new, &task);
+                let mut measurer = Measurer::new(split_limits, (sharing, locks), first_new, &task);
                 all.blocks[task.block].items.measure(&task, &mut measurer)?;
                 Ok(measurer.found)
             })?;
@@ -79,6 +82,10 @@ fn merge<'v>(
     });
     all.unshared.append(&mut found.unshared);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
+    all.spare_bytes = all.spare_bytes.saturating_add(found.spare_bytes);
+    for (key, resident) in found.residents.drain() {
+        all.residents.entry(key).or_insert(resident);
+    }
     all.pointers += found.pointers;
     all.runs.append(&mut found.runs);
     all.tasks.append(&mut found.tasks);

@@ -5,16 +5,35 @@ use parking_lot::Mutex;
 use super::deferred::Deferred;
 use super::limits::ReadLimits;
 use super::placeholder::PlaceholderArcs;
+use crate::error::Overflow;
+use crate::image::pack::Erased;
 use crate::image::tuning::Recycler;
-use crate::layout::Bounds;
+use crate::layout::{Bounds, Type};
 use crate::workers::WorkerPool;
+
+/// The residents that a value holds.
+pub trait Residents: Sync {
+    /// The one whose root is a `ty` at `address`.
+    fn find(&self, address: usize, ty: &'static Type) -> Option<Erased>;
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct ReadOptions<'a> {
+    pub residents: Option<&'a dyn Residents>,
+    /// Whether the type that is read can hold a `Weak`.
+    pub has_weak: bool,
+    pub skips_upload_only: bool,
+}
 
 pub struct ReadContext<'v, 'a> {
     pub(super) bounds: &'a Bounds,
     /// The bounds of the handle's own image. They differ from `bounds` when the read is of a repacked copy.
     pub(super) original: &'a Bounds,
     pub(super) workers: &'a WorkerPool,
+    pub options: ReadOptions<'a>,
     pub limits: ReadLimits,
+    /// Each with its position in the image, which orders them whatever the threads do.
+    pub(super) overflows: Mutex<Vec<(Option<usize>, Overflow)>>,
     pub(super) deferred: Deferred<'v>,
     /// The recyclers of finished readers, for later ones. One thread frees them when the read is over.
     pub(super) recyclers: Mutex<Vec<Recycler>>,
@@ -25,12 +44,15 @@ pub struct ReadContext<'v, 'a> {
 
 impl<'v, 'a> ReadContext<'v, 'a> {
     pub fn new(bounds: &'a Bounds, original: &'a Bounds, workers: &'a WorkerPool) -> Self {
-        let (limits, (deferred, recyclers, placeholder_arcs)) =
+        let (limits, (options, overflows, deferred, recyclers, placeholder_arcs)) =
             (ReadLimits::of(original), Default::default());
-        Self { bounds, original, workers, limits, deferred, recyclers, placeholder_arcs }
+        Self { bounds, original, workers, options, limits, overflows, deferred, recyclers, placeholder_arcs }
     }
 
-    pub fn into_deferred(self) -> Deferred<'v> {
-        self.deferred
+    /// What is left to do, and the fields that have overflowed.
+    pub fn finish(self) -> (Deferred<'v>, Vec<Overflow>) {
+        let mut overflows = self.overflows.into_inner();
+        overflows.sort_by_key(|(position, _)| *position);
+        (self.deferred, overflows.into_iter().map(|(_, overflow)| overflow).collect())
     }
 }

@@ -72,7 +72,7 @@ impl<'v> Reader<'v, '_> {
         }
     }
 
-    fn with_bytes(
+    pub(super) fn with_bytes(
         &mut self,
         source: &Source,
         region: Region,

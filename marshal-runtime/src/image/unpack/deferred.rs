@@ -1,5 +1,5 @@
-//! What must wait until all bytes have arrived: handing an `Arc` to its further holders, and turning
-//! parts into the map or adapted type that they stand for.
+//! What must wait until all bytes have arrived: handing an `Arc` to its further holders and its `Weak`s, and
+//! turning parts into the map or adapted type that they stand for.
 
 #![allow(unsafe_code)]
 
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::order::{Edge, Scope, inner_first};
+use super::weak::Weaks;
 use super::{Placeholders, Reader, dismantle};
 use crate::error::{BoxedResult, Error, FieldPath, Result};
 use crate::image::{Element, Source};
@@ -21,6 +22,7 @@ use crate::image::{Element, Source};
 #[derive(Default)]
 pub struct Deferred<'v> {
     last_scope: AtomicUsize,
+    pub(super) weaks: Mutex<Weaks<'v>>,
     state: Mutex<State<'v>>,
 }
 
@@ -140,7 +142,8 @@ impl<'v> Reader<'v, '_> {
         finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
     ) -> BoxedResult {
         if P::MARSHAL_TYPE.flat {
-            let outcome = self.unpack_now(&mut parts, source);
+            // No deferred work can name this scope. It only has the parts read whole.
+            let outcome = self.within(Scope::MAX, |reader| reader.unpack_now(&mut parts, source));
             let finished = finish(parts, outcome.is_ok());
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }
@@ -173,6 +176,8 @@ impl Deferred<'_> {
     ///
     /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
     pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
+        // First, since a conversion moves the `Weak`s that are in its parts.
+        self.weaks.into_inner().finish(outcome.is_ok());
         let State { mut further_holders, edges, mut conversions, .. } = self.state.into_inner();
         if further_holders.is_empty() && conversions.is_empty() {
             return outcome;

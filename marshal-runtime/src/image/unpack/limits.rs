@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::layout::Bounds;
 
@@ -36,10 +36,12 @@ pub struct ReadLimits {
     /// A target in this range that is not fetched with its pointer has moved.
     heaps: Range<usize>,
     moved_targets_left: AtomicIsize,
-    /// Positions already visited, to detect cycles. Only targets that hold pointers are listed, and only if
+    /// The visits to each position, to detect cycles. Only targets that hold pointers are listed, and only if
     /// they were queued or reached by pointing backwards, which every cycle must do and an upload rarely
     /// does.
-    targets: Mutex<FxHashSet<usize>>,
+    targets: Mutex<FxHashMap<usize, usize>>,
+    /// How often a target may be reached again: once for each further field of the read, since fields can overlap.
+    pub repeats: usize,
 }
 
 impl ReadLimits {
@@ -89,7 +91,8 @@ impl ReadLimits {
     }
 
     pub(super) fn note_target(&self, target: usize) -> Result<(), &'static str> {
-        if self.targets.lock().insert(target) {
+        if *self.targets.lock().entry(target).and_modify(|repeats| *repeats += 1).or_insert(0) <= self.repeats
+        {
             return Ok(());
         }
         Err("its target was reached before: the pointers form a cycle or share a subtree")

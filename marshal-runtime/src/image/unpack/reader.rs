@@ -12,8 +12,9 @@ use super::placeholder::{self, Placeholders};
 use super::{Pending, Read, dismantle};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::image::element::{MOST_LEVELS, too_deep};
+use crate::image::pack::Erased;
 use crate::image::tuning::prefetch;
-use crate::image::{Element, Source, as_bytes_mut, unstaged};
+use crate::image::{Element, Source, as_bytes_mut, no_resident, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
 use crate::workers::WorkerPool;
 
@@ -110,6 +111,18 @@ impl<'v, 'w> Reader<'v, 'w> {
             self.context.placeholder_arcs.lock().push(self.placeholders.arcs);
         }
         Ok(self.missed)
+    }
+
+    /// Whether `upload_only` members are left alone here. What is shared or converted may be built anew, and is read whole.
+    #[inline]
+    pub fn skips_upload_only(&self) -> bool {
+        self.context.options.skips_upload_only && self.scope == 0
+    }
+
+    /// The value's resident that the pointer in `source` leads to.
+    pub(crate) fn resident(&self, source: &Source, ty: &'static Type) -> BoxedResult<Erased> {
+        let found = self.context.options.residents.and_then(|residents| residents.find(source.word(0), ty));
+        found.ok_or_else(|| self.refuse(source, no_resident(source.word(0))))
     }
 
     #[cold]
@@ -413,38 +426,4 @@ pub fn resize<T: Element>(
         placeholders.recycler.trade(items, len);
     }
     Ok(())
-}
-
-/// The pointer-free value in `bytes`, or why they are not one.
-#[inline]
-pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
-    let mut value = Placeholders::new().value::<T>();
-    if let Ok(memory) = as_bytes_mut(std::slice::from_mut(&mut value)) {
-        memory.copy_from_slice(bytes);
-        return Ok(value);
-    }
-    let (bounds, workers) = (Bounds::default(), WorkerPool::new(1));
-    let outcome = {
-        let context = ReadContext::new(&bounds, &bounds, &workers);
-        T::marshal_unpack(&mut value, &Source::new(bytes), &mut Reader::new(&context, Default::default()))
-    };
-    outcome.map_err(|_| "a field that its length depends on holds an invalid value")?;
-    Ok(value)
-}
-
-/// The index of the first of the pointer-free elements in `bytes` that `is_wanted`.
-pub fn find_flat<T: Element>(bytes: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<Option<usize>, String> {
-    let (bounds, workers) = (Bounds::default(), WorkerPool::new(1));
-    let context = ReadContext::new(&bounds, &bounds, &workers);
-    let mut reader = Reader::new(&context, Default::default());
-    let mut value = reader.placeholders.value::<T>();
-    for (index, bytes) in bytes.chunks_exact(T::MARSHAL_TYPE.size).enumerate() {
-        reader
-            .unpack_now(&mut value, &Source::new(bytes))
-            .map_err(|_| "an element before its terminator holds an invalid value")?;
-        if is_wanted(&value) {
-            return Ok(Some(index));
-        }
-    }
-    Ok(None)
 }

@@ -19,9 +19,13 @@ use crate::image::tuning::pages::zeroed_bytes;
 use crate::layout::{Span, Type, WORD};
 use fields::{Field, Fields};
 
-/// Zeroes all scratch arrays.
+/// Zeroes all scratch arrays and arenas of an image that has just been uploaded.
 pub fn clear(memory: &Allocation, map: &Map) -> Result<()> {
-    if map.scratch.is_empty() { Ok(()) } else { memory.fill(map.stats.bytes..map.bounds.size, None) }
+    if map.stats.bytes == map.bounds.size {
+        Ok(())
+    } else {
+        memory.fill(map.stats.bytes..map.bounds.size, None)
+    }
 }
 
 /// The scratch fields of a value that is about to be replaced.

@@ -6,6 +6,7 @@
 
 mod array;
 mod counted;
+mod inner;
 mod length;
 mod null_terminated;
 mod operand;
@@ -17,6 +18,7 @@ mod wrappers;
 
 pub use array::{Array, Pointee};
 pub use counted::{Counted, Values};
+pub use inner::Inner;
 pub use length::{HostCounts, Length, each_row, no_rows, peek, peek_all, same_rows, slice_of};
 pub use null_terminated::UntilNull;
 pub use operand::Operand;

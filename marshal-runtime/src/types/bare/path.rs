@@ -11,6 +11,7 @@ macro_rules! path {
 
         impl<Address, Next> Path for $name<Address, Next> {
             type Value = $value;
+            type Edited = $value;
 
             fn marshal_new(route: Route) -> Self {
                 Self(route, PhantomData)

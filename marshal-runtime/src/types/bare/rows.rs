@@ -82,6 +82,10 @@ impl<'v, P: BarePointer<Scheme>, Scheme: 'v, const NEVER_NULL: bool> Items<'v>
         self.rows.0.as_ptr().addr()
     }
 
+    fn host_bytes(&self) -> usize {
+        size_of_val(self.rows.0)
+    }
+
     #[inline]
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
         let host = HostCounts { count: self.lengths.of(row), rows: &|_| Ok(self.lengths.inner()) };

@@ -18,6 +18,8 @@ pub enum Kernel {
     Copy,
     Relink,
     Checksum,
+    Pair,
+    CopyRanges,
 }
 
 pub static CODE: Builtin = Builtin {
@@ -34,6 +36,8 @@ pub static CODE: Builtin = Builtin {
         "copy",
         "relink",
         "checksum",
+        "pair",
+        "copy_ranges",
     ],
     ptx: concat!(include_str!("walk.ptx"), "\0"),
     source: include_str!("walk.cu"),
@@ -43,6 +47,7 @@ pub static CODE: Builtin = Builtin {
         ("slots.cuh", include_str!("slots.cuh")),
         ("trace.cuh", include_str!("trace.cuh")),
         ("walk.cuh", include_str!("walk.cuh")),
+        ("write.cuh", include_str!("write.cuh")),
     ],
 };
 
@@ -68,13 +73,20 @@ pub struct Parameters {
     pub segments: usize,
     pub segment_count: usize,
     pub root: usize,
+    pub root_len: usize,
     pub image_bytes: usize,
     pub empty_elements: usize,
     pub purpose: usize,
     pub checks_values: usize,
+    pub is_from_portable: usize,
+    pub is_to_portable: usize,
+    pub residents: usize,
+    pub resident_count: usize,
 
     pub targets: usize,
     pub capacity: usize,
+    pub twin: usize,
+    pub twin_capacity: usize,
     pub claims: usize,
     pub claim_count: usize,
     pub report_table: usize,

@@ -56,7 +56,7 @@ impl<'a> Launcher<'a> {
         }))
     }
 
-    fn newest(&self) -> &Allocation {
+    pub fn newest(&self) -> &Allocation {
         self.held.last().expect("one has just been made")
     }
 

@@ -7,6 +7,7 @@ mod abi;
 mod launch;
 mod report;
 mod trace;
+mod write;
 
 use super::{Image, Packing, Purpose, Usage};
 use crate::backend::Allocation;
@@ -52,11 +53,18 @@ pub enum Destination {
     Value,
     /// At the start, to be read at once.
     Read,
+    /// As `Value`, but if it has at most `capacity` bytes, its pointers are for a root at `address`.
+    Home { address: usize, capacity: usize },
     /// After a header of so many bytes. Its pointers count from the start of that.
     Portable(usize),
 }
 
 impl CardSettings {
+    /// Whether the card's kernels are ever used.
+    pub fn is_on(self) -> bool {
+        self.least_bytes < usize::MAX
+    }
+
     fn attempt<T>(self, bytes: usize, walk: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>> {
         match if bytes < self.least_bytes { Err(Stop::NeedsHost) } else { walk() } {
             Ok(result) => Ok(Some(result)),
@@ -68,9 +76,13 @@ impl CardSettings {
     /// Copies `image` to the start of `copy`, on the same device, with pointers for a root at `address`.
     pub fn copy(self, image: Image, copy: &Allocation, address: usize) -> Result<Option<()>> {
         self.attempt(image.bounds.size, || {
-            let schema = &Schema::of(image.root, image.checks).ok_or(Stop::NeedsHost)?;
-            if image.bounds.segments().is_some() || copy.bounds().segments().is_some() {
+            let schema = &Schema::of(image.root.ty, image.checks).ok_or(Stop::NeedsHost)?;
+            if image.bounds.is_separate() || copy.bounds().segments().is_some() {
                 return Err(Stop::NeedsHost);
+            }
+            if image.bounds.segments().is_some() {
+                // For the gaps between the segments.
+                copy.fill(0..image.bounds.size, None)?;
             }
             copy.fill(0..image.bounds.size, Some(image.memory))?;
             if schema.root_slots() == 0 {
@@ -78,19 +90,17 @@ impl CardSettings {
             }
             let copy = (copy.bounds().base, address);
             // SAFETY: the schema is the image's, and `fill` has checked the size of the copy.
-            unsafe {
-                Trace::new(image, self, Request { purpose: Purpose::Clone, schema, report_table: &[], copy })
-            }?;
+            unsafe { Trace::new(image, self, Request { copy, ..Request::new(Purpose::Clone, schema) }) }?;
             Ok(())
         })
     }
 
     pub fn usage(self, image: Image) -> Result<Option<Usage>> {
         self.attempt(image.bounds.size, || {
-            let schema = &Schema::of(image.root, image.checks).ok_or(Stop::NeedsHost)?;
-            let mut usage = Usage::new(image.root);
+            let schema = &Schema::of(image.root.ty, image.checks).ok_or(Stop::NeedsHost)?;
+            let mut usage = Usage::new(image.root.ty);
             let report_table = &report::table(schema, &mut usage)?;
-            let request = Request { purpose: Purpose::Report, schema, report_table, copy: (0, 0) };
+            let request = Request { report_table, ..Request::new(Purpose::Report, schema) };
             // SAFETY: the schema is the image's.
             let Trace { mut launcher, .. } = unsafe { Trace::new(image, self, request) }?;
             launcher.parameters.output = launcher.zeroed(usage.rows.len() * size_of::<super::Tally>())?;
@@ -110,22 +120,29 @@ impl CardSettings {
         run_bytes: usize,
     ) -> Result<Option<(Allocation, Packing)>> {
         self.attempt(image.bounds.size, || {
-            let schema = &Schema::of(image.root, image.checks).ok_or(Stop::NeedsHost)?;
+            let schema = &Schema::of(image.root.ty, image.checks).ok_or(Stop::NeedsHost)?;
             let purpose = if to == Destination::Read { Purpose::Read } else { Purpose::Compact };
+            let request = Request {
+                is_to_portable: matches!(to, Destination::Portable(_)),
+                ..Request::new(purpose, schema)
+            };
             // SAFETY: the schema is the image's.
-            let mut trace = unsafe {
-                Trace::new(image, self, Request { purpose, schema, report_table: &[], copy: (0, 0) })
-            }?;
+            let mut trace = unsafe { Trace::new(image, self, request) }?;
             let size = place(&mut trace, run_bytes)?;
 
             let lead = if let Destination::Portable(header_bytes) = to { header_bytes } else { 0 };
-            let memory = Allocation::new(image.memory.backend(), lead + size, Reach::of(image.root).align)?;
+            let memory =
+                Allocation::new(image.memory.backend(), lead + size, Reach::of(image.root.ty).align)?;
             memory.fill(0..lead + size, None)?;
             let (launcher, base) = (&mut trace.launcher, memory.bounds().base);
             launcher.parameters.output =
                 launcher.allocate(launcher.parameters.run_count * size_of::<Run>())?;
-            (launcher.parameters.copy, launcher.parameters.copy_address) =
-                (base + lead, if lead > 0 { lead } else { base });
+            launcher.parameters.copy = base + lead;
+            launcher.parameters.copy_address = match to {
+                Destination::Home { address, capacity } if size <= capacity => address,
+                Destination::Portable(_) => lead,
+                _ => base,
+            };
             let all = launcher.parameters;
             // SAFETY: every target has a position within the copy's size, and the output has room for every run.
             unsafe {
@@ -150,13 +167,13 @@ impl CardSettings {
 
     /// As [`checksum`](super::checksum), of all of `memory`.
     pub fn checksum(self, memory: &Allocation) -> Result<Option<u64>> {
-        self.attempt(memory.capacity(), || {
+        self.attempt(memory.size(), || {
             assert!(memory.bounds().segments().is_none());
             let mut launcher = Launcher::new(memory.backend(), self)?;
             (launcher.parameters.root, launcher.parameters.image_bytes) =
-                (memory.bounds().base, memory.capacity());
+                (memory.bounds().base, memory.size());
             // SAFETY: it reads only those bytes, and adds to the status.
-            unsafe { launcher.run(Kernel::Checksum, memory.capacity() / 8) }?;
+            unsafe { launcher.run(Kernel::Checksum, memory.size() / 8) }?;
             Ok(launcher.status()?.sums[0] as u64)
         })
     }
@@ -192,8 +209,11 @@ fn place(trace: &mut Trace, run_bytes: usize) -> Result<usize, Stop> {
         unsafe { launcher.run(Kernel::Place, level.len()) }?;
     }
     let size = block_bytes + heap_bytes + scratch_bytes;
-    // Short arrays get few threads each, so that few of a warp's are idle.
-    launcher.parameters.log_chunk_threads =
-        (size / (targets + later_chunks) / 16).clamp(4, 8).ilog2() as usize;
+    launcher.parameters.log_chunk_threads = log_chunk_threads(size, targets + later_chunks);
     Ok(size)
+}
+
+/// Short arrays get few threads each, so that few of a warp's are idle.
+fn log_chunk_threads(bytes: usize, chunks: usize) -> usize {
+    (bytes / chunks / 16).clamp(4, 8).ilog2() as usize
 }

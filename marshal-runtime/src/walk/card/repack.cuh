@@ -48,6 +48,11 @@ extern "C" __global__ void SCAN_BOUNDS weigh(Walk walk) {
     });
 }
 
+__device__ inline u64 later_chunks_of(const Walk& walk, u64 target) {
+    u64 copied = copied_bytes(walk, target);
+    return copied ? (copied - 1) / CHUNK_BYTES : 0;
+}
+
 enum Sum { BLOCK_BYTES, HEAP_BYTES, SCRATCH_BYTES, RUNS, LATER_CHUNKS };
 
 struct Share {
@@ -57,9 +62,9 @@ struct Share {
 // Places each block, and its heap, from the start of its part of the image. It also numbers runs and chunks.
 extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
     const Targets& targets = walk.targets;
-    auto part_of = [&](u64 target) { return walk.pointer_to(target).form == SCRATCH ? SCRATCH_BYTES : BLOCK_BYTES; };
+    auto part_of = [&](u64 target) { return is_device_only(walk.pointer_to(target)) ? SCRATCH_BYTES : BLOCK_BYTES; };
     auto make = [&](u64 target) {
-        u64 copied = copied_bytes(walk, target), later_chunks = copied ? (copied - 1) / CHUNK_BYTES : 0;
+        u64 later_chunks = later_chunks_of(walk, target);
         if (!targets.is_block()[target]) return Share{{0, 0, 0, 0, later_chunks}};
         const Node& type = walk.type_of(target);
         u64 own = extent_of(walk, target).reserved(), heap = heap_bytes(targets, target);
@@ -83,7 +88,7 @@ extern "C" __global__ void place(Walk walk) {
         Extent extent = extent_of(walk, target);
         u64 start, parent = targets.parent()[target];
         if (targets.is_block()[target]) {
-            start = targets.position()[target] + (walk.pointer_to(target).form == SCRATCH ? walk.scratch_at : 0);
+            start = targets.position()[target] + (is_device_only(walk.pointer_to(target)) ? walk.scratch_at : 0);
             targets.heap()[target] += walk.heaps_at;
         } else {
             start = targets.heap()[parent] + heap_before(targets, parent, target);
@@ -147,8 +152,8 @@ extern "C" __global__ void copy(Walk walk) {
         }
         u64 bytes = copied_bytes(walk, target), end = lesser(start + CHUNK_BYTES, bytes);
         const u8* __restrict__ from = targets.source()[target];
-        u8* __restrict__ to = walk.copy + targets.position()[target];
-        u64 words_end = (u64)from % WORD ? start : end / WORD * WORD;
+        u8* __restrict__ to = (u8*)((u64)walk.copy + targets.position()[target]);
+        u64 words_end = ((u64)from | (u64)to) % WORD ? start : end / WORD * WORD;
 #pragma unroll 4
         for (u64 at = start + lane * WORD; at < words_end; at += threads * WORD) *(u64*)(to + at) = *(const u64*)(from + at);
         for (u64 at = words_end + lane; at < end; at += threads) to[at] = from[at];
@@ -166,6 +171,7 @@ extern "C" __global__ void relink(Walk walk) {
         u64 original = targets.original()[target] == NONE ? target : targets.original()[target];
         u64* words = (u64*)(walk.copy + targets.position()[targets.parent()[target]] + targets.pointer_offset()[target]);
         words[0] = extent_of(walk, original).bytes ? walk.copy_address + targets.position()[original] : 0;
+        if (walk.pointer_to(target).form == RESIDENT) words[0] = (u64)targets.source()[target];
         if (walk.pointer_to(target).form == TABLE) words[2] = targets.room()[target];
     }
 }

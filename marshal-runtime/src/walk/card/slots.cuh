@@ -7,6 +7,8 @@
 constexpr u64 MOST_SEARCHED_BYTES = 4096;
 // The most values that a formula keeps at once; layout/formula.rs sees to it.
 constexpr int FORMULA_DEPTH = 8;
+// As in layout/extent.rs.
+constexpr u64 MOST_ROOM_BYTES = 1ull << 44;
 
 // A struct or array in an element. In a table, each of its scalars is in a column of `stride` rows.
 struct Record {
@@ -60,7 +62,7 @@ __device__ inline Segment rest_of_segment(const Walk& walk, u64 address) {
     u64 next = partition_point(1, walk.segment_count, [&](u64 number) { return walk.segments[number].address > address; });
     Segment segment = walk.segments[next - 1];
     u64 offset = address - segment.address;
-    return offset < segment.bytes ? Segment{address, segment.bytes - offset, segment.memory + offset} : Segment{};
+    return offset < segment.bytes ? Segment{address, segment.bytes - offset, segment.memory + offset, segment.position + offset} : Segment{};
 }
 
 // Sets `len` to the number of elements before the first that is zero.
@@ -72,10 +74,26 @@ __device__ inline bool find_terminator(const Segment& rest, u64 width, u64& len)
     return false;
 }
 
+// Leaves the address that the pointer is to get in the slot's `source`. False if the value does not hold that resident.
+__device__ inline bool read_resident(const Walk& walk, const Node& pointer, const u64* words, Slot& slot) {
+    if (walk.purpose == READ || walk.purpose == REPORT) return true;
+    u64 address = words[0];
+    if (walk.purpose != WRITE) {
+        u64 number = partition_point(0, walk.resident_count, [&](u64 number) { return walk.residents[number].old_address >= address; });
+        Resident* resident = walk.residents + number;
+        if (number == walk.resident_count || resident->old_address != address || resident->type != pointer.tag) return false;
+        resident->is_held = 1;
+        address = resident->new_address;
+    }
+    slot.pointer = &pointer, slot.words = words, slot.source = (const u8*)address;
+    return true;
+}
+
 // `owner` is the struct that holds the pointer. False if the pointer is invalid.
 __device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const u64* words, const Record& owner, Slot& slot) {
     u64 address = words[0], len = 1;
     if ((pointer.flags & NULLABLE && address == 0) || (pointer.form == SCRATCH && walk.purpose == READ)) return true;
+    if (pointer.form == RESIDENT) return read_resident(walk, pointer, words, slot);
     const Node& type = walk.nodes[pointer.first];
     Segment rest = rest_of_segment(walk, address);
     switch (pointer.length) {
@@ -89,14 +107,25 @@ __device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const
 
     u64 room = len + (pointer.length == UNTIL_NULL);
     if (pointer.form == BUFFER || (pointer.form == TABLE && len > 0)) room = words[2];
+    if (pointer.form == BUFFER) len = lesser(len, room);
+    if (pointer.form == ARENA) {
+        if (words[1] > MOST_ROOM_BYTES) return false;
+        room = 1 + (words[1] + WORD - 1) / WORD;
+    }
     if (len > room || (type.flags & HAS_POINTERS && len >= NONE)) return false;
     if (pointer.form == BUFFER && walk.purpose == READ) room = len;
-    // Only a compacted copy depends on a buffer's spare room being there.
-    u64 checked = pointer.form == BUFFER && walk.purpose != COMPACT ? len : room;
+    // Only a compacted copy depends on spare room being there.
+    bool needs_room = walk.purpose == COMPACT && !(pointer.form == ARENA && walk.is_from_portable);
+    u64 checked = (pointer.form == BUFFER || pointer.form == ARENA) && !needs_room ? len : room;
     if (checked > 0) {
         bool fits = type.size ? checked <= rest.bytes / type.size
                               : rest.bytes > 0 && (pointer.form == TABLE ? len : checked) <= walk.empty_elements;
         if (!fits || address & (type.align - 1)) return false;
+    }
+    if (pointer.form == ARENA && (walk.purpose == COMPACT || walk.purpose == READ)) {
+        // What was in it gets other places, so it starts empty. Only one that has overflowed keeps its counter.
+        len = *(const u64*)rest.memory > (room - 1) * WORD;
+        if (walk.purpose == READ || walk.is_to_portable) room = 1;
     }
     slot.pointer = &pointer, slot.words = words, slot.source = rest.memory, slot.len = len, slot.room = room;
     return true;

@@ -6,16 +6,19 @@
 constexpr int MOST_PROBES = 128;
 // What each target counts as against the limit on aliasing, beside its bytes; as in walk/mod.rs.
 constexpr u64 BYTES_PER_TARGET = 24;
+constexpr int ARENA_SHIFT = 20;
 
 // Whether later kernels need to know the slot's target.
 __device__ inline bool is_listed(const Walk& walk, const Slot& slot) {
     if (!slot.pointer) return false;
+    if (walk.purpose == WRITE) return true;
     if (walk.purpose == CLONE) return slot.len > 0 && walk.nodes[slot.pointer->first].slots > 0;
     return slot.words[0] != 0 || (walk.purpose != REPORT && slot.pointer->form == TEXT);
 }
 
 // Whether a listed target is to be taken once, however many pointers lead to it.
 __device__ inline bool is_shared(const Walk& walk, const Slot& slot) {
+    if (walk.purpose == WRITE) return slot.len > 0;
     bool counts_once = walk.purpose == REPORT && !(slot.pointer->flags & HAS_ROWS);
     return slot.words[0] != 0 && (counts_once || slot.pointer->flags & SHARED);
 }
@@ -46,13 +49,13 @@ __device__ inline void add_target(const Walk& walk, u64 target, const Slot& slot
     targets.parent_row()[target] = slot.row;
     targets.pointer_offset()[target] = target ? (const u8*)slot.words - targets.source()[slot.parent] : 0;
     targets.first_child()[target] = targets.end_child()[target] = 0;
-    targets.is_block()[target] = target == 0 || slot.pointer->form == SCRATCH;
+    targets.is_block()[target] = target == 0 || is_device_only(*slot.pointer);
 }
 
 // Makes the root the first target. The schema's first node is a pointer to it.
 extern "C" __global__ void begin(Walk walk) {
     if (thread_number() > 0) return;
-    add_target(walk, 0, Slot{0, 0, false, false, walk.nodes, nullptr, walk.root, 1, 1, 0}, 0, NONE);
+    add_target(walk, 0, Slot{0, 0, false, false, walk.nodes, nullptr, walk.root, walk.root_len, walk.root_len, 0}, 0, NONE);
     if (walk.purpose == REPORT) walk.targets.report_entry()[0] = walk.report_table[0];
 }
 
@@ -89,7 +92,8 @@ __device__ inline Finding examine(const Walk& walk, u64 number) {
     const Node& type = walk.nodes[slot.pointer->first];
     found.sums.of[1] = slot.len * type.slots;
     bool is_copied = walk.purpose == COMPACT || walk.purpose == READ;
-    found.sums.of[2] += is_copied ? slot.room * type.size : type.slots ? slot.len * type.size : 0;
+    int shift = slot.pointer->form == ARENA && walk.is_from_portable ? ARENA_SHIFT : 0;
+    found.sums.of[2] += is_copied ? slot.room * type.size >> shift : type.slots ? slot.len * type.size : 0;
     return found;
 }
 
@@ -102,7 +106,11 @@ extern "C" __global__ void SCAN_BOUNDS list(Walk walk) {
         u64 target = walk.end_target + before.of[0];
         if (walk.purpose == CLONE) {
             // Written from the original alone, so a slot that is reached twice is right all the same.
-            if (slot.source) *(u64*)(walk.copy + ((const u8*)slot.words - walk.root)) = walk.copy_address + (slot.source - walk.root);
+            if (slot.source) {
+                u64 address = (u64)slot.source;
+                if (slot.pointer->form != RESIDENT) address = walk.copy_address + rest_of_segment(walk, address).position;
+                *(u64*)(walk.copy + rest_of_segment(walk, (u64)slot.words).position) = address;
+            }
         } else {
             if (slot.is_first) targets.first_child()[slot.parent] = target;
             if (slot.is_last) targets.end_child()[slot.parent] = target + found.sums.of[0];
@@ -128,7 +136,7 @@ extern "C" __global__ void join(Walk walk) {
         bool is_same = ours.first == theirs.first && ours.form == theirs.form &&
                        targets.len()[target] == targets.len()[original] && targets.room()[target] == targets.room()[original];
         if (!is_same) walk.fail();
-        atomicOr(&targets.is_block()[original], 1u);
+        if (walk.purpose == COMPACT || walk.purpose == READ) atomicOr(&targets.is_block()[original], 1u);
     }
 }
 

@@ -7,8 +7,10 @@ use std::ops::Range;
 use super::abi::{CLAIM_BYTES, Kernel, Parameters, TABLE_FULL, TARGET_BYTES};
 use super::launch::Launcher;
 use super::{CardSettings, Stop};
+use crate::backend::Allocation;
 use crate::image::unpack::allowance;
-use crate::layout::{Reach, Schema};
+use crate::layout::{Reach, Schema, Span};
+use crate::walk::renaming::Entry;
 use crate::walk::{BYTES_PER_TARGET, Image, Purpose};
 
 /// A level takes as long as the host does to fetch and walk this many bytes.
@@ -22,6 +24,8 @@ pub struct Trace<'a> {
     pub launcher: Launcher<'a>,
     /// The targets of each level, the root's first.
     pub levels: Vec<Range<usize>>,
+    /// Starts with the card's copy of the renaming.
+    tables: Allocation,
 }
 
 /// What a trace is for, beside its image.
@@ -33,20 +37,30 @@ pub struct Request<'a> {
     pub report_table: &'a [[u32; 2]],
     /// For a clone: where it is, and the address that its pointers are to have for that.
     pub copy: (usize, usize),
+    pub is_to_portable: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(purpose: Purpose, schema: &'a Schema) -> Self {
+        Self { purpose, schema, report_table: &[], copy: (0, 0), is_to_portable: false }
+    }
 }
 
 impl<'a> Trace<'a> {
     /// # Safety
     ///
-    /// The schema is that of the image. A clone has as many bytes as the image, which is in one allocation.
+    /// The schema is that of the image. A clone has as many bytes as the image.
     pub unsafe fn new(image: Image<'a>, settings: CardSettings, request: Request) -> Result<Self, Stop> {
         // A clone lists only the targets that hold pointers, which are few unless the type is recursive.
-        let is_few = request.purpose == Purpose::Clone && !Reach::of(image.root).is_recursive;
+        let is_few = request.purpose == Purpose::Clone && !Reach::of(image.root.ty).is_recursive;
         let mut capacity = if is_few { image.pointers.min(1024) } else { image.pointers } + 16;
-        while capacity < MOST_TARGETS {
+        while capacity.max(image.root.len) < MOST_TARGETS {
             let mut trace = Self::prepare(image, settings, request, capacity)?;
             // SAFETY: `prepare` has filled in the parameters, and the caller vouches for the rest.
-            let Some(wanted) = (unsafe { trace.list_levels(image.bounds.size) })? else { return Ok(trace) };
+            let Some(wanted) = (unsafe { trace.list_levels(image.bounds.size) })? else {
+                trace.note_residents(image)?;
+                return Ok(trace);
+            };
             if capacity > allowance(image.bounds.size) / BYTES_PER_TARGET {
                 break;
             }
@@ -66,40 +80,59 @@ impl<'a> Trace<'a> {
         let segments: Vec<_> = bounds
             .by_address()
             .iter()
-            .map(|segment| [segment.address, segment.bytes, in_memory(segment.at)])
+            .map(|segment| [segment.address, segment.bytes, in_memory(segment.at), segment.at])
             .collect();
-        let has_claims = purpose == Purpose::Report || schema.has_shared_targets();
+        let has_claims = matches!(purpose, Purpose::Report | Purpose::Write) || schema.has_shared_targets();
         let claim_count = if has_claims { (2 * capacity).next_power_of_two() } else { 0 };
 
         let mut launcher = Launcher::new(memory.backend(), settings)?;
-        let [nodes, operations, segment_table, report_table] = launcher.upload([
+        let [residents, nodes, operations, segment_table, report_table] = launcher.upload([
+            bytemuck::cast_slice(&image.residents.entries),
             bytemuck::cast_slice(&schema.nodes),
             bytemuck::cast_slice(&schema.operations),
             bytemuck::cast_slice(&segments),
             bytemuck::cast_slice(request.report_table),
         ])?;
+        let tables = launcher.newest().clone();
         launcher.parameters = Parameters {
             nodes,
             operations,
             segments: segment_table,
             segment_count: segments.len(),
-            root: in_memory(0),
+            root: in_memory(image.root.start()),
+            root_len: image.root.len,
             image_bytes: bounds.size,
             empty_elements: bounds.empty_elements,
             purpose: purpose as usize,
             checks_values: image.checks.values.into(),
+            is_from_portable: image.is_portable.into(),
+            is_to_portable: request.is_to_portable.into(),
+            residents,
+            resident_count: image.residents.entries.len(),
             targets: launcher.allocate(capacity * TARGET_BYTES)?,
             capacity,
             claims: if has_claims { launcher.zeroed(claim_count * CLAIM_BYTES)? } else { 0 },
             claim_count,
             report_table,
             end_target: 1,
-            end_slot: schema.root_slots(),
+            end_slot: schema.root_slots() * image.root.len,
             copy: request.copy.0,
             copy_address: request.copy.1,
             ..launcher.parameters
         };
-        Ok(Self { launcher, levels: Vec::from_iter(Some(0..1)) })
+        Ok(Self { launcher, levels: Vec::from_iter(Some(0..1)), tables })
+    }
+
+    fn note_residents(&self, image: Image) -> Result<(), Stop> {
+        let mut entries: Vec<Entry> = image.residents.entries.clone();
+        if !entries.is_empty() {
+            let bytes = bytemuck::cast_slice_mut(&mut entries);
+            self.tables.read(&[Span::line(0..bytes.len(), 0)], bytes)?;
+        }
+        (0..entries.len())
+            .filter(|&index| entries[index].is_held != 0)
+            .for_each(|index| image.residents.note_held(index));
+        Ok(())
     }
 
     /// `Some` if the trace needs room for at least so many targets, and must start again.

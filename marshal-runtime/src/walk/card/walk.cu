@@ -1,6 +1,7 @@
 // The card's walker. After a change here, run scripts/build-ptx.
 #include "repack.cuh"
 #include "trace.cuh"
+#include "write.cuh"
 
 // Adds the checksum of `image_bytes` at `root` to the status, as walk/checksum.rs defines it.
 extern "C" __global__ void checksum(Walk walk) {

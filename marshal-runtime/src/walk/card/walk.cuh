@@ -6,11 +6,11 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 
 enum Kind : u32 { DATA, STRUCT, ARRAY, OPTION, ENUM, POINTER, BOOL, CHAR, ADDRESS };
-enum Form : u32 { PLAIN, TEXT, TABLE, BUFFER, SCRATCH };
+enum Form : u32 { PLAIN, TEXT, TABLE, BUFFER, SCRATCH, ARENA, RESIDENT };
 enum Length : u32 { ONE, STORED, FORMULA, OF_ROW, UNTIL_NUL, UNTIL_NULL };
 enum Flag : u32 { HAS_POINTERS = 1, NULLABLE = 2, SHARED = 4, RECURSIVE = 8, HAS_ROWS = 16 };
 enum Code : u32 { END, FIELD, CONSTANT, CAST, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER };
-enum Purpose : u64 { CLONE, REPORT, COMPACT, READ };
+enum Purpose : u64 { CLONE, REPORT, COMPACT, READ, WRITE };
 enum Failure : u64 { NEEDS_HOST = 1, TABLE_FULL = 2 };
 
 constexpr u32 NONE = ~0u;
@@ -30,6 +30,12 @@ struct Operation {
 struct Segment {
     u64 address, bytes;
     const u8* memory;
+    u64 position;
+};
+
+// The address that a pointer to a resident has, and the one that it is to get.
+struct Resident {
+    u64 old_address, new_address, type, is_held;
 };
 
 // An entry of the hash table that finds a shared target's first holder.
@@ -108,10 +114,16 @@ struct Walk {
     const Segment* segments;
     u64 segment_count;
     const u8* root;
-    u64 image_bytes, empty_elements;
+    u64 root_len, image_bytes, empty_elements;
     u64 purpose, checks_values;
+    // Whether arenas are only their counters, in the image and in the copy.
+    u64 is_from_portable, is_to_portable;
+    Resident* residents;
+    u64 resident_count;
 
     Targets targets;
+    // For a write, those of the value that is written to.
+    Targets twin;
     Claim* claims;
     u64 claim_count;
     const ReportEntry* report_table;
@@ -138,6 +150,8 @@ __device__ inline u64 thread_count() { return (u64)gridDim.x * blockDim.x; }
 __device__ inline u64 lesser(u64 a, u64 b) { return a < b ? a : b; }
 __device__ inline u64 round_up(u64 value, u64 align) { return (value + align - 1) & ~(align - 1); }
 
+__device__ inline bool is_device_only(const Node& pointer) { return pointer.form == SCRATCH || pointer.form == ARENA; }
+
 // The finaliser of SplitMix64.
 __device__ inline u64 mix(u64 x) {
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ull;
@@ -162,7 +176,7 @@ struct Extent {
         // A null row would end an `until_null` table, so an empty one keeps an address.
         bool has_address = room > 0 || pointer.form == TEXT || pointer.flags & NULLABLE || pointer.length == OF_ROW;
         bytes = room * type.size + (pointer.form == TEXT);
-        bytes += has_address && bytes == 0;
+        bytes += has_address && bytes == 0 && pointer.form != RESIDENT;
         align = bytes >= 4096 ? 256 : WORD;
         if (type.align > align) align = type.align;
     }

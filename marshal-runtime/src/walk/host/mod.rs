@@ -1,15 +1,17 @@
 //! The host's walker, which works on a copy of the whole image.
 
 mod cycles;
+mod references;
 mod repack;
 mod trace;
 mod values;
 
-pub use repack::Repacked;
+pub use repack::{Arrangement, Repacked};
 
-use super::{Purpose, Usage};
+use super::{Purpose, Renaming, Usage};
 use crate::error::{FieldPath, Result};
 use crate::layout::{Bounds, Checks, Form, Type, WORD};
+use references::Lead;
 use trace::{Found, Trace};
 
 /// A value's bytes, scratch arrays included.
@@ -19,6 +21,9 @@ pub struct HostImage<'a> {
     pub bytes: &'a [u8],
     pub bounds: &'a Bounds,
     pub checks: Checks,
+    pub residents: &'a Renaming,
+    /// Its arenas are only their counters.
+    pub is_portable: bool,
 }
 
 impl<'a> HostImage<'a> {
@@ -26,11 +31,20 @@ impl<'a> HostImage<'a> {
     pub fn clone_for(self, destination: &Bounds) -> Result<Vec<u8>> {
         let mut copy = crate::image::tuning::pages::zeroed_bytes(self.bytes.len())?;
         copy.copy_from_slice(self.bytes);
-        Trace::new(self, Purpose::Clone, |Found { position, link, .. }| {
+        let trace = Trace::new(self, Purpose::Clone, |Found { position, link, .. }| {
             if let Some(target) = self.bounds.position_of(link.address) {
                 copy[position..][..WORD].copy_from_slice(&destination.address_of(target).to_le_bytes());
             }
         })?;
+        for reference in &trace.references {
+            let address = match reference.lead {
+                Lead::Address(address) => address,
+                Lead::Position(position) => destination.address_of(position),
+                Lead::Shared(_) => unreachable!("a clone follows a `Weak`"),
+            };
+            let position = trace.targets[reference.parent].region().position_of(reference.offset);
+            copy[position..][..WORD].copy_from_slice(&address.to_le_bytes());
+        }
         Ok(copy)
     }
 
@@ -50,10 +64,10 @@ impl<'a> HostImage<'a> {
         Ok(usage)
     }
 
-    /// Finds new places for what is reachable. If `is_separate`, every target is a block.
-    pub fn repack(self, run_bytes: usize, is_separate: bool) -> Result<Repacked<'a>> {
+    /// Finds new places for what is reachable.
+    pub fn repack(self, run_bytes: usize, arrangement: Arrangement) -> Result<Repacked<'a>> {
         let trace = Trace::new(self, Purpose::Compact, |_| {})?;
         cycles::refuse(&trace)?;
-        Ok(Repacked::new(trace, run_bytes, is_separate))
+        Repacked::new(trace, run_bytes, arrangement)
     }
 }

@@ -1,16 +1,28 @@
 //! Gives a trace's targets new positions, and copies them there. repack.cuh has the same rules.
 //!
-//! The root, scratch arrays, targets with several holders, and those that would add a run's bytes to a heap are
+//! The root, scratch arrays, arenas, targets with several holders, and those that would add a run's bytes to a heap are
 //! blocks. Any other target is in its block's heap, followed by its own descendants.
 
+use super::references::{Landing, Lead, land};
 use super::trace::{Target, Trace};
+use crate::error::Result;
 use crate::image::PlacedRun;
-use crate::layout::{Bounds, Extent, Form, WORD};
+use crate::layout::{Bounds, Extent, Form, Reach, WORD};
 use crate::walk::Packing;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrangement {
+    Single,
+    /// Every target is a block.
+    Separate,
+    /// As `Single`, but an arena is only its counter.
+    Portable,
+}
 
 pub struct Repacked<'a> {
     trace: Trace<'a>,
     places: Vec<Place>,
+    landings: Vec<Landing>,
     pub packing: Packing,
 }
 
@@ -34,12 +46,22 @@ impl Place {
 }
 
 impl<'a> Repacked<'a> {
-    pub(super) fn new(trace: Trace<'a>, run_bytes: usize, is_separate: bool) -> Self {
-        let targets = &trace.targets;
-        let mut places = weigh(targets, if is_separate { 0 } else { run_bytes });
+    pub(super) fn new(mut trace: Trace<'a>, run_bytes: usize, arrangement: Arrangement) -> Result<Self> {
+        if arrangement == Arrangement::Portable {
+            trace
+                .targets
+                .iter_mut()
+                .filter(|target| target.form == Form::Arena)
+                .for_each(|arena| arena.room = 1);
+        }
+        let (targets, landings) = (&trace.targets, land(&trace)?);
+        // A gap tells an inner pointer to the end of one target from one to the start of the next.
+        let gap = if Reach::of(trace.image.root).has_inner_pointers { WORD } else { 0 };
+        let mut places =
+            weigh(targets, if arrangement == Arrangement::Separate { 0 } else { run_bytes }, gap);
         let bytes_of = |is_scratch: bool| -> usize {
             let blocks = places.iter().zip(targets).filter(|(place, _)| place.is_block);
-            let wanted = blocks.filter(|(_, target)| (target.form == Form::Scratch) == is_scratch);
+            let wanted = blocks.filter(|(_, target)| target.form.is_device_only() == is_scratch);
             wanted.map(|(place, _)| place.reserved).sum()
         };
         let heaps_at = bytes_of(false);
@@ -50,7 +72,7 @@ impl<'a> Repacked<'a> {
         for (number, target) in targets.iter().enumerate() {
             let place = places[number];
             let (start, heap) = if place.is_block {
-                let end = if target.form == Form::Scratch { &mut size } else { &mut blocks_end };
+                let end = if target.form.is_device_only() { &mut size } else { &mut blocks_end };
                 (take(end, place.reserved), take(&mut heaps_end, place.heap_bytes))
             } else {
                 let start = take(&mut places[target.parent].heap, place.weight());
@@ -60,8 +82,26 @@ impl<'a> Repacked<'a> {
             places[number] = Place { position, heap, ..place };
         }
 
-        let (runs, pointers, levels) = (cut(targets, &places, run_bytes), targets.len() - 1, trace.levels);
-        Self { packing: Packing { heaps_at, scratch_at, size, pointers, levels, runs }, trace, places }
+        let residents =
+            trace.references.iter().filter(|reference| matches!(reference.lead, Lead::Address(_))).count();
+        let (runs, pointers, levels) =
+            (cut(targets, &places, run_bytes), targets.len() - 1 + residents, trace.levels);
+        Ok(Self {
+            packing: Packing { heaps_at, scratch_at, size, pointers, levels, runs },
+            trace,
+            places,
+            landings,
+        })
+    }
+
+    /// How far `write` writes. The rest is zeros, such as an arena's room.
+    pub fn written_bytes(&self) -> usize {
+        let late =
+            self.places.iter().zip(&self.trace.targets).filter(|(_, target)| target.form.is_device_only());
+        let ends = late
+            .filter(|(_, target)| target.len > 0)
+            .map(|(place, target)| place.position + target.len * target.ty.size);
+        ends.fold(self.packing.scratch_at, usize::max)
     }
 
     /// The position and extent of every block, in the order of the image.
@@ -76,17 +116,18 @@ impl<'a> Repacked<'a> {
     /// Writes the image, with pointers into `bounds`, over the zeros in `copy`.
     pub fn write(&self, bounds: &Bounds, copy: &mut [u8]) {
         let (targets, places) = (&self.trace.targets, &self.places);
+        let pointer_at = |parent: usize, offset| {
+            places[parent].position + targets[parent].region().position_of(offset) - targets[parent].start
+        };
         for (number, (target, place)) in targets.iter().zip(places).enumerate() {
             // A table's spare rows lie between its columns, so they are copied too.
             let elements = if target.form == Form::Table { target.room } else { target.len };
-            if place.reserved > 0 {
+            if place.reserved > 0 && elements > 0 {
                 let bytes = &self.trace.image.bytes[target.start..][..elements * target.ty.size];
                 copy[place.position..][..bytes.len()].copy_from_slice(bytes);
             }
             if number > 0 {
-                let (parent, original) = (&targets[target.parent], places[target.original]);
-                let at = places[target.parent].position + parent.region().position_of(target.offset)
-                    - parent.start;
+                let (at, original) = (pointer_at(target.parent, target.offset), places[target.original]);
                 let address = if original.reserved > 0 { bounds.address_of(original.position) } else { 0 };
                 copy[at..][..WORD].copy_from_slice(&address.to_le_bytes());
                 if target.form == Form::Table {
@@ -94,11 +135,19 @@ impl<'a> Repacked<'a> {
                 }
             }
         }
+        for (reference, landing) in self.trace.references.iter().zip(&self.landings) {
+            let address = match *landing {
+                Landing::Address(address) => address,
+                Landing::Target(number, offset) => bounds.address_of(places[number].position) + offset,
+            };
+            copy[pointer_at(reference.parent, reference.offset)..][..WORD]
+                .copy_from_slice(&address.to_le_bytes());
+        }
     }
 }
 
 /// Decides which targets are blocks, children before their parents.
-fn weigh(targets: &[Target], block_bytes: usize) -> Vec<Place> {
+fn weigh(targets: &[Target], block_bytes: usize, gap: usize) -> Vec<Place> {
     let mut places = vec![Place::default(); targets.len()];
     for (number, target) in targets.iter().enumerate().rev() {
         if target.original != number {
@@ -106,8 +155,8 @@ fn weigh(targets: &[Target], block_bytes: usize) -> Vec<Place> {
             continue;
         }
         let place = &mut places[number];
-        place.reserved = target.extent().map_or(0, |extent| extent.reserved());
-        place.is_block |= number == 0 || target.form == Form::Scratch || place.weight() >= block_bytes;
+        place.reserved = target.extent().map_or(0, |extent| extent.reserved() + gap);
+        place.is_block |= number == 0 || target.form.is_device_only() || place.weight() >= block_bytes;
         place.is_block &= place.reserved > 0;
         places[target.parent].heap_bytes += place.weight();
     }

@@ -5,12 +5,13 @@ use std::ptr;
 
 use rustc_hash::FxHashMap;
 
+use super::references::{Lead, Reference};
 use super::{HostImage, values};
 use crate::error::{BoxedResult, Error, FieldPath, Result, Trail};
 use crate::image::unpack::allowance;
-use crate::image::{Link, MOST_LEVELS, Memory, RowLengths, Search, records_in, too_deep};
-use crate::layout::{Extent, Form, Region, Type};
-use crate::walk::{BYTES_PER_TARGET, Purpose};
+use crate::image::{Link, MOST_LEVELS, Memory, RowLengths, Search, no_resident, records_in, too_deep};
+use crate::layout::{self, Extent, Form, Region, Type, WORD};
+use crate::walk::{ARENA_SHIFT, BYTES_PER_TARGET, Purpose};
 
 /// What one pointer leads to. A path would take many times as much memory as a small target does, so one is
 /// worked out only for an error.
@@ -61,17 +62,19 @@ pub struct Trace<'a> {
     pub image: HostImage<'a>,
     /// The root first. Only compacting lists those that hold nothing to walk.
     pub targets: Vec<Target>,
+    pub references: Vec<Reference>,
+    /// The first listing of each shared target.
+    pub originals: FxHashMap<Key, usize>,
     pub levels: usize,
 }
 
 /// What tells one shared target from another: its address, length, room, type, and whether it is text.
-type Key = (usize, usize, usize, u32, Form);
+pub type Key = (usize, usize, usize, u32, Form);
 
 /// The state of a trace that is under way.
 struct Tracer<'a> {
     trace: Trace<'a>,
     purpose: Purpose,
-    originals: FxHashMap<Key, usize>,
     /// One Rust type can have several descriptions, so each has a number that they share.
     type_numbers: FxHashMap<*const Type, u32>,
     identities: FxHashMap<String, u32>,
@@ -96,9 +99,9 @@ impl<'a> Trace<'a> {
             offset: 0,
             original: 0,
         };
-        let (originals, type_numbers, identities) = Default::default();
-        let trace = Self { image, targets: vec![root], levels: 0 };
-        let mut tracer = Tracer { trace, purpose, originals, type_numbers, identities, spent_bytes: 0 };
+        let (references, originals, type_numbers, identities) = Default::default();
+        let trace = Self { image, targets: vec![root], references, originals, levels: 0 };
+        let mut tracer = Tracer { trace, purpose, type_numbers, identities, spent_bytes: 0 };
         let (mut memory, mut level) = (Memory::held(image.bounds, image.bytes), 0..1);
         while !level.is_empty() {
             tracer.trace.levels += 1;
@@ -119,20 +122,24 @@ impl<'a> Trace<'a> {
 
     pub fn path_to(&self, number: usize) -> Result<FieldPath> {
         let upwards = std::iter::successors(Some(number), |&number| Some(self.targets[number].parent));
-        let (way, mut path): (Vec<_>, _) =
-            (upwards.take_while(|&number| number > 0).collect(), FieldPath::default());
-        for child in way.into_iter().rev().map(|number| &self.targets[number]) {
-            let parent @ Target { ty, form, rows, .. } = &self.targets[child.parent];
-            let found = &mut |offset, trail: &Trail, _| {
-                if offset == child.offset {
-                    path = path.along(trail);
-                }
-                Ok(())
-            };
-            let memory = &mut Memory::held(self.image.bounds, self.image.bytes);
-            let records = records_in(self.image.bytes, &parent.region());
-            Search { memory, path: None, found }.array(ty, *form, rows, &records)?;
-        }
+        let way: Vec<_> =
+            upwards.take_while(|&number| number > 0).map(|number| &self.targets[number]).collect();
+        way.into_iter()
+            .try_rfold(FieldPath::default(), |path, child| self.path_within(path, child.parent, child.offset))
+    }
+
+    /// `path`, which leads to the target `parent`, continued to its pointer at `offset`.
+    pub fn path_within(&self, mut path: FieldPath, parent: usize, offset: usize) -> Result<FieldPath> {
+        let parent @ Target { ty, form, rows, .. } = &self.targets[parent];
+        let found = &mut |at, trail: &Trail, _| {
+            if at == offset {
+                path = path.along(trail);
+            }
+            Ok(())
+        };
+        let memory = &mut Memory::held(self.image.bounds, self.image.bytes);
+        let records = records_in(self.image.bytes, &parent.region());
+        Search { memory, path: None, found }.array(ty, *form, rows, &records)?;
         Ok(path)
     }
 }
@@ -161,7 +168,20 @@ impl Tracer<'_> {
             return Err(Error::data(path, too_deep()).into());
         }
         let (region, form, rows) = (target.region(), target.form, target.rows.clone());
-        let found = &mut |offset, trail: &Trail, link: Link| {
+        let found = &mut |offset, trail: &Trail, mut link: Link| {
+            match link.reference {
+                Some(_) if link.is_absent || self.purpose == Purpose::Report => return Ok(()),
+                // Its target may have no other holder left, and must still be a part of the clone.
+                Some(layout::Reference::Weak) if self.purpose == Purpose::Clone => link.len = 1,
+                Some(reference) => {
+                    let lead = self
+                        .lead(reference, &link)
+                        .map_err(|reason| Error::data(&path.along(trail), reason))?;
+                    self.trace.references.push(Reference { parent: number, offset, lead });
+                    return Ok(());
+                }
+                None => {}
+            }
             let mut child = self.locate(&link, path, trail)?;
             (child.parent, child.offset) = (number, offset);
             // A null row would end an `until_null` table, so an empty one keeps an address.
@@ -178,13 +198,39 @@ impl Tracer<'_> {
         )
     }
 
+    fn lead(&mut self, reference: layout::Reference, link: &Link) -> Result<Lead, String> {
+        let (HostImage { bounds, residents, .. }, &Link { target, address, .. }) = (self.trace.image, link);
+        match reference {
+            layout::Reference::Resident { .. } => residents
+                .rename(address, target.identity_hash())
+                .map(Lead::Address)
+                .ok_or_else(|| no_resident(address)),
+            layout::Reference::Weak => {
+                bounds.locate(target, address, 1, None)?;
+                Ok(Lead::Shared((address, 1, 1, self.number_of(target), Form::Array)))
+            }
+            layout::Reference::Inner(_) => bounds
+                .position_or_end(address)
+                .map(Lead::Position)
+                .ok_or_else(|| format!("it is `inner`, but its pointer, {address:#x}, is outside the value")),
+        }
+    }
+
     fn locate(&self, link: &Link, path: &FieldPath, trail: &Trail) -> Result<Target> {
-        let (bounds, &Link { target: ty, form, len, .. }) = (self.trace.image.bounds, link);
+        let (HostImage { bounds, bytes, is_portable, .. }, &Link { target: ty, form, mut len, .. }) =
+            (self.trace.image, link);
         let (mut start, room) = (link.locate(bounds, path, trail)?.start(), link.room());
-        // Kernels will push into a buffer's spare room, and only a compacted copy depends on that being there.
-        if form == Form::Buffer && self.purpose == Purpose::Compact {
+        // Kernels will push into spare room, and only a compacted copy depends on that being there.
+        if self.purpose == Purpose::Compact && (form == Form::Buffer || (form == Form::Arena && !is_portable))
+        {
             let whole = bounds.locate(ty, link.address, room, None);
             start = whole.map_err(|reason| Error::data(&path.along(trail), reason))?.start();
+        }
+        // What was in an arena gets other places, so it starts empty. Only one that has overflowed keeps its counter.
+        if self.purpose == Purpose::Compact && form == Form::Arena {
+            len = usize::from(
+                bytemuck::pod_read_unaligned::<usize>(&bytes[start..][..WORD]) > (room - 1) * WORD,
+            );
         }
         let (is_present, rows) = (link.is_nullable && !link.is_absent, link.rows.clone());
         let original = self.trace.targets.len();
@@ -198,22 +244,24 @@ impl Tracer<'_> {
         let counts_once = match self.purpose {
             Purpose::Clone => is_walked && link.rows == RowLengths::NONE,
             Purpose::Report => link.rows == RowLengths::NONE,
-            Purpose::Compact | Purpose::Read => link.is_shared,
+            _ => link.is_shared,
         };
         let mut is_new = link.address != 0;
         if is_new && counts_once {
             let ty = self.number_of(target.ty);
             let form =
                 if matches!(target.form, Form::Text | Form::Table) { target.form } else { Form::Array };
-            match self.originals.entry((link.address, target.len, target.room, ty, form)) {
+            match self.trace.originals.entry((link.address, target.len, target.room, ty, form)) {
                 Entry::Occupied(known) => (target.original, is_new) = (*known.get(), false),
                 Entry::Vacant(new) => _ = new.insert(target.original),
             }
         }
         let (is_listed, bytes) = match self.purpose {
             Purpose::Clone | Purpose::Report => (is_new && is_walked, target.len * target.ty.size),
-            Purpose::Compact | Purpose::Read => {
-                let copied = if is_new { target.room * target.ty.size } else { 0 };
+            _ => {
+                let shift =
+                    if target.form == Form::Arena && self.trace.image.is_portable { ARENA_SHIFT } else { 0 };
+                let copied = if is_new { (target.room * target.ty.size) >> shift } else { 0 };
                 (link.address != 0 || target.form == Form::Text, BYTES_PER_TARGET + copied)
             }
         };

@@ -1,0 +1,77 @@
+//! Points each `Weak` at the `Arc` that the read has made for its target.
+//!
+//! A `Weak` gets its target while holders inside that may still have to be written. That is sound only because no
+//! code of the user's can see the `Weak` before the read ends: see `Reach::exposes_weak`.
+
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::ptr;
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
+
+use super::Reader;
+use crate::error::BoxedResult;
+use crate::image::{Element, Source};
+
+/// A target's device address and type.
+type Key = (usize, TypeId);
+
+/// Overwrites a `Weak<T>` with a clone of the one that it is given, or with a dangling one.
+type Assign<'v> = Box<dyn FnOnce(Option<&(dyn Send + 'v)>) + Send + 'v>;
+
+#[derive(Default)]
+pub struct Weaks<'v> {
+    /// A `Weak<T>` to each target, where the key has the id of `T`.
+    targets: FxHashMap<Key, Box<dyn Send + 'v>>,
+    holders: Vec<(Key, Assign<'v>)>,
+}
+
+impl Weaks<'_> {
+    /// After a read that has failed, the `Weak`s stay as they were.
+    pub(super) fn finish(self, is_complete: bool) {
+        for (key, assign) in self.holders.into_iter().filter(|_| is_complete) {
+            assign(self.targets.get(&key).map(|weak| &**weak));
+        }
+    }
+}
+
+impl<'v> Reader<'v, '_> {
+    /// The target of `arc`, which must be unique, to be filled from the pointer in `source`.
+    pub fn target_of<T: Element>(&mut self, source: &Source, arc: &'v mut Arc<T>) -> &'v mut T {
+        assert!(Arc::get_mut(arc).is_some(), "nothing else can reach it");
+        if self.context.options.has_weak {
+            let key = (source.word(0), typeid::of::<T>());
+            self.context.deferred.weaks.lock().targets.insert(key, Box::new(Arc::downgrade(arc)));
+        }
+        // SAFETY: the `Arc` is unique and borrowed for `'v`. Its one `Weak` is only cloned during that time, which
+        // touches the counts alone.
+        unsafe { &mut *Arc::as_ptr(arc).cast_mut() }
+    }
+
+    /// Has `weak` lead to the target of the pointer in `source`, if the read finds an `Arc` for that.
+    pub fn follow_weak<T: Element>(&mut self, source: &Source, weak: &'v mut Weak<T>) -> BoxedResult {
+        if source.word(0) == 0 {
+            *weak = Weak::new();
+            return Ok(());
+        }
+        self.check_pointer(source, T::MARSHAL_TYPE, 1)?;
+        let assign = |target: Option<&(dyn Send + 'v)>| {
+            // SAFETY: what is kept under the id of `T` is a `Weak<T>`, and a type that is read has no lifetime in a
+            // `Weak` for the id to miss (see shape.rs).
+            *weak = target.map_or_else(Weak::new, |target| {
+                unsafe { &*ptr::from_ref(target).cast::<Weak<T>>() }.clone()
+            });
+        };
+        // The holder must stay where it is, so no conversion around it may finish early.
+        self.unfinished += 1;
+        self.context
+            .deferred
+            .weaks
+            .lock()
+            .holders
+            .push(((source.word(0), typeid::of::<T>()), Box::new(assign)));
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Moves many short lines of an image in one crossing of the bus, with a kernel that lines them up on the card.
+
+use std::ops::Range;
+
+use super::ring::Ring;
+use crate::backend::{ALIGN, Allocation};
+use crate::error::{Error, Result};
+use crate::layout::{Span, WORD};
+use crate::walk::card::CardSettings;
+
+/// Up to so many lines, copies of their own are quicker than the kernel. A fetch waits for each, so it tolerates fewer.
+const FEW_WRITTEN: usize = 8;
+const FEW_FETCHED: usize = 3;
+/// The driver copies a line of this size as fast as the kernel does.
+const LONG_BYTES: usize = 1 << 20;
+
+/// The ways to and from a device.
+#[derive(Clone, Copy)]
+pub struct Bus<'a> {
+    pub ring: &'a Ring,
+    pub card: CardSettings,
+}
+
+/// Lines to be written to an image at once. Their `host` side says where each comes from.
+#[derive(Default)]
+pub struct Moves {
+    /// From the host's bytes.
+    pub uploaded: Vec<Span>,
+    /// From the image as it was before.
+    pub shifted: Vec<Span>,
+    /// As `shifted`, to places that are no part of the value yet.
+    pub relocated: Vec<Span>,
+}
+
+impl Bus<'_> {
+    /// The bytes of `ranges`, one after another.
+    pub fn gather(self, memory: &Allocation, ranges: &[Range<usize>]) -> Result<Vec<u8>> {
+        let (mut lines, mut end) = (Vec::with_capacity(ranges.len()), 0);
+        for range in ranges {
+            Span::append(&mut lines, range.clone(), end);
+            end += range.len();
+        }
+        if lines.len() > FEW_FETCHED
+            && let Some(staging) = self.staging(memory, end)?
+        {
+            self.copy(&staging, memory, &reversed(&lines))?;
+            return self.ring.fetch_bytes(&staging, end);
+        }
+        let mut bytes = vec![0; end];
+        memory.read(&lines, &mut bytes).map(|()| bytes)
+    }
+
+    /// Makes `moves`, whose uploaded lines come from `bytes`. No two may write the same byte.
+    ///
+    /// After an error, `take_written` tells whether any but the relocated lines may have been written.
+    pub fn scatter(self, memory: &Allocation, bytes: &[u8], moves: Moves) -> Result<()> {
+        let Moves { mut uploaded, mut shifted, relocated } = moves;
+        let (mut aside, mut end) = (Vec::with_capacity(shifted.len()), 0);
+        for line in &mut shifted {
+            aside.push(Span::line(end..end + line.width, std::mem::replace(&mut line.host, end)));
+            end = (end + line.width).next_multiple_of(WORD);
+        }
+        let prepare = || -> Result<_> {
+            let staging =
+                if uploaded.len() > FEW_WRITTEN { self.staging(memory, end + bytes.len())? } else { None };
+            if let Some(staging) = &staging {
+                self.ring.send_bytes(&staging.part(end..end + bytes.len()), bytes)?;
+                shifted.extend(uploaded.drain(..).map(|line| Span { host: end + line.host, ..line }));
+            }
+            let staging = match staging {
+                None if end > 0 => Some(Allocation::staging(memory.backend(), end, ALIGN)?),
+                staging => staging,
+            };
+            staging.iter().try_for_each(|staging| self.copy(staging, memory, &aside))?;
+            self.copy(memory, memory, &relocated).map(|()| staging)
+        };
+        let staging = { prepare }();
+        memory.take_written();
+        staging?.iter().try_for_each(|staging| self.copy(memory, staging, &shifted))?;
+        if uploaded.is_empty() { Ok(()) } else { memory.write(&uploaded, bytes) }
+    }
+
+    /// `None` if the card has no room for it, or no kernel to use it with.
+    fn staging(self, memory: &Allocation, bytes: usize) -> Result<Option<Allocation>> {
+        match self.card.is_on().then(|| Allocation::staging(memory.backend(), bytes, ALIGN)).transpose() {
+            Err(Error::OutOfMemory { .. }) => Ok(None),
+            staging => staging,
+        }
+    }
+
+    fn copy(self, to: &Allocation, from: &Allocation, lines: &[Span]) -> Result<()> {
+        if lines.len() <= FEW_FETCHED || !self.card.is_on() {
+            return if lines.is_empty() { Ok(()) } else { to.copy_from(from, lines) };
+        }
+        let (long, short): (Vec<_>, Vec<_>) = lines.iter().partition(|line| line.width >= LONG_BYTES);
+        to.copy_from(from, &long)?;
+        self.card.copy_lines(to, from, &short)?.map_or_else(|| to.copy_from(from, &short), Ok)
+    }
+}
+
+fn reversed(lines: &[Span]) -> Vec<Span> {
+    lines.iter().map(|line| Span::line(line.host..line.host_end(), line.image)).collect()
+}
