@@ -17,6 +17,7 @@ pages! {
     HostDevice: "host-device.md",
     Kernels: "kernels.md",
     Layout: "layout.md",
+    Living: "living.md",
     Moving: "moving.md",
     Performance: "performance.md",
     Safety: "safety.md",
