@@ -97,6 +97,7 @@ fn main() -> ExitCode {
             gpu::lengths_past_four_gibibytes_do_not_wrap,
             streams::an_upload_overlaps_a_kernel_on_another_stream,
             streams::a_handle_waits_for_a_kernel_of_another_stream,
+            streams::a_resident_and_its_holder_wait_for_each_others_streams,
             streams::a_captured_graph_replays_after_update,
             streams::a_transfer_during_capture_is_an_error,
             capture::the_default_stream_is_refused_while_a_blocking_one_is_captured,

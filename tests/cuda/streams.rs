@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use anyhow::{Context, Result, ensure};
 use marshal_runtime::cudarc::driver::sys::{self, CUgraphInstantiate_flags, CUstreamCaptureMode};
 use marshal_runtime::cudarc::driver::{CudaGraph, CudaStream};
-use marshal_runtime::{Device, DeviceDeep, Error, Kernel, Placement, Program};
+use marshal_runtime::{Device, DeviceDeep, Error, Kernel, Placement, Program, Resident};
 
 use crate::gpu::{STREAMS, gpu};
 use crate::support::zoo::*;
@@ -81,6 +81,32 @@ fn capture(stream: &std::sync::Arc<CudaStream>, work: impl FnOnce() -> Result<()
     let worked = work();
     let graph = stream.end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
     worked.and(graph?.context("nothing was captured"))
+}
+
+pub fn a_resident_and_its_holder_wait_for_each_others_streams() -> Result<()> {
+    type Holder = Vec<Resident<Vec<u32>>>;
+    const SLOWLY_GET: &str =
+        "__global__ void slowly_get(marshal::Slice<marshal::Slice<unsigned>*>* holder, unsigned* seen) {
+        seen[0] = (*(*holder)[0])[999];
+        for (long long start = clock64(); clock64() - start < 300000000;) {}
+        seen[1] = *(volatile unsigned*)&(*(*holder)[0])[999];
+    }";
+    let [theirs, ours] = two_streams()?;
+    let (set, get) = (
+        slowly_set(&theirs)?,
+        Program::new(SLOWLY_GET).kernel::<(*const Holder, *mut u32)>(&ours, "slowly_get")?,
+    );
+    let (mut dev, mut seen) = (vec![1u32; 1000].to_device(&theirs)?, vec![0u32; 2].to_device(&ours)?);
+    // SAFETY: one thread writes one element.
+    unsafe { set.launch(ONE_THREAD, (&mut dev, 2, 200)) }?;
+    let mut resident = dev.into_resident();
+    let holder = vec![resident.clone()].to_device(&ours)?;
+    // SAFETY: one thread writes the two elements.
+    unsafe { get.launch(ONE_THREAD, (&holder, seen.elements_mut())) }?;
+    drop(holder);
+    Resident::get_mut(&mut resident).context("it has no other holder")?.update(&vec![3; 1000])?;
+    ensure!(Vec::from_device(&seen)? == [2, 2]);
+    Ok(())
 }
 
 pub fn a_captured_graph_replays_after_update() -> Result<()> {

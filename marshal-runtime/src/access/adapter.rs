@@ -58,7 +58,7 @@ pub trait Adapter<T> {
     type Stored<'a>: DeviceDeep + 'a;
 
     /// Converts `value` for the device. An upload may call this several times for one value, and fails if the lengths
-    /// in the results differ.
+    /// in the results differ. It must not wait for a lock that the value also holds as a field: the upload has that.
     fn store(value: &T) -> Self::Stored<'_>;
 
     /// Converts back. `stored` is whatever kernels have left. An `Err` becomes an error that names the field.

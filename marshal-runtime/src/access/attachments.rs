@@ -17,9 +17,13 @@ use crate::walk::Renaming;
 /// Dropping, copying and saving a value recurse through its residents.
 const DEEPEST: usize = 64;
 
-/// By the address of each resident's root.
 #[derive(Default)]
-pub struct Attachments(FxHashMap<usize, Attachment>);
+pub struct Attachments {
+    /// By the address of each resident's root.
+    all: FxHashMap<usize, Attachment>,
+    /// The longest chain of residents that starts here.
+    depth: usize,
+}
 
 struct Attachment {
     /// Set if the holder is on another stream. That has waited for the resident, and when this is dropped, the
@@ -27,8 +31,6 @@ struct Attachment {
     _stream_use: Option<OutlivesCapture<(StreamUse, Arc<Store>)>>,
     store: Arc<Store>,
     type_hash: u64,
-    /// 1 if it holds no resident itself.
-    depth: usize,
 }
 
 impl Attachments {
@@ -41,7 +43,7 @@ impl Attachments {
 
     /// `path` is that of a holder, for errors.
     pub fn add(&mut self, device: &Device, store: Arc<Store>, path: &FieldPath) -> Result<()> {
-        let depth = 1 + store.residents.0.values().map(|inner| inner.depth).max().unwrap_or(0);
+        let depth = 1 + store.residents.depth;
         if store.map().is_err() {
             return Err(Error::value(
                 path,
@@ -65,41 +67,49 @@ impl Attachments {
             Some(OutlivesCapture::new(&stream_use.other_stream()?.clone(), (stream_use, store.clone())))
         });
         let type_hash = store.root.identity_hash();
-        self.0.insert(store.address(), Attachment { _stream_use, store, type_hash, depth });
+        self.all.insert(store.address(), Attachment { _stream_use, store, type_hash });
+        self.depth = self.depth.max(depth);
         Ok(())
     }
 
     /// Takes those of `others` that are new, and returns the bytes that they have on the device.
     pub fn merge(&mut self, others: Self) -> usize {
-        let new: Vec<_> = others.0.into_iter().filter(|(address, _)| !self.0.contains_key(address)).collect();
+        let new: Vec<_> =
+            others.all.into_iter().filter(|(address, _)| !self.all.contains_key(address)).collect();
         let bytes = new.iter().map(|(_, attachment)| attachment.store.memory.size()).sum();
-        self.0.extend(new);
+        self.all.extend(new);
+        self.depth = self.depth.max(others.depth);
         bytes
     }
 
     /// In the order of their addresses.
     pub fn stores(&self) -> Vec<&Arc<Store>> {
-        let mut stores: Vec<_> = self.0.values().map(|attachment| &attachment.store).collect();
+        let mut stores: Vec<_> = self.all.values().map(|attachment| &attachment.store).collect();
         stores.sort_unstable_by_key(|store| store.address());
         stores
     }
 
     /// Has a walk write what `new` gives for each resident's address.
     pub fn renaming(&self, mut new: impl FnMut(usize) -> usize) -> Renaming {
-        Renaming::new(
-            self.0.iter().map(|(&address, attachment)| (address, new(address), attachment.type_hash)),
-        )
+        let mut renaming = Renaming::default();
+        self.all
+            .iter()
+            .for_each(|(&address, attachment)| renaming.add(address, new(address), attachment.type_hash));
+        renaming
     }
 
     /// Lets go of those that a complete walk with `renaming` has not met.
     pub fn keep_held(&mut self, renaming: &Renaming) {
-        self.0.retain(|&address, _| renaming.is_held(address));
+        let held = renaming.take_held();
+        self.all.retain(|address, _| held.contains(address));
+        self.depth =
+            self.all.values().map(|attachment| 1 + attachment.store.residents.depth).max().unwrap_or(0);
     }
 }
 
 impl Residents for Attachments {
     fn find(&self, address: usize, ty: &'static Type) -> Option<Erased> {
-        let Attachment { store, type_hash, .. } = self.0.get(&address)?;
+        let Attachment { store, type_hash, .. } = self.all.get(&address)?;
         (std::ptr::eq(store.root, ty) || *type_hash == ty.identity_hash()).then(|| store.clone() as Erased)
     }
 }

@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image_bytes::ImageBytes;
 use crate::backend::Allocation;
@@ -18,7 +18,7 @@ pub struct LineCache {
     /// Where each line is in `bytes`, by its number.
     offsets: FxHashMap<usize, usize>,
     bytes: Vec<u8>,
-    missed: RefCell<Vec<usize>>,
+    missed: RefCell<FxHashSet<usize>>,
 }
 
 impl LineCache {
@@ -31,7 +31,7 @@ impl LineCache {
             match self.offsets.get(&(at / LINE_BYTES)) {
                 Some(offset) => part.copy_from_slice(&self.bytes[offset + at % LINE_BYTES..][..part.len()]),
                 None => {
-                    self.missed.borrow_mut().push(at / LINE_BYTES);
+                    self.missed.borrow_mut().insert(at / LINE_BYTES);
                     is_complete = false;
                 }
             }
@@ -46,9 +46,8 @@ impl LineCache {
 
     /// Fetches the lines that have been missed.
     pub fn fetch(&mut self, bus: Bus, memory: &Allocation) -> Result<()> {
-        let mut missed = self.missed.take();
+        let mut missed = Vec::from_iter(self.missed.take());
         missed.sort_unstable();
-        missed.dedup();
         let ranges = missed.iter().map(|line| line * LINE_BYTES..memory.size().min((line + 1) * LINE_BYTES));
         let start = self.bytes.len();
         self.bytes.extend(bus.gather(memory, &Vec::from_iter(ranges))?);

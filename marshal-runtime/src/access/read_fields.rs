@@ -14,7 +14,7 @@ use super::store::Store;
 use crate::error::{Error, Result};
 use crate::image::Element;
 use crate::image::route::{Path, Route};
-use crate::image::unpack::{Pending, Placeholders, Read, dismantle, placeholder};
+use crate::image::unpack::{Pending, Placeholders, Read, allowance, dismantle, placeholder};
 use crate::layout::Reach;
 use crate::stack;
 use crate::transfer::{ReadKind, Strategy};
@@ -38,6 +38,17 @@ impl<T: DeviceDeep> OnDevice<T> {
         let (paths, mut routes) = (paths(Route::start::<T>()), Vec::new());
         P::marshal_routes(&paths, &mut routes);
         let places = self.store.find_all::<T>(&routes)?;
+        // Each field's own elements are made before any read can count them.
+        let bounds = &self.store.map()?.bounds;
+        let elements =
+            places.iter().map(|place| place.region.len.saturating_mul(place.region.ty.size.max(1)));
+        if elements.fold(0, usize::saturating_add)
+            > allowance(bounds.size.saturating_add(bounds.empty_elements))
+        {
+            return Err(Error::argument(
+                "the fields overlap so often that their copies would be over four times the value",
+            ));
+        }
         let (reach, mut placeholders) = (Reach::of(P::Parts::MARSHAL_TYPE), Placeholders::new());
         let mut parts = P::marshal_parts(&paths, &mut places.iter(), &mut placeholders)?;
         let download = self.store.download(ReadKind::Field, reach, HostValue::New)?;

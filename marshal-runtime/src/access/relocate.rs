@@ -44,14 +44,18 @@ impl Device {
         }))
     }
 
-    /// A compact copy of `host_image` on this device.
-    pub(crate) fn upload_repacked(&self, host_image: HostImage) -> Result<(Allocation, Map)> {
+    /// A compact copy of `host_image` on this device, with at least this `capacity`.
+    pub(crate) fn upload_repacked(
+        &self,
+        host_image: HostImage,
+        capacity: usize,
+    ) -> Result<(Allocation, Map)> {
         let (memory, map, bytes) =
-            self.repack_on_the_host(host_image, |repacked| match repacked.packing.size {
-                size if self.split_limits.separate => {
-                    Allocation::separate(&self.backend, &repacked.blocks(), size, None)
+            self.repack_on_the_host(host_image, |repacked| match capacity.max(repacked.packing.size) {
+                capacity if self.split_limits.separate => {
+                    Allocation::separate(&self.backend, &repacked.blocks(), capacity, None)
                 }
-                size => Allocation::new(&self.backend, size, Reach::of(host_image.root).align),
+                capacity => Allocation::new(&self.backend, capacity, Reach::of(host_image.root).align),
             })?;
         self.send_repacked(&memory, &bytes, map.bounds.size).map(|()| (memory, map))
     }
@@ -123,7 +127,7 @@ impl Store {
         let image = Image { residents: &renaming, ..self.image(Checks::NONE)? };
         let (memory, map) = match device.repack_on_the_card(image, Destination::Value)? {
             Some(repacked) => repacked,
-            None => device.on_the_host(image, |host_image| device.upload_repacked(host_image))?,
+            None => device.on_the_host(image, |host_image| device.upload_repacked(host_image, 0))?,
         };
         self.replace(memory, map);
         self.residents.keep_held(&renaming);
@@ -138,7 +142,7 @@ impl Store {
             .map_or_else(|| self.device.on_the_host(image, |host_image| host_image.usage()), Ok)
     }
 
-    /// Copies the image to `device`, keeping every position. From single to separate placement it repacks instead.
+    /// Copies the image to `device`, keeping every position. Between placements it may repack instead.
     fn clone_memory(
         &self,
         device: &Device,
@@ -147,10 +151,13 @@ impl Store {
     ) -> Result<(Allocation, Map)> {
         let leaves = !self.device.backend().shares_addresses_with(device.backend());
         let image = Image { residents, ..self.image(Checks { addresses: leaves, ..Checks::NONE })? };
-        let (capacity, align) = (capacity.max(image.bounds.size), Reach::of(self.root).align);
-        let memory = match image.bounds.segments().filter(|_| image.bounds.is_separate()) {
-            _ if !device.split_limits.separate => Allocation::new(&device.backend, capacity, align)?,
-            Some(segments) => {
+        let (capacity, Reach { align, has_arenas, .. }) =
+            (capacity.max(image.bounds.size), Reach::of(self.root));
+        let memory = match (
+            image.bounds.segments().filter(|_| image.bounds.is_separate()),
+            device.split_limits.separate,
+        ) {
+            (Some(segments), true) => {
                 let block = |&Segment { at, bytes, address }| {
                     (
                         at,
@@ -164,11 +171,14 @@ impl Store {
                     None,
                 )?
             }
-            None => {
-                let (mut memory, map) =
-                    self.device.on_the_host(image, |host_image| device.upload_repacked(host_image))?;
-                memory.promise(capacity);
-                return Ok((memory, map));
+            // Kernels align what they allocate by its address, which in a separate arena says nothing of its position.
+            (segments, false) if segments.is_none() || !has_arenas => {
+                Allocation::new(&device.backend, capacity, align)?
+            }
+            _ => {
+                return self
+                    .device
+                    .on_the_host(image, |host_image| device.upload_repacked(host_image, capacity));
             }
         };
         if self.clone_on_the_card(image, &memory)?.is_none() {

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::image::staged;
 use crate::layout::{Bare, Extent, Form, Kind, LengthRule, LoneField, Pointer, Region, Span, WORD};
 
-/// An array that must move to grow gets room for as much again up to this size, and for an eighth more beyond it.
-const DOUBLED_BYTES: usize = 32 << 10;
+/// An array that must move to grow gets room for as much again up to this size, and for an eighth more beyond it. With more, a push to every array would take enough room for a repack, which drops it again.
+const DOUBLED_BYTES: usize = 256;
 
 pub const HAS_INNER_POINTERS: &str =
     "the value has `inner` pointers, which an edit could leave behind; use `update`";
@@ -62,8 +62,7 @@ impl Trial<'_> {
         length.map(|length| (holder, length))
     }
 
-    /// Gives the array at `cursor` these elements. They get new room, since a kernel may have led another pointer to
-    /// the old.
+    /// Gives the array at `cursor` these elements, in new room unless it has room of its own.
     pub fn replace(&mut self, cursor: &Cursor, rows: Rows) -> Result<()> {
         let (holder, length) = self.length_of(cursor, rows.len).map_err(|reason| cursor.refuse(reason))?;
         let (ty, own) = (cursor.region.ty, self.own_place(cursor, holder)?);
@@ -114,11 +113,12 @@ impl Trial<'_> {
             .checked_add(rows.len)
             .ok_or_else(|| cursor.refuse("its length would overflow"))?;
         let (holder, length) = self.length_of(cursor, len).map_err(|reason| cursor.refuse(reason))?;
-        let is_shared = holder.link.is_shared;
+        let has_moved = self.moved.contains(&holder.link.address);
+        let is_shared = holder.link.is_shared && !has_moved;
         if len == old.len && cursor.overflow().is_none() {
             return Ok(holder.link.address);
         }
-        if is_shared && !old.ty.flat && len > rows.len {
+        if holder.link.is_shared && !old.ty.flat && len > rows.len {
             return Err(
                 cursor.refuse("its elements hold pointers and are shared, so only `set` and `clear` apply")
             );
@@ -130,7 +130,8 @@ impl Trial<'_> {
             emptied(cursor, holder)
         } else if is_shared || len > unmoved.region.len {
             let spare = (len / 8).max(len.min(DOUBLED_BYTES / old.ty.size.max(1)));
-            let is_exact = is_shared || self.bounds().is_separate();
+            // Not a second time in a batch, since each exact move copies all that was pushed before.
+            let is_exact = is_shared || (self.bounds().is_separate() && !has_moved);
             let new = self.new_place(cursor, holder, len.saturating_add(if is_exact { 0 } else { spare }))?;
             lines(old.rows(0..range.start), new.region.rows(0..range.start), |from, to| {
                 self.overlay.copy(from, to)
@@ -165,7 +166,9 @@ impl Trial<'_> {
         let (ty, address) = (cursor.region.ty, holder.link.address);
         let room = match cursor.form {
             Form::Buffer | Form::Table => holder.link.room(),
-            _ if holder.link.is_shared || ty.size == 0 => return Ok(None),
+            _ if ty.size == 0 || (holder.link.is_shared && !self.moved.contains(&address)) => {
+                return Ok(None);
+            }
             form => match self.sizes_of(address) {
                 // Another length means that a kernel has been at it, and may use the rest for something else.
                 Some((used, room)) if used == cursor.region.bytes() => {
@@ -199,7 +202,9 @@ impl Trial<'_> {
         }
         self.forget(holder);
         let region = Region::new(ty, at, extent.rows, (form == Form::Table).then_some(extent.rows));
-        Ok(Place { address: self.bounds().address_of(at), region })
+        let address = self.bounds().address_of(at);
+        self.moved.insert(address);
+        Ok(Place { address, region })
     }
 
     /// Has the pointer lead to `len` elements at `place`.

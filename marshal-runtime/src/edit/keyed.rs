@@ -86,6 +86,10 @@ fn look_ahead(left: Range<usize>, steps: u32, compare: &dyn Fn(usize) -> Result<
 
 impl Trial<'_> {
     pub fn insert_key(&mut self, cursor: &Cursor, key: &mut Key, entry: Rows) -> Result<()> {
+        // Later keys are compared with this one, so fetch it now, and not in a round trip for each of them.
+        if let Origin::Image(at) = entry.origin {
+            _ = (key.compare)(&Cached(self.cache, self.room.bounds()), at, &cursor.path);
+        }
         match (self.search(cursor, key)?, holder(cursor).pointer) {
             (Err(index), _) => self.splice_entries(cursor, index..index, entry),
             // The key that is there stays, as in std's maps.

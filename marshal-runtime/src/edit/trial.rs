@@ -1,13 +1,13 @@
 //! One try at a batch, on an overlay, with the bytes that have been fetched so far.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keyed::Key;
 use super::overlay::{Origin, Overlay, Piece};
 use super::room::Room;
 use crate::access::{Cursor, ImageBytes, LineCache, Store};
 use crate::error::{Error, Result, Step};
-use crate::layout::{Bounds, Form, Reach, Region};
+use crate::layout::{Bounds, Form, Reach, Region, WORD};
 
 /// New elements, as a plain array.
 #[derive(Clone, Copy)]
@@ -41,6 +41,8 @@ pub struct Trial<'a> {
     pub cache: &'a LineCache,
     /// Changes to `Spare::arrays`.
     pub arrays: FxHashMap<usize, Option<(usize, usize)>>,
+    /// The addresses that this trial has given to arrays. No kernel can have shared those yet.
+    pub moved: FxHashSet<usize>,
     /// Where the entries of each edited map were before the batch, by their present address.
     pub sorted: FxHashMap<usize, Region>,
     pub has_inner_pointers: bool,
@@ -72,9 +74,9 @@ impl<'a> Trial<'a> {
         staged: &'a mut Vec<u8>,
         cache: &'a LineCache,
     ) -> Self {
-        let ((arrays, sorted), Reach { has_inner_pointers, .. }) =
+        let ((arrays, moved, sorted), Reach { has_inner_pointers, .. }) =
             (Default::default(), Reach::of(store.root));
-        Self { store, room, overlay, staged, cache, arrays, sorted, has_inner_pointers }
+        Self { store, room, overlay, staged, cache, arrays, moved, sorted, has_inner_pointers }
     }
 
     /// Makes one edit of the field at `cursor`.
@@ -173,7 +175,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn stage(&mut self, bytes: &[u8]) -> Piece {
-        let start = self.staged.len().next_multiple_of(crate::layout::WORD);
+        let start = self.staged.len().next_multiple_of(WORD);
         self.staged.resize(start, 0);
         self.staged.extend_from_slice(bytes);
         Piece { bytes: bytes.len(), origin: Origin::Staged(start) }

@@ -47,7 +47,7 @@ struct Arena {
     }
 
 private:
-    // More than any arena has. Larger requests count as this, so that their sum does not wrap soon.
+    // More than any arena has. Larger requests count as this.
     static constexpr Size most_bytes = Size(1) << 44;
 
     MARSHAL_FN char* start() const { return reinterpret_cast<char*>(used + 1); }
@@ -86,10 +86,13 @@ private:
         const Size align = alignof(T_) > sizeof(Size) ? alignof(T_) : sizeof(Size);
         const Size total = lead + (align - sizeof(Size)) + (bytes + sizeof(Size) - 1) / sizeof(Size) * sizeof(Size);
         if (!used) return nullptr;
+        // Adding such requests up could take the counter round to zero.
+        const bool is_absurd = total > capacity && total > (Size(1) << 36);
 #ifdef __CUDA_ARCH__
-        const Size offset = atomicAdd(used, total);
+        const Size offset = is_absurd ? atomicMax(used, total) : atomicAdd(used, total);
 #else
-        const Size offset = (*used += total) - total;
+        const Size offset = *used;
+        *used = !is_absurd ? offset + total : total > offset ? total : offset;
 #endif
         if (offset > capacity || total > capacity - offset) return nullptr;
         char* first = start() + offset + lead;

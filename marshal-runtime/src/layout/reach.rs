@@ -22,6 +22,7 @@ pub struct Reach {
     pub has_scratch: bool,
     pub has_tables: bool,
     pub has_buffers: bool,
+    pub has_arenas: bool,
     pub has_upload_only: bool,
     /// The types of residents are not searched, since they are other values.
     pub has_residents: bool,
@@ -118,6 +119,7 @@ impl Search {
             Kind::Pointer(Pointer::Reference(Reference::Weak), _) => self.found.has_weak = true,
             Kind::Pointer(Pointer::Reference(Reference::Inner(_)), _) => self.found.has_inner_pointers = true,
             Kind::Pointer(pointer, target) => {
+                self.found.has_arenas |= pointer.form() == Form::Arena;
                 self.found.has_buffers |= pointer.form() == Form::Buffer;
                 self.keys.extend(match pointer {
                     Pointer::Map => Some(target().members()[0].ty),

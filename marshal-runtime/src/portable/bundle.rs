@@ -11,6 +11,7 @@ use crate::access::{Attachments, Store};
 use crate::backend::{ALIGN, Allocation};
 use crate::device::Device;
 use crate::error::{FieldPath, Result};
+use crate::image::unpack::allowance;
 use crate::layout::{Bounds, Reach, Span, Type, resident_types};
 use crate::walk::Renaming;
 
@@ -73,7 +74,8 @@ impl<'a> Packer<'a> {
         }
         let renaming = store.residents.renaming(|address| self.keys[&address]);
         let bytes = convert::pack(store, &renaming)?;
-        for resident in residents.into_iter().filter(|resident| renaming.is_held(resident.address())) {
+        let held = renaming.take_held();
+        for resident in residents.into_iter().filter(|resident| held.contains(&resident.address())) {
             if self.packed.insert(resident.address()) {
                 let hash = resident.root.identity_hash();
                 let type_number = self.type_hashes.iter().position(|&known| known == hash);
@@ -99,8 +101,8 @@ pub fn unpack(device: &Device, root: &'static Type, header: &Header, bytes: Byte
         }
     };
     header.verify(checksum_of(device, &whole)?)?;
-    let (types, mut loaded, mut at) =
-        (resident_types(root), FxHashMap::<usize, (Arc<Store>, u64)>::default(), HEADER_BYTES);
+    let (types, mut loaded, mut renaming) = (resident_types(root), FxHashMap::default(), Renaming::default());
+    let (mut at, mut loaded_bytes) = (HEADER_BYTES, 0);
     loop {
         let mut front = [0; LABEL_BYTES + HEADER_BYTES];
         if front.len() > whole.size() - at {
@@ -117,20 +119,25 @@ pub fn unpack(device: &Device, root: &'static Type, header: &Header, bytes: Byte
         if own.len > whole.size() - at || (key == 0 && own.len < whole.size() - at) {
             return Err(damaged("its parts do not add up to its length"));
         }
-        // Most residents hold none, and need not pay for a table of all so far.
-        let known = loaded.iter().take(if Reach::of(ty).has_residents { usize::MAX } else { 0 });
-        let renaming =
-            Renaming::new(known.clone().map(|(&key, (store, hash))| (key, store.address(), *hash)));
         let store =
             convert::unpack(device, ty, &own, Bytes::OnDevice(whole.part(at..at + own.len)), &renaming)?;
+        // Each part may grow by the slack of one value, so many small ones could fill the device.
+        let map = store.map()?;
+        loaded_bytes += if Reach::of(ty).has_arenas { map.stats.bytes } else { map.bounds.size };
+        if loaded_bytes > allowance(2 * whole.size()) {
+            return Err(damaged(
+                "its pointers share their targets so often that it would be many times its size",
+            ));
+        }
         let mut residents = Attachments::default();
-        for (_, (resident, _)) in known.filter(|&(&key, _)| renaming.is_held(key)) {
-            residents.add(device, resident.clone(), &FieldPath::default()).map_err(damaged)?;
+        for key in renaming.take_held() {
+            residents.add(device, Arc::clone(&loaded[&key]), &FieldPath::default()).map_err(damaged)?;
         }
         if key == 0 {
             return Ok(store.holding(residents));
         }
-        loaded.insert(key, (Arc::new(store.holding(residents)), ty.identity_hash()));
+        renaming.add(key, store.address(), ty.identity_hash());
+        loaded.insert(key, Arc::new(store.holding(residents)));
         at += own.len;
     }
 }

@@ -84,14 +84,10 @@ pub fn unpack(
         }
     };
     header.verify(checksum(&bytes[HEADER_BYTES..]))?;
-    match device.upload_repacked(HostImage {
-        root,
-        bytes: &bytes[bounds.base..],
-        bounds,
-        checks,
-        residents,
-        is_portable: true,
-    }) {
+    match device.upload_repacked(
+        HostImage { root, bytes: &bytes[bounds.base..], bounds, checks, residents, is_portable: true },
+        0,
+    ) {
         Ok((memory, map)) => Ok(Store::of(device, root, memory, map)),
         Err(Error::InvalidDeviceData { path, reason }) => {
             Err(damaged(format!("in {}, {reason}", subject(&path))))

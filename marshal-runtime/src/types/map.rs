@@ -10,9 +10,9 @@ use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::{self, At, MapOf, SetOf};
 use crate::image::shape::Owned;
-use crate::image::unpack::{DropStack, Placeholders, Reader, dismantle};
+use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Pointer, Reach, Type, WORD};
+use crate::layout::{Pointer, Type, WORD};
 
 pub struct Entry<K, V> {
     key: K,
@@ -70,15 +70,11 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
 
 /// Keys cannot change in place, so the entries are taken out, overwritten and put back.
 fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-    reader.convert(source, map.take_sorted(), |entries, _| {
+    let leftovers = reader.leftovers();
+    reader.convert(source, map.take_sorted(), move |entries, _| {
         let count = entries.len();
         for Entry { key, value } in entries {
-            match map.add(key, value) {
-                None => {}
-                // Its `Drop` could follow a `Weak` to something that the read is still writing.
-                Some(repeated) if Reach::of(M::Value::MARSHAL_TYPE).has_weak => mem::forget(repeated),
-                Some(repeated) => dismantle(&mut [repeated], &mut Placeholders::new()),
-            }
+            map.add(key, value).into_iter().for_each(|repeated| leftovers.discard(repeated));
         }
         if map.count() == count { Ok(()) } else { Err("two of its entries have the same key".to_owned()) }
     })

@@ -1,59 +1,54 @@
 //! What a walker writes in place of each pointer to a resident.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::LazyLock;
 
-use bytemuck::{Pod, Zeroable};
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The residents that a value may point to. A walk that copies fails at a pointer to any other.
+#[derive(Default)]
 pub struct Renaming {
-    /// In the order of their old addresses.
-    pub(super) entries: Vec<Entry>,
-    /// Whether a walk has met each.
-    is_held: Vec<AtomicBool>,
+    /// The new address of each, and the `identity_hash` of its type, by its old address.
+    entries: FxHashMap<usize, (usize, u64)>,
+    /// The old addresses that walks have met.
+    held: Mutex<FxHashSet<usize>>,
 }
 
-/// As walk.cuh has it.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Entry {
-    old: usize,
-    new: usize,
-    ty: u64,
-    /// Set by the card, in its copy.
-    pub is_held: usize,
-}
+/// A `Resident` of walk.cuh: the old and new address, the type, and whether the card has met it.
+pub type Entry = [usize; 4];
 
 impl Renaming {
     /// For a walk that leaves residents' pointers as they are.
     pub fn none() -> &'static Self {
-        static NONE: Renaming = Renaming { entries: Vec::new(), is_held: Vec::new() };
+        static NONE: LazyLock<Renaming> = LazyLock::new(Renaming::default);
         &NONE
     }
 
-    /// From each resident's old and new address, and the `identity_hash` of its type.
-    pub fn new(residents: impl Iterator<Item = (usize, usize, u64)>) -> Self {
-        let mut entries: Vec<_> =
-            residents.map(|(old, new, ty)| Entry { old, new, ty, is_held: 0 }).collect();
-        entries.sort_unstable_by_key(|entry| entry.old);
-        Self { is_held: entries.iter().map(|_| false.into()).collect(), entries }
-    }
-
-    fn index_of(&self, old: usize) -> Option<usize> {
-        self.entries.binary_search_by_key(&old, |entry| entry.old).ok()
+    pub fn add(&mut self, old: usize, new: usize, ty: u64) {
+        self.entries.insert(old, (new, ty));
     }
 
     pub(super) fn rename(&self, old: usize, ty: u64) -> Option<usize> {
-        let index = self.index_of(old).filter(|&index| self.entries[index].ty == ty)?;
-        self.note_held(index);
-        Some(self.entries[index].new)
+        let &(new, _) = self.entries.get(&old).filter(|(_, known)| *known == ty)?;
+        self.held.lock().insert(old);
+        Some(new)
     }
 
-    pub(super) fn note_held(&self, index: usize) {
-        self.is_held[index].store(true, Ordering::Relaxed);
+    /// In the order of the old addresses.
+    pub(super) fn table(&self) -> Vec<Entry> {
+        let mut table: Vec<_> =
+            self.entries.iter().map(|(&old, &(new, ty))| [old, new, ty as usize, 0]).collect();
+        table.sort_unstable();
+        table
     }
 
-    /// Whether a walk has found a pointer to the resident at `old`.
-    pub fn is_held(&self, old: usize) -> bool {
-        self.index_of(old).is_some_and(|index| self.is_held[index].load(Ordering::Relaxed))
+    /// Notes what the card has met, from its copy of the `table`.
+    pub(super) fn note_held(&self, table: &[Entry]) {
+        self.held.lock().extend(table.iter().filter(|[.., is_held]| *is_held != 0).map(|[old, ..]| old));
+    }
+
+    /// The old addresses that walks have met since the last call.
+    pub fn take_held(&self) -> FxHashSet<usize> {
+        std::mem::take(&mut self.held.lock())
     }
 }

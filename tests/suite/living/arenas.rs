@@ -156,3 +156,11 @@ fn only_a_header_with_an_arena_declares_one() -> Result<()> {
     assert!(has_arena(Header::new().with::<Job>())? && !has_arena(Header::new().with::<Link>())?);
     Ok(())
 }
+
+#[test]
+fn what_is_in_a_small_separate_arena_stays_aligned_in_one_allocation() -> Result<()> {
+    let mut dev = job(1024, 1).to_device(&device().with_placement(marshal_runtime::Placement::Separate))?;
+    run(&mut dev, "Job", BUILD);
+    assert!(Job::from_device(&dev.copy_to(&single_device())?)? == built(1024));
+    Ok(())
+}

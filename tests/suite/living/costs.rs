@@ -1,8 +1,9 @@
 //! What edits cost, in copies, bytes and memory.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use marshal_runtime::{Device, DeviceDeep, Result};
+use marshal_runtime::{Device, DeviceDeep, Edit, Placement, Result};
 
 use crate::support::walkers::SMALL_GRID;
 use crate::support::*;
@@ -58,7 +59,7 @@ fn pushing_and_updating_a_growing_value_rarely_allocate() -> Result<()> {
         updated.update(&numbers)?;
     }
     assert!(
-        addresses.len() <= 2 && device.counters().allocations <= 8,
+        addresses.len() <= 7 && device.counters().allocations <= 12,
         "{addresses:?}, {:?}",
         device.counters()
     );
@@ -77,5 +78,19 @@ fn edits_use_the_room_that_was_reserved() -> Result<()> {
         (device.counters().allocations, Vec::from_device(&dev)?.concat().len()),
         (allocations, 100_000)
     );
+    Ok(())
+}
+
+#[test]
+fn many_pushes_in_one_batch_move_an_array_a_few_times() -> Result<()> {
+    let device = device().with_placement(Placement::Separate);
+    let mut dev = (vec![0u32], Arc::<str>::from("")).to_device(&device)?;
+    let push = |e: &mut Edit<(Vec<u32>, Arc<str>)>, number| {
+        e.field(|v| v._0()).push(&number).and_then(|()| e.field(|v| v._1()).push('a'))
+    };
+    let (up, _) =
+        traffic(&device, || dev.edit(|e| (1..3000).try_for_each(|number| push(e, number))).unwrap());
+    assert!(up < 200_000 && device.counters().allocations < 100, "{:?}", device.counters());
+    assert_eq!(dev.read_fields(|v| (v._0(), v._1()))?, (Vec::from_iter(0..3000), "a".repeat(2999)));
     Ok(())
 }

@@ -226,3 +226,16 @@ fn inner_pointers_lead_to_the_same_places_on_the_device() -> Result<()> {
     fails((*first).to_device(&device()), &["cursor`", "points to nothing that is uploaded"]);
     Ok(())
 }
+
+#[test]
+fn a_repeated_key_beside_a_weak_is_an_error_that_leaks_nothing() -> Result<()> {
+    let device = device();
+    let mut mesh = 1u8.to_device(&device)?.into_resident();
+    let map = BTreeMap::from([1u8, 2].map(|key| (key, (Weak::<u8>::new(), mesh.clone()))));
+    let mut dev = map.to_device(&device)?;
+    dev.field_mut(|map| map.at(1)._0())?.write(&1)?;
+    fails(BTreeMap::from_device(&dev), &["same key"]);
+    drop((map, dev));
+    assert!(marshal_runtime::Resident::get_mut(&mut mesh).is_some());
+    Ok(())
+}

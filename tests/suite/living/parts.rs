@@ -55,6 +55,7 @@ fn fields_of_any_kind_can_overlap_and_keep_their_sharing() -> Result<()> {
         assert_eq!((table, column, large), (vec![(1, 2), (3, 4)], vec![2, 4], vec![9; 50_000]));
         assert!(Arc::ptr_eq(&arcs.0.unwrap(), &arcs.1.unwrap()));
         fails(dev.read_fields(|m| vec![m._0().at(0), m._0().at(2)]), &["`0[2]`", "out of range"]);
+        fails(dev.read_fields(|m| Vec::from_iter((0..100).map(|_| m._4()))), &["four times the value"]);
         assert!(dev.read_fields(|m| Vec::from_iter((0..0).map(|i| m._0().at(i))))?.is_empty());
     }
     Ok(())

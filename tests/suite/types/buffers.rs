@@ -25,7 +25,7 @@ fn push(threads: u32, room: usize) -> marshal_runtime::Result<(Search, u32)> {
     unsafe { kernel.launch_n(threads as usize, (&mut dev, threads, &mut refused)) }?;
     let refused = u32::from_device(&refused)?;
     assert_eq!(refused as usize, (threads as usize + 1).saturating_sub(room));
-    assert_eq!(dev.field(|s| s.hits()).is_ok(), refused == 0);
+    assert_eq!(dev.field(|s| s.hits())?.read().is_ok(), refused == 0);
     Ok((Search::from_device(&dev)?, refused))
 }
 

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::order::{Edge, Scope, inner_first};
-use super::weak::Weaks;
+use super::weak::{Leftovers, Weaks};
 use super::{Placeholders, Reader, dismantle};
 use crate::error::{BoxedResult, Error, FieldPath, Result};
 use crate::image::{Element, Source};
@@ -24,6 +24,8 @@ pub struct Deferred<'v> {
     last_scope: AtomicUsize,
     pub(super) weaks: Mutex<Weaks<'v>>,
     state: Mutex<State<'v>>,
+    /// Dropped when `finish` returns.
+    pub(super) leftovers: Mutex<Leftovers<'v>>,
 }
 
 #[derive(Default)]

@@ -9,14 +9,17 @@ use std::any::TypeId;
 use std::ptr;
 use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::Reader;
+use super::{Placeholders, Reader, dismantle};
 use crate::error::BoxedResult;
 use crate::image::{Element, Source};
 
 /// A target's device address and type.
 type Key = (usize, TypeId);
+
+type Boxed<'v> = Box<dyn Send + 'v>;
 
 /// Overwrites a `Weak<T>` with a clone of the one that it is given, or with a dangling one.
 type Assign<'v> = Box<dyn FnOnce(Option<&(dyn Send + 'v)>) + Send + 'v>;
@@ -24,7 +27,7 @@ type Assign<'v> = Box<dyn FnOnce(Option<&(dyn Send + 'v)>) + Send + 'v>;
 #[derive(Default)]
 pub struct Weaks<'v> {
     /// A `Weak<T>` to each target, where the key has the id of `T`.
-    targets: FxHashMap<Key, Box<dyn Send + 'v>>,
+    targets: FxHashMap<Key, Boxed<'v>>,
     holders: Vec<(Key, Assign<'v>)>,
 }
 
@@ -37,7 +40,33 @@ impl Weaks<'_> {
     }
 }
 
+/// Values that a read has no place for. Their `Drop` could follow a `Weak`, so if there are any, they wait for its end.
+#[derive(Clone, Default)]
+pub struct Leftovers<'v>(Option<Arc<Mutex<Vec<Boxed<'v>>>>>);
+
+struct Leftover<T: Element>([T; 1]);
+
+impl<T: Element> Drop for Leftover<T> {
+    fn drop(&mut self) {
+        dismantle(&mut self.0, &mut Placeholders::new());
+    }
+}
+
+impl<'v> Leftovers<'v> {
+    pub fn discard(&self, value: impl Element + 'v) {
+        let leftover = Leftover([value]);
+        if let Some(kept) = &self.0 {
+            kept.lock().push(Box::new(leftover));
+        }
+    }
+}
+
 impl<'v> Reader<'v, '_> {
+    pub fn leftovers(&self) -> Leftovers<'v> {
+        let shared = || self.context.deferred.leftovers.lock().0.get_or_insert_default().clone();
+        Leftovers(self.context.options.has_weak.then(shared))
+    }
+
     /// The target of `arc`, which must be unique, to be filled from the pointer in `source`.
     pub fn target_of<T: Element>(&mut self, source: &Source, arc: &'v mut Arc<T>) -> &'v mut T {
         assert!(Arc::get_mut(arc).is_some(), "nothing else can reach it");
@@ -60,9 +89,8 @@ impl<'v> Reader<'v, '_> {
         let assign = |target: Option<&(dyn Send + 'v)>| {
             // SAFETY: what is kept under the id of `T` is a `Weak<T>`, and a type that is read has no lifetime in a
             // `Weak` for the id to miss (see shape.rs).
-            *weak = target.map_or_else(Weak::new, |target| {
-                unsafe { &*ptr::from_ref(target).cast::<Weak<T>>() }.clone()
-            });
+            let target = target.map(|target| unsafe { &*ptr::from_ref(target).cast::<Weak<T>>() });
+            *weak = target.cloned().unwrap_or_default();
         };
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;

@@ -89,6 +89,24 @@ __device__ inline bool read_resident(const Walk& walk, const Node& pointer, cons
     return true;
 }
 
+// For the forms that can have more room than elements. `checked` is how many elements must lie in the value.
+__device__ inline bool read_room(const Walk& walk, const Node& pointer, const u64* words, u64& len, u64& room, u64& checked) {
+    // Only a compacted copy depends on spare room being there.
+    bool needs_room = walk.purpose == COMPACT;
+    if (pointer.form == TABLE && len > 0) checked = room = words[2];
+    if (pointer.form == BUFFER) {
+        len = lesser(len, words[2]);
+        room = walk.purpose == READ ? len : words[2];
+        checked = needs_room ? room : len;
+    }
+    if (pointer.form == ARENA) {
+        if (words[1] > MOST_ROOM_BYTES) return false;
+        room = 1 + (words[1] + WORD - 1) / WORD;
+        checked = needs_room && !walk.is_from_portable ? room : len;
+    }
+    return len <= room;
+}
+
 // `owner` is the struct that holds the pointer. False if the pointer is invalid.
 __device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const u64* words, const Record& owner, Slot& slot) {
     u64 address = words[0], len = 1;
@@ -106,20 +124,14 @@ __device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const
     if (len > 0 && pointer.row_formula != NONE && !evaluate(walk.operations + pointer.row_formula, owner, slot.row_len)) return false;
 
     u64 room = len + (pointer.length == UNTIL_NULL);
-    if (pointer.form == BUFFER || (pointer.form == TABLE && len > 0)) room = words[2];
-    if (pointer.form == BUFFER) len = lesser(len, room);
-    if (pointer.form == ARENA) {
-        if (words[1] > MOST_ROOM_BYTES) return false;
-        room = 1 + (words[1] + WORD - 1) / WORD;
-    }
-    if (len > room || (type.flags & HAS_POINTERS && len >= NONE)) return false;
-    if (pointer.form == BUFFER && walk.purpose == READ) room = len;
-    // Only a compacted copy depends on spare room being there.
-    bool needs_room = walk.purpose == COMPACT && !(pointer.form == ARENA && walk.is_from_portable);
-    u64 checked = (pointer.form == BUFFER || pointer.form == ARENA) && !needs_room ? len : room;
+    u64 checked = room;
+    if (pointer.form >= TABLE && !read_room(walk, pointer, words, len, room, checked)) return false;
+    if (type.flags & HAS_POINTERS && len >= NONE) return false;
     if (checked > 0) {
-        bool fits = type.size ? checked <= rest.bytes / type.size
-                              : rest.bytes > 0 && (pointer.form == TABLE ? len : checked) <= walk.empty_elements;
+        // A box needs no division, which is slow.
+        bool fits = !type.size     ? rest.bytes > 0 && (pointer.form == TABLE ? len : checked) <= walk.empty_elements
+                    : checked == 1 ? type.size <= rest.bytes
+                                   : checked <= rest.bytes / type.size;
         if (!fits || address & (type.align - 1)) return false;
     }
     if (pointer.form == ARENA && (walk.purpose == COMPACT || walk.purpose == READ)) {

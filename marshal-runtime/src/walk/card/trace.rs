@@ -85,9 +85,10 @@ impl<'a> Trace<'a> {
         let has_claims = matches!(purpose, Purpose::Report | Purpose::Write) || schema.has_shared_targets();
         let claim_count = if has_claims { (2 * capacity).next_power_of_two() } else { 0 };
 
+        let renaming = image.residents.table();
         let mut launcher = Launcher::new(memory.backend(), settings)?;
         let [residents, nodes, operations, segment_table, report_table] = launcher.upload([
-            bytemuck::cast_slice(&image.residents.entries),
+            bytemuck::cast_slice(&renaming),
             bytemuck::cast_slice(&schema.nodes),
             bytemuck::cast_slice(&schema.operations),
             bytemuck::cast_slice(&segments),
@@ -108,7 +109,7 @@ impl<'a> Trace<'a> {
             is_from_portable: image.is_portable.into(),
             is_to_portable: request.is_to_portable.into(),
             residents,
-            resident_count: image.residents.entries.len(),
+            resident_count: renaming.len(),
             targets: launcher.allocate(capacity * TARGET_BYTES)?,
             capacity,
             claims: if has_claims { launcher.zeroed(claim_count * CLAIM_BYTES)? } else { 0 },
@@ -124,14 +125,12 @@ impl<'a> Trace<'a> {
     }
 
     fn note_residents(&self, image: Image) -> Result<(), Stop> {
-        let mut entries: Vec<Entry> = image.residents.entries.clone();
-        if !entries.is_empty() {
-            let bytes = bytemuck::cast_slice_mut(&mut entries);
+        let mut table = vec![Entry::default(); self.launcher.parameters.resident_count];
+        if !table.is_empty() {
+            let bytes = bytemuck::cast_slice_mut(&mut table);
             self.tables.read(&[Span::line(0..bytes.len(), 0)], bytes)?;
+            image.residents.note_held(&table);
         }
-        (0..entries.len())
-            .filter(|&index| entries[index].is_held != 0)
-            .for_each(|index| image.residents.note_held(index));
         Ok(())
     }
 
