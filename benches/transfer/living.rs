@@ -40,6 +40,15 @@ pub fn measure(device: &Device) -> Result<()> {
     })?;
     pushed.into_iter().for_each(|row| residues[row].atoms.push(atom));
     note("one atom pushed to a random row", push, "", None);
+    let mut is_inserted = false;
+    let mut toggle = || {
+        is_inserted = !is_inserted;
+        Ok(dev.edit(|e| {
+            if is_inserted { e.field(|all| all).insert(0, &others[0]) } else { e.field(|all| all).remove(0) }
+        })?)
+    };
+    note("one row inserted or removed at the front", median(device, &mut toggle)?, "", None);
+    residues.splice(..0, is_inserted.then(|| others[0].clone()));
     let mut replaced = Vec::new();
     let batch = median_with(device, indices, |indices| {
         replace(&mut dev, indices, &others)?;

@@ -86,7 +86,7 @@ fn capture(stream: &std::sync::Arc<CudaStream>, work: impl FnOnce() -> Result<()
 pub fn a_resident_and_its_holder_wait_for_each_others_streams() -> Result<()> {
     type Holder = Vec<Resident<Vec<u32>>>;
     const SLOWLY_GET: &str =
-        "__global__ void slowly_get(marshal::Slice<marshal::Slice<unsigned>*>* holder, unsigned* seen) {
+        "__global__ void slowly_get(const marshal::Slice<marshal::Slice<unsigned>*>* holder, unsigned* seen) {
         seen[0] = (*(*holder)[0])[999];
         for (long long start = clock64(); clock64() - start < 300000000;) {}
         seen[1] = *(volatile unsigned*)&(*(*holder)[0])[999];

@@ -4,6 +4,7 @@ mod arenas;
 mod costs;
 mod damage;
 mod edits;
+mod files;
 mod graphs;
 mod parts;
 mod refusals;

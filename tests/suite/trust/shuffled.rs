@@ -45,18 +45,21 @@ fn threads_that_outnumber_the_lanes_can_all_read() {
 fn any_copy_can_be_late_or_fail() {
     let (late, rows) = (Late::new(1), random_rows(400, 60));
     let (dev, expected) = shuffled(&cutting(&late.device(), 3, 1000, true), &rows);
+    let mut errors = 0;
     for calls in 0.. {
         let mut back = rows.clone();
         late.state().calls_left = Some(calls);
         let outcome = dev.read_into(&mut back);
         let failed = late.state().failed.take();
-        if failed.is_some_and(|call| call != "pinning") {
+        // A copy can fail on one thread just as another gives the attempt up. The next attempt then succeeds.
+        if failed.is_some_and(|call| call != "pinning") && outcome.is_err() {
             fails(outcome, &["planted failure"]);
+            errors += 1;
             continue;
         }
         assert!(outcome.is_ok() && back == expected);
         if failed.is_none() {
-            assert!(calls > 20);
+            assert!(errors > 20);
             break;
         }
     }

@@ -4,6 +4,8 @@
 
 // Targets are copied in chunks, so that threads share a long one.
 constexpr u64 CHUNK_BYTES = 1024;
+// The position of a target that takes no room in the copy.
+constexpr u64 NOWHERE = ~0ull;
 
 __device__ inline Extent extent_of(const Walk& walk, u64 target) {
     Extent extent(walk.pointer_to(target), walk.type_of(target), walk.targets.room()[target]);
@@ -48,14 +50,12 @@ extern "C" __global__ void SCAN_BOUNDS weigh(Walk walk) {
     });
 }
 
-__device__ inline u64 later_chunks_of(const Walk& walk, u64 target) {
-    u64 copied = copied_bytes(walk, target);
-    return copied ? (copied - 1) / CHUNK_BYTES : 0;
-}
+__device__ inline u64 later_chunks_of(u64 copied) { return copied ? (copied - 1) / CHUNK_BYTES : 0; }
 
 enum Sum { BLOCK_BYTES, HEAP_BYTES, SCRATCH_BYTES, RUNS, LATER_CHUNKS };
 
 struct Share {
+    u64 copied;
     Sums<5> sums;
 };
 
@@ -64,15 +64,16 @@ extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
     const Targets& targets = walk.targets;
     auto part_of = [&](u64 target) { return is_device_only(walk.pointer_to(target)) ? SCRATCH_BYTES : BLOCK_BYTES; };
     auto make = [&](u64 target) {
-        u64 later_chunks = later_chunks_of(walk, target);
-        if (!targets.is_block()[target]) return Share{{0, 0, 0, 0, later_chunks}};
+        u64 copied = copied_bytes(walk, target), later_chunks = later_chunks_of(copied);
+        if (!targets.is_block()[target]) return Share{copied, {0, 0, 0, 0, later_chunks}};
         const Node& type = walk.type_of(target);
         u64 own = extent_of(walk, target).reserved(), heap = heap_bytes(targets, target);
         u64 runs = type.flags & HAS_POINTERS ? (targets.len()[target] * type.size + heap + walk.run_bytes - 1) / walk.run_bytes : 0;
         bool is_scratch = part_of(target) == SCRATCH_BYTES;
-        return Share{{is_scratch ? 0 : own, heap, is_scratch ? own : 0, runs, later_chunks}};
+        return Share{copied, {is_scratch ? 0 : own, heap, is_scratch ? own : 0, runs, later_chunks}};
     };
-    scan<5>(walk, 0, walk.end_target, make, [&](u64 target, const Share&, const Sums<5>& before) {
+    scan<5>(walk, 0, walk.end_target, make, [&](u64 target, const Share& share, const Sums<5>& before) {
+        targets.copied()[target] = share.copied;
         targets.first_run()[target] = before.of[RUNS];
         targets.first_chunk()[target] = before.of[LATER_CHUNKS];
         if (!targets.is_block()[target]) return;
@@ -94,7 +95,7 @@ extern "C" __global__ void place(Walk walk) {
             start = targets.heap()[parent] + heap_before(targets, parent, target);
             targets.heap()[target] = start + extent.reserved();
         }
-        targets.position()[target] = round_up(start, extent.align);
+        targets.position()[target] = extent.bytes ? round_up(start, extent.align) : NOWHERE;
     }
 }
 
@@ -150,7 +151,7 @@ extern "C" __global__ void copy(Walk walk) {
             target = partition_point(0, walk.end_target, [&](u64 target) { return targets.first_chunk()[target] > later; }) - 1;
             start = (later - targets.first_chunk()[target] + 1) * CHUNK_BYTES;
         }
-        u64 bytes = copied_bytes(walk, target), end = lesser(start + CHUNK_BYTES, bytes);
+        u64 bytes = targets.copied()[target], end = lesser(start + CHUNK_BYTES, bytes);
         const u8* __restrict__ from = targets.source()[target];
         u8* __restrict__ to = (u8*)((u64)walk.copy + targets.position()[target]);
         u64 words_end = ((u64)from | (u64)to) % WORD ? start : end / WORD * WORD;
@@ -170,8 +171,9 @@ extern "C" __global__ void relink(Walk walk) {
     for (u64 target = 1 + thread_number(); target < walk.end_target; target += thread_count()) {
         u64 original = targets.original()[target] == NONE ? target : targets.original()[target];
         u64* words = (u64*)(walk.copy + targets.position()[targets.parent()[target]] + targets.pointer_offset()[target]);
-        words[0] = extent_of(walk, original).bytes ? walk.copy_address + targets.position()[original] : 0;
-        if (walk.pointer_to(target).form == RESIDENT) words[0] = (u64)targets.source()[target];
-        if (walk.pointer_to(target).form == TABLE) words[2] = targets.room()[target];
+        u64 position = targets.position()[original];
+        u32 form = walk.pointer_to(target).form;
+        words[0] = form == RESIDENT ? (u64)targets.source()[target] : position == NOWHERE ? 0 : walk.copy_address + position;
+        if (form == TABLE) words[2] = targets.room()[target];
     }
 }

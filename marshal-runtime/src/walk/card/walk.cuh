@@ -103,6 +103,8 @@ struct Targets {
     __device__ u32* weight() const { return narrow(7); }
     __device__ u32* first_run() const { return narrow(8); }
     __device__ u32* first_chunk() const { return narrow(9); }
+    // The bytes to copy, once the trace has no more use for `first_slot`.
+    __device__ u64* copied() const { return wide<u64>(4); }
     // A report places nothing, so it can have this array.
     __device__ ReportEntry* report_entry() const { return wide<ReportEntry>(7); }
 };

@@ -3,6 +3,7 @@
 #include "repack.cuh"
 
 struct Chunks {
+    u64 copied;
     Sums<1> sums;
 };
 
@@ -10,8 +11,12 @@ struct Chunks {
 // and each target's position the twin's address, so that `copy` can do the rest.
 extern "C" __global__ void SCAN_BOUNDS pair(Walk walk) {
     const Targets &ours = walk.targets, &twin = walk.twin;
-    auto make = [&](u64 target) { return Chunks{{later_chunks_of(walk, target)}}; };
-    scan<1>(walk, 0, walk.end_target, make, [&](u64 target, const Chunks&, const Sums<1>& before) {
+    auto make = [&](u64 target) {
+        u64 copied = copied_bytes(walk, target);
+        return Chunks{copied, {later_chunks_of(copied)}};
+    };
+    scan<1>(walk, 0, walk.end_target, make, [&](u64 target, const Chunks& chunks, const Sums<1>& before) {
+        ours.copied()[target] = chunks.copied;
         ours.first_chunk()[target] = before.of[0];
         ours.position()[target] = (u64)twin.source()[target];
         u32 form = walk.pointer_to(target).form, parent = ours.parent()[target];
