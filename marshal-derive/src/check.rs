@@ -166,7 +166,7 @@ impl Visit<'_> for Unsupported<'_> {
         let problem = match ty {
             Type::Ptr(_) => {
                 "a raw pointer does not say how much it points to; make it a field of its own with \
-                 `#[device(unsafe(len = ...))]`, or `#[device(inner)]` if it points into the same value, keep it \
+                 `#[device(unsafe(len = ...))]`, mark it `#[device(inner)]` if it points into the same value, keep it \
                  unfollowed in a `cpp` struct with `#[device(opaque)]`, \
                  or leave it on the host with `#[device(skip)]`"
             }
