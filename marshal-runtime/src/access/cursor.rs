@@ -15,6 +15,8 @@ pub struct Cursor {
     pub region: Region,
     pub form: Form,
     pub path: FieldPath,
+    /// How many turns it has begun to take.
+    pub turns: usize,
     /// Set if the region is all that a pointer leads to.
     pub holder: Option<Holder>,
     /// The positions of the pointers and tags that were read on the way.
@@ -45,11 +47,12 @@ fn is_entered(pointer: Pointer) -> bool {
 
 impl Cursor {
     pub fn new(region: Region, form: Form) -> Self {
-        let (path, holder, through, count, terminated, owner) = Default::default();
+        let (path, turns, holder, through, count, terminated, owner) = Default::default();
         Self {
             region,
             form,
             path,
+            turns,
             holder,
             through,
             count,
@@ -74,7 +77,7 @@ impl Cursor {
     pub fn follow(&mut self, route: &[Turn], image: &impl ImageBytes) -> Result<()> {
         self.enter(image)?;
         for &turn in route {
-            self.holder = None;
+            (self.holder, self.turns) = (None, self.turns + 1);
             self.turn(turn, image)?;
             self.enter(image)?;
         }

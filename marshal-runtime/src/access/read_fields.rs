@@ -70,13 +70,18 @@ impl Store {
             Vec::from_iter(routes.iter().map(|_| Place { store: self, cursor: Cursor::at_root(self.root) }));
         let mut unfound: Vec<_> = places.iter_mut().zip(routes).collect();
         while !unfound.is_empty() {
-            let mut waiting = Vec::new();
+            let (mut waiting, mut blocked) = (Vec::new(), None);
             for (place, route) in unfound {
-                place.cursor.restart(self.root);
-                match place.cursor.follow(turns_of::<T>(route)?, &Cached(&cache, bounds)) {
-                    Err(_) if cache.has_missed() => waiting.push((place, route)),
-                    found => found?,
+                let turns = turns_of::<T>(route)?;
+                if !blocked.is_some_and(|blocked| turns.starts_with(blocked)) {
+                    place.cursor.restart(self.root);
+                    match place.cursor.follow(turns, &Cached(&cache, bounds)) {
+                        Ok(()) => continue,
+                        Err(_) if cache.has_missed() => blocked = Some(&turns[..place.cursor.turns]),
+                        Err(error) => return Err(error),
+                    }
                 }
+                waiting.push((place, route));
             }
             if cache.has_missed() {
                 cache.fetch(self.device.bus(), self.for_transfer()?)?;

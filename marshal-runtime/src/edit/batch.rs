@@ -53,11 +53,13 @@ impl Batch {
         self.staged.resize(start, 0);
         let rows = Rows { origin: Origin::Staged(start), len: items.len(), is_flat: I::TYPE.flat };
         stack::for_upload(I::TYPE, move || {
-            if let Some(heap_at) = pack_small(&items, &mut self.staged, self.room.free_addresses()) {
-                let bytes = self.staged.len() - heap_at;
-                if bytes > 0 {
+            if let Some(has_targets) = pack_small(&items, &mut self.staged, self.room.free_addresses()) {
+                if has_targets {
+                    // The elements themselves go along unused, so that one piece covers consecutive edits.
+                    self.staged.resize(self.staged.len().next_multiple_of(WORD), 0);
+                    let bytes = self.staged.len() - start;
                     let at = self.room.take(Extent { rows: 0, bytes, align: WORD })?;
-                    self.overlay.write(at, Piece { bytes, origin: Origin::Staged(heap_at) });
+                    self.overlay.write_on(at, Piece { bytes, origin: rows.origin });
                 }
                 return Ok(rows);
             }
@@ -89,7 +91,7 @@ impl Batch {
         let start = self.staged.len();
         self.staged.extend(plan.to_vec(memory.bounds())?);
         self.staged.resize(start + plan.size, 0);
-        self.overlay.write(at, Piece { bytes: plan.size, origin: Origin::Staged(start) });
+        self.overlay.write_on(at, Piece { bytes: plan.size, origin: Origin::Staged(start) });
         Ok(Origin::Staged(start))
     }
 
@@ -100,11 +102,17 @@ impl Batch {
             self.staged.truncate(packed_bytes);
             let mut trial =
                 Trial::new(store, self.room.clone(), self.overlay.clone(), &mut self.staged, &cache);
+            // The turns that the last edit could not get past. The next often starts with the same.
+            let mut blocked = None;
             for (route, action) in &mut self.edits {
+                let turns = &self.turns[route.clone()];
+                if blocked.is_some_and(|blocked| turns.starts_with(blocked)) {
+                    continue;
+                }
                 cursor.restart(store.root);
-                let made = cursor
-                    .follow(&self.turns[route.clone()], &trial)
-                    .and_then(|()| trial.make(&cursor, action));
+                let found = cursor.follow(turns, &trial);
+                blocked = found.is_err().then(|| &turns[..cursor.turns]);
+                let made = found.and_then(|()| trial.make(&cursor, action));
                 // After a miss, the later edits are tried only to learn what else to fetch.
                 if !cache.has_missed() {
                     made?;

@@ -93,6 +93,17 @@ impl Overlay {
         }
     }
 
+    /// As `write`, but at the end of all that has been written, a piece that continues the last is merged with it.
+    pub fn write_on(&mut self, at: usize, piece: Piece) {
+        match &mut self.0.last_mut().expect("there is always one").pieces[..] {
+            [.., last, rest] if END - rest.bytes == at && last.origin.after(last.bytes) == piece.origin => {
+                last.bytes += piece.bytes;
+                *rest = Piece { bytes: rest.bytes - piece.bytes, origin: rest.origin.after(piece.bytes) };
+            }
+            _ => self.write(at, piece),
+        }
+    }
+
     pub fn copy(&mut self, from: Range<usize>, to: usize) {
         if !from.is_empty() {
             self.splice(to..to + from.len(), &Vec::from_iter(self.pieces(from)));
@@ -129,7 +140,15 @@ impl Overlay {
 
     /// Replaces `range` with `new`. If that has another length, all that follows moves.
     fn splice(&mut self, range: Range<usize>, new: &[Piece]) {
-        let ((first, start), (last, end)) = (self.split(range.start), self.split(range.end));
+        let (first, start) = self.split(range.start);
+        // Most ranges end in the piece that they start, which saves a search.
+        let (last, end) = match &mut self.0[first].pieces[start] {
+            piece if range.len() < piece.bytes => {
+                *piece = Piece { bytes: piece.bytes - range.len(), origin: piece.origin.after(range.len()) };
+                (first, start)
+            }
+            _ => self.split(range.end),
+        };
         if first < last {
             let mut merged =
                 self.0.drain(first + 1..=last).next_back().expect("the range is not empty").pieces;

@@ -11,24 +11,24 @@ use crate::layout::Form;
 const MOST_BYTES: usize = 64 << 10;
 const DEEPEST: usize = 32;
 
-/// Appends `items` to `bytes`, and after them what they point to. That is to go to the start of `room`, a range of device
-/// addresses, and the result is where it starts in `bytes`. `None`, and nothing appended, if it takes a plan.
-pub fn pack_small<'v, I: Items<'v>>(items: &I, bytes: &mut Vec<u8>, room: Range<usize>) -> Option<usize> {
+/// Appends `items` to `bytes`, and after them what they point to, for all of it to go to the start of `room`, a range
+/// of device addresses. The result tells whether they point to anything. `None`, and nothing appended, if it takes a plan.
+pub fn pack_small<'v, I: Items<'v>>(items: &I, bytes: &mut Vec<u8>, room: Range<usize>) -> Option<bool> {
     let (start, own) = (bytes.len(), items.len() * I::TYPE.size);
     if own > MOST_BYTES {
         return None;
     }
     let heap_at = start + own;
     bytes.resize(heap_at, 0);
-    let end = heap_at + room.len().min(MOST_BYTES);
-    let mut sink = Small { bytes, to_address: room.start.wrapping_sub(heap_at), end, depth: 0 };
+    let end = start + room.len().min(MOST_BYTES);
+    let mut sink = Small { bytes, to_address: room.start.wrapping_sub(start), end, depth: 0 };
     let packed = sink.elements(items, start);
-    packed.map(|()| heap_at).inspect_err(|_| bytes.truncate(start)).ok()
+    packed.inspect_err(|_| bytes.truncate(start)).ok().map(|()| bytes.len() > heap_at)
 }
 
 struct Small<'a> {
     bytes: &'a mut Vec<u8>,
-    /// The device address of a heap byte, less its offset in `bytes` (wrapping).
+    /// The device address of a byte, less its offset in `bytes` (wrapping).
     to_address: usize,
     /// The most that `bytes` may grow to.
     end: usize,

@@ -34,16 +34,15 @@ impl<'v> Reader<'v, '_> {
         text: &mut (impl Text + ?Sized),
     ) -> BoxedResult {
         if let Some(string) = text.as_string() {
-            let is_placeholder = string.capacity() == 0;
-            if string.len() != bytes.len() && !is_placeholder {
-                self.trade(string, bytes.len());
-            }
             prefetch::buffer(bytes);
-            if short::assign(string, bytes) {
+            // An unchanged length is the common case, and gets code of its own.
+            let is_assigned = if string.len() == bytes.len() {
+                short::assign(string, bytes)
+            } else {
+                self.assign_resized(string, bytes)
+            };
+            if is_assigned {
                 prefetch::value(string.as_str());
-                if is_placeholder {
-                    prefetch::earlier_blocks(string.as_str());
-                }
                 return Ok(());
             }
         }
@@ -51,6 +50,20 @@ impl<'v> Reader<'v, '_> {
             .map_err(|error| self.refuse(source, format!("it is not UTF-8 ({error})")))?;
         text.assign(checked);
         Ok(())
+    }
+
+    /// As [`short::assign`], for a string of another length.
+    #[inline(always)]
+    fn assign_resized(&mut self, string: &mut String, bytes: &[u8]) -> bool {
+        let is_placeholder = string.capacity() == 0;
+        if !is_placeholder {
+            self.trade(string, bytes.len());
+        }
+        let is_assigned = short::assign(string, bytes);
+        if is_placeholder {
+            prefetch::earlier_blocks(string.as_str());
+        }
+        is_assigned
     }
 
     /// If `string` is full or too short for `len` bytes, empties it and swaps its memory with the `Recycler`.
