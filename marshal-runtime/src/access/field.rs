@@ -11,7 +11,7 @@ use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
 use super::place::Place;
 use super::read::HostValue;
-use crate::error::{Error, Result};
+use crate::error::{Error, FieldPath, Result};
 use crate::image::route::{Path, Route};
 use crate::types::DevicePointer;
 
@@ -154,7 +154,7 @@ impl FieldMut<'_, str> {
 impl Field<'_, CStr> {
     /// A new copy of the text.
     pub fn read(&self) -> Result<CString> {
-        c_string(&self.place.read_vec()?, &self.place)
+        c_string(&self.place.read_vec()?, &self.place.path)
     }
 
     /// Overwrites `text`.
@@ -168,9 +168,9 @@ impl Field<'_, CStr> {
     }
 }
 
-pub(super) fn c_string(bytes: &[u8], place: &Place) -> Result<CString> {
+pub(super) fn c_string(bytes: &[u8], path: &FieldPath) -> Result<CString> {
     let text = CStr::from_bytes_until_nul(bytes).map(CStr::to_owned);
-    text.map_err(|_| Error::data(&place.path, "it has lost its NUL since the field was looked up"))
+    text.map_err(|_| Error::data(path, "it has lost its NUL since the field was looked up"))
 }
 
 impl FieldMut<'_, CStr> {

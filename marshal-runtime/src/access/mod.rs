@@ -9,6 +9,7 @@ mod cuda;
 mod cursor;
 mod deep;
 mod field;
+mod field_value;
 mod guard;
 mod handle;
 mod image_bytes;

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::place::Place;
 use super::store::Store;
-use crate::error::{Error, FieldPath, Result};
+use crate::error::{Error, FieldPath, Overflow, Result};
 use crate::image::Element;
 use crate::image::tuning::arenas;
 use crate::image::unpack::{Placeholders, Read, ReadOptions, Text, dismantle, placeholder, resize};
@@ -25,6 +25,13 @@ pub enum HostValue {
 }
 
 impl Store {
+    /// Gives `items` the `len` that the device has at `path`.
+    pub(super) fn resize<T: Element>(&self, items: &mut Vec<T>, len: usize, path: &FieldPath) -> Result<()> {
+        let resized =
+            resize(items, len, &mut Placeholders::new(), &self.map()?.bounds, &self.device.ring.workers);
+        resized.map_err(|reason| Error::data(path, reason))
+    }
+
     /// For a read of types that `reach` describes.
     pub(super) fn download(&self, kind: ReadKind, reach: Reach, value: HostValue) -> Result<Download<'_>> {
         if reach.exposes_weak {
@@ -75,16 +82,9 @@ impl Place<'_> {
 
     pub(super) fn read_into_vec<T: Element>(&self, items: &mut Vec<T>, value: HostValue) -> Result<()> {
         stack::for_read(T::MARSHAL_TYPE, || {
-            self.resize(items)?;
+            self.store.resize(items, self.region.len, &self.path)?;
             self.read_into(items, value)
         })
-    }
-
-    /// Gives `items` the place's length.
-    pub(super) fn resize<T: Element>(&self, items: &mut Vec<T>) -> Result<()> {
-        let (bounds, workers) = (&self.store.map()?.bounds, &self.device().ring.workers);
-        let resized = resize(items, self.region.len, &mut Placeholders::new(), bounds, workers);
-        resized.map_err(|reason| Error::data(&self.path, reason))
     }
 
     pub(super) fn read_into<T: Element>(&self, items: &mut [T], value: HostValue) -> Result<()> {
@@ -100,7 +100,7 @@ impl Place<'_> {
         let outcome = stack::for_read(T::MARSHAL_TYPE, || {
             self.read_somehow(T::MARSHAL_TYPE.flat, reach, value, &mut read)
         });
-        with_overflows([self], outcome)
+        with_overflows(Vec::from_iter(self.overflow()), outcome)
     }
 
     /// Tries the image as it is, and a repacked copy if too much has moved or is not wanted.
@@ -158,12 +158,8 @@ impl Place<'_> {
     }
 }
 
-/// The `outcome` of reading `places`, with the overflows of those that are buffers themselves.
-pub(super) fn with_overflows<'p>(
-    places: impl IntoIterator<Item = &'p Place<'p>>,
-    outcome: Result<()>,
-) -> Result<()> {
-    let mut own: Vec<_> = places.into_iter().filter_map(|place| place.overflow()).collect();
+/// The `outcome` of reading some fields, with the overflows of those that are buffers themselves.
+pub(super) fn with_overflows(mut own: Vec<Overflow>, outcome: Result<()>) -> Result<()> {
     match outcome {
         _ if own.is_empty() => return outcome,
         Ok(()) => {}

@@ -1,20 +1,16 @@
 //! Reads many fields together, a level of pointers in each round trip.
 
-use std::ffi::{CStr, CString};
-
-use super::bounds::ReadBack;
 use super::cursor::Cursor;
 use super::deep::DeviceDeep;
-use super::field::c_string;
+use super::field_value::{FieldValue, Found};
 use super::handle::{OnDevice, turns_of};
 use super::line_cache::{Cached, LineCache};
-use super::place::Place;
 use super::read::{HostValue, with_overflows};
 use super::store::Store;
-use crate::error::{Error, Result};
+use crate::error::{Error, Overflow, Result};
 use crate::image::Element;
 use crate::image::route::{Path, Route};
-use crate::image::unpack::{Pending, Placeholders, Read, allowance, dismantle, placeholder};
+use crate::image::unpack::{Pending, Placeholders, allowance, dismantle};
 use crate::layout::Reach;
 use crate::stack;
 use crate::transfer::{ReadKind, Strategy};
@@ -37,7 +33,7 @@ impl<T: DeviceDeep> OnDevice<T> {
         let _span = span!("read_fields");
         let (paths, mut routes) = (paths(Route::start::<T>()), Vec::new());
         P::marshal_routes(&paths, &mut routes);
-        let places = self.store.find_all::<T>(&routes)?;
+        let (places, overflows) = self.store.find_all::<T>(&routes)?;
         // Each field's own elements are made before any read can count them.
         let bounds = &self.store.map()?.bounds;
         let elements =
@@ -57,43 +53,54 @@ impl<T: DeviceDeep> OnDevice<T> {
             P::marshal_reads(&mut parts, &mut places.iter(), &mut reads);
             download.run(reads, Strategy::Gathered, false).map(drop)
         });
-        with_overflows(&places, outcome)
+        with_overflows(overflows, outcome)
             .inspect_err(|_| dismantle(std::slice::from_mut(&mut parts), &mut placeholders))?;
         P::marshal_values(parts, &mut places.iter())
     }
 }
 
 impl Store {
-    fn find_all<T>(&self, routes: &[&Route]) -> Result<Vec<Place<'_>>> {
-        let (bounds, mut cache) = (&self.map()?.bounds, LineCache::default());
-        let mut places =
-            Vec::from_iter(routes.iter().map(|_| Place { store: self, cursor: Cursor::at_root(self.root) }));
-        let mut unfound: Vec<_> = places.iter_mut().zip(routes).collect();
-        while !unfound.is_empty() {
-            let (mut waiting, mut blocked) = (Vec::new(), None);
-            for (place, route) in unfound {
+    /// The field of each route, and the overflows of those that are buffers.
+    fn find_all<T>(&self, routes: &[&Route]) -> Result<(Vec<Found<'_>>, Vec<Overflow>)> {
+        let (bounds, mut cache, mut cursor) =
+            (&self.map()?.bounds, LineCache::default(), Cursor::at_root(self.root));
+        let (mut places, mut overflows) = (Vec::from_iter(routes.iter().map(|_| None)), Vec::new());
+        loop {
+            // The turns that the last path could not get past. The next often starts with the same.
+            let mut blocked = None;
+            for (place, route) in places.iter_mut().zip(routes).filter(|(place, _)| place.is_none()) {
                 let turns = turns_of::<T>(route)?;
-                if !blocked.is_some_and(|blocked| turns.starts_with(blocked)) {
-                    place.cursor.restart(self.root);
-                    match place.cursor.follow(turns, &Cached(&cache, bounds)) {
-                        Ok(()) => continue,
-                        Err(_) if cache.has_missed() => blocked = Some(&turns[..place.cursor.turns]),
-                        Err(error) => return Err(error),
-                    }
+                if blocked.is_some_and(|blocked| turns.starts_with(blocked)) {
+                    continue;
                 }
-                waiting.push((place, route));
+                cursor.restart(self.root);
+                match cursor.follow(turns, &Cached(&cache, bounds)) {
+                    Ok(()) => {
+                        overflows.extend(cursor.overflow());
+                        *place = Some(Found {
+                            store: self,
+                            region: cursor.region,
+                            form: cursor.form,
+                            path: cursor.path.clone(),
+                        });
+                    }
+                    Err(_) if cache.has_missed() => blocked = Some(&turns[..cursor.turns]),
+                    Err(error) => return Err(error),
+                }
             }
-            if cache.has_missed() {
-                cache.fetch(self.device.bus(), self.for_transfer()?)?;
+            if !cache.has_missed() {
+                return Ok((
+                    places.into_iter().map(|place| place.expect("nothing has blocked it")).collect(),
+                    overflows,
+                ));
             }
-            unfound = waiting;
+            cache.fetch(self.device.bus(), self.for_transfer()?)?;
         }
-        Ok(places)
     }
 }
 
 /// One place for each path, in order.
-type Places<'p> = std::slice::Iter<'p, Place<'p>>;
+type Places<'p> = std::slice::Iter<'p, Found<'p>>;
 
 /// What the closure given to [`read_fields`](OnDevice::read_fields) returns: a [`Path`], or a `Vec` or tuple of these.
 #[diagnostic::on_unimplemented(
@@ -125,7 +132,7 @@ pub trait ReadPaths {
     fn marshal_values(parts: Self::Parts, places: &mut Places) -> Result<Self::Values>;
 }
 
-fn next<'p>(places: &mut Places<'p>) -> &'p Place<'p> {
+fn next<'p>(places: &mut Places<'p>) -> &'p Found<'p> {
     places.next().expect("each path has a place")
 }
 
@@ -208,86 +215,4 @@ tuples! {
     [A 0, B 1, C 2, D 3, E 4, F 5]
     [A 0, B 1, C 2, D 3, E 4, F 5, G 6]
     [A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7]
-}
-
-/// A [`Path::Value`] that can be read into a new value.
-pub trait FieldValue {
-    type Owned;
-    type Part: Element;
-
-    fn part(place: &Place, placeholders: &mut Placeholders) -> Result<Self::Part>;
-
-    fn read<'v>(part: &'v mut Self::Part, place: &Place) -> Pending<'v>;
-
-    fn finish(part: Self::Part, place: &Place) -> Result<Self::Owned>;
-}
-
-impl<T: ReadBack> FieldValue for T {
-    type Owned = T;
-    type Part = T;
-
-    fn part(place: &Place, placeholders: &mut Placeholders) -> Result<T> {
-        let value = placeholders.can_create(T::MARSHAL_TYPE).then(|| placeholders.value());
-        value.ok_or_else(|| Error::data(&place.path, placeholder::IMPOSSIBLE))
-    }
-
-    fn read<'v>(part: &'v mut T, place: &Place) -> Pending<'v> {
-        Read::elements(place.region, std::slice::from_mut(part), place.form, place.path.clone())
-    }
-
-    fn finish(part: T, _: &Place) -> Result<T> {
-        Ok(part)
-    }
-}
-
-impl<T: ReadBack> FieldValue for [T] {
-    type Owned = Vec<T>;
-    type Part = Vec<T>;
-
-    fn part(place: &Place, _: &mut Placeholders) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        place.resize(&mut items).map(|()| items)
-    }
-
-    fn read<'v>(part: &'v mut Vec<T>, place: &Place) -> Pending<'v> {
-        Read::elements(place.region, part, place.form, place.path.clone())
-    }
-
-    fn finish(part: Vec<T>, _: &Place) -> Result<Vec<T>> {
-        Ok(part)
-    }
-}
-
-impl FieldValue for str {
-    type Owned = String;
-    type Part = String;
-
-    fn part(_: &Place, _: &mut Placeholders) -> Result<String> {
-        Ok(String::new())
-    }
-
-    fn read<'v>(part: &'v mut String, place: &Place) -> Pending<'v> {
-        Read::text(place.region, part, place.path.clone())
-    }
-
-    fn finish(part: String, _: &Place) -> Result<String> {
-        Ok(part)
-    }
-}
-
-impl FieldValue for CStr {
-    type Owned = CString;
-    type Part = Vec<u8>;
-
-    fn part(place: &Place, placeholders: &mut Placeholders) -> Result<Vec<u8>> {
-        <[u8]>::part(place, placeholders)
-    }
-
-    fn read<'v>(part: &'v mut Vec<u8>, place: &Place) -> Pending<'v> {
-        <[u8] as FieldValue>::read(part, place)
-    }
-
-    fn finish(part: Vec<u8>, place: &Place) -> Result<CString> {
-        c_string(&part, place)
-    }
 }

@@ -13,6 +13,8 @@ const FEW_WRITTEN: usize = 8;
 const FEW_FETCHED: usize = 3;
 /// The driver copies a line of this size as fast as the kernel does.
 const LONG_BYTES: usize = 1 << 20;
+/// Fetching less than this takes no longer than waking the ring's threads does.
+const RING_BYTES: usize = 1 << 20;
 
 /// The ways to and from a device.
 #[derive(Clone, Copy)]
@@ -40,14 +42,16 @@ impl Bus<'_> {
             Span::append(&mut lines, range.clone(), end);
             end += range.len();
         }
-        if lines.len() > FEW_FETCHED
-            && let Some(staging) = self.staging(memory, end)?
-        {
-            self.copy(&staging, memory, &reversed(&lines))?;
-            return self.ring.fetch_bytes(&staging, end);
+        let staging = if lines.len() > FEW_FETCHED { self.staging(memory, end)? } else { None };
+        if let Some(staging) = &staging {
+            self.copy(staging, memory, &reversed(&lines))?;
+            if end > RING_BYTES {
+                return self.ring.fetch_bytes(staging, end);
+            }
+            lines = vec![Span::line(0..end, 0)];
         }
         let mut bytes = vec![0; end];
-        memory.read(&lines, &mut bytes).map(|()| bytes)
+        staging.as_ref().unwrap_or(memory).read(&lines, &mut bytes).map(|()| bytes)
     }
 
     /// Makes `moves`, whose uploaded lines come from `bytes`. No two may write the same byte.
