@@ -1,7 +1,7 @@
 //! Tricks for the caches and the allocator. None changes a result, and each stays only while it gains 5%.
 //!
 //! A gain is the time without the trick over the time with it, on the benchmark's row that gains most.
-//! docs/performance.md names the machine.
+//! The machine was an H100 with 16 cores.
 //!
 //! | trick | row | gain with glibc | with mimalloc |
 //! |---|---|---|---|
