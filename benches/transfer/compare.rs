@@ -1,49 +1,26 @@
 //! Times the four operations on one shape, with marshal and in the other ways.
 
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use marshal_runtime::cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
-use marshal_runtime::{Device, DeviceDeep, ReadBack};
-use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
-use rkyv::bytecheck::CheckBytes;
-use rkyv::rancor::Error as RkyvError;
-use rkyv::ser::allocator::ArenaHandle;
-use rkyv::util::AlignedVec;
+use marshal_runtime::{Device, DeviceDeep};
+use rayon::prelude::*;
 
 use crate::by_hand::{ByHand, Byte, Pool};
+use crate::common::operations::{Comparable, Times, with_marshal, with_rkyv};
+use crate::common::timing::{median, median_with, once};
 use crate::shapes::{ParallelClone, RawResidue, Residue, reverse_atoms};
-use crate::timing::{median, once};
 
 /// A copy per pointer is too slow to time beyond this many.
 pub const MOST_POINTERS: usize = 100_000;
 
-pub const OPERATIONS: [&str; 4] = ["to_device", "update", "read_into", "from_device"];
+/// A value that can also be moved by hand.
+pub trait Shape: Comparable + ByHand + ParallelClone {}
 
-/// One for each of [`OPERATIONS`].
-pub type Times = [f64; 4];
-
-pub trait Shape:
-    ReadBack
-    + PartialEq
-    + ByHand
-    + ParallelClone
-    + for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, RkyvError>>
-    + rkyv::Archive<
-        Archived: for<'a> CheckBytes<HighValidator<'a, RkyvError>>
-                      + rkyv::Deserialize<Self, HighDeserializer<RkyvError>>,
-    >
-{
-}
-
-impl Shape for crate::shapes::Tiny {}
-impl Shape for Vec<Residue> {}
-impl Shape for Vec<crate::shapes::Overflow> {}
-impl Shape for Vec<crate::shapes::Record> {}
-impl Shape for crate::shapes::Columns {}
-impl Shape for Vec<String> {}
-impl Shape for crate::shapes::Node {}
-impl Shape for crate::shapes::Skewed {}
+impl<T: Comparable + ByHand + ParallelClone> Shape for T {}
 
 /// What needs a GPU, or was not asked for, is `None`.
 #[derive(Default)]
@@ -60,6 +37,10 @@ pub struct Row {
     pub hand_pool: Option<Times>,
     pub rkyv: Option<Times>,
     pub parallel_clone: Option<f64>,
+    /// Listing and sorting a map's entries on all cores.
+    pub sorted: Option<f64>,
+    /// Collecting them into a new map.
+    pub collected: Option<f64>,
 }
 
 pub struct Bench {
@@ -75,38 +56,52 @@ impl Bench {
         Ok(threads.map_or(device.clone(), |threads| device.with_threads(threads)))
     }
 
-    /// The times of marshal alone.
-    pub fn operations<T: ReadBack + PartialEq>(device: &Device, value: &T) -> Result<Times> {
-        let to_device = median(device, || Ok(value.to_device(device)?))?;
-        let mut dev = value.to_device(device)?;
-        let update = median(device, || Ok(dev.update(value)?))?;
-        let mut back = T::from_device(&dev)?;
-        ensure!(back == *value, "from_device gave another value");
-        let read_into = median(device, || Ok(dev.read_into(&mut back)?))?;
-        ensure!(back == *value, "read_into gave another value");
-        drop(back);
-        Ok([to_device, update, read_into, median(device, || Ok(T::from_device(&dev)?))?])
+    pub fn time<T: Shape>(&self, value: T) -> Result<Row> {
+        let mut row = self.time_beside_rkyv(&value)?;
+        row.parallel_clone = Some(median(&self.device, || Ok(value.parallel_clone()))?);
+        if let Some(stream) = self.device.stream().filter(|_| self.yardsticks) {
+            let mut blocks = Vec::new();
+            value.blocks(&mut blocks);
+            row.pointers = blocks.len();
+            row.per_pointer = Some(self.copy_each(stream, &blocks[..MOST_POINTERS.min(row.pointers)])?);
+            row.hand_pool = Some(self.hand_pool(stream, &value)?);
+        }
+        Ok(row)
     }
 
-    pub fn time<T: Shape>(&self, value: T) -> Result<Row> {
-        let mut row = self.start(&value)?;
-        row.marshal = Self::operations(&self.device, &value)?.map(Some);
-        row.parallel_clone = Some(median(&self.device, || Ok(value.parallel_clone()))?);
-        if let Some(stream) = self.device.stream() {
-            // These are what the tiny shape's targets are made of.
-            if self.yardsticks || row.bytes < 1 << 20 {
-                row.plain = Some(self.copy_each(stream, &[&vec![Byte::ONE; row.bytes]])?);
-            }
-            if self.yardsticks {
-                row.two_threads = Some(Self::operations(&self.device.with_threads(2), &value)?);
-                let mut blocks = Vec::new();
-                value.blocks(&mut blocks);
-                row.pointers = blocks.len();
-                row.per_pointer = Some(self.copy_each(stream, &blocks[..MOST_POINTERS.min(row.pointers)])?);
-                row.hand_pool = Some(self.hand_pool(stream, &value)?);
-                row.rkyv = Some(self.rkyv(stream, &value)?);
-            }
+    /// As `time`, without the ways by hand.
+    pub fn time_beside_rkyv(&self, value: &impl Comparable) -> Result<Row> {
+        let mut row = self.start(value)?;
+        row.marshal = with_marshal(&self.device, value)?.map(Some);
+        // The tiny shape's targets are made of this.
+        if let Some(stream) = self.device.stream().filter(|_| self.yardsticks || row.bytes < 1 << 20) {
+            row.plain = Some(self.copy_each(stream, &[&vec![Byte::ONE; row.bytes]])?);
         }
+        if self.yardsticks {
+            row.two_threads = Some(with_marshal(&self.device.with_threads(2), value)?);
+            row.rkyv = Some(with_rkyv(&self.device, value)?);
+        }
+        Ok(row)
+    }
+
+    /// As `time_beside_rkyv`, with the work that no transfer of a map can avoid.
+    pub fn time_map<K, V>(&self, map: HashMap<K, V>) -> Result<Row>
+    where
+        K: Ord + Hash + Clone + Sync,
+        V: Clone + Sync,
+        HashMap<K, V>: Comparable,
+    {
+        let mut row = self.time_beside_rkyv(&map)?;
+        let sorted = || {
+            let mut entries: Vec<_> = map.par_iter().collect();
+            entries.par_sort_unstable_by_key(|(key, _)| *key);
+            entries
+        };
+        row.sorted = Some(median(&self.device, || Ok(sorted()))?);
+        let entries =
+            || Ok(Vec::from_iter(sorted().into_iter().map(|(key, value)| (key.clone(), value.clone()))));
+        let collect = |entries: &mut Vec<_>| Ok(HashMap::<K, V>::from_iter(entries.drain(..)));
+        row.collected = Some(median_with(&self.device, entries, collect)?);
         Ok(row)
     }
 
@@ -216,32 +211,5 @@ impl Bench {
         let from_device =
             median(&self.device, || Ok(fetch(&mut pool).map(|()| T::rebuild(pool.root::<T>(), &pool))?))?;
         Ok([to_device, update, read_into, from_device])
-    }
-
-    /// rkyv cannot read into an existing value, so both reads are its `from_bytes`.
-    fn rkyv<T: Shape>(&self, stream: &Arc<CudaStream>, value: &T) -> Result<Times> {
-        let serialise = |bytes: &mut AlignedVec| -> Result<()> {
-            bytes.clear();
-            *bytes = rkyv::api::high::to_bytes_in::<_, RkyvError>(value, std::mem::take(bytes))?;
-            Ok(())
-        };
-        let mut bytes = AlignedVec::new();
-        let to_device = median(&self.device, || {
-            serialise(&mut bytes).and_then(|()| Ok(stream.clone_htod(bytes.as_slice())?))
-        })?;
-        let mut buffer = stream.alloc_zeros::<u8>(bytes.len())?;
-        let update = median(&self.device, || {
-            serialise(&mut bytes).and_then(|()| Ok(stream.memcpy_htod(bytes.as_slice(), &mut buffer)?))
-        })?;
-
-        bytes.fill(0);
-        let mut download = || {
-            stream.memcpy_dtoh(&buffer, bytes.as_mut_slice())?;
-            stream.synchronize()?;
-            Ok(rkyv::from_bytes::<T, RkyvError>(&bytes)?)
-        };
-        ensure!(download()? == *value, "rkyv gave another value");
-        let read = median(&self.device, download)?;
-        Ok([to_device, update, read, read])
     }
 }

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use marshal_runtime::{Arena, Device, DeviceDeep, OnDevice, Program};
 
-use crate::report::{figure, table};
+use crate::common::table::{figure, table};
+use crate::common::timing::{median, median_with};
 use crate::shapes::{self, Atom, Residue};
-use crate::timing::{median, median_with};
 
 const ROWS: usize = 1_000_000;
 const BATCH: usize = 1000;

@@ -3,7 +3,10 @@
 //! `cargo bench -p marshal-benches --bench transfer -- [--threads N] [--marshal-only] [SHAPE | memory | moving | living | tenfold]...`
 
 mod by_hand;
+#[path = "../common/mod.rs"]
+mod common;
 mod compare;
+mod irregular;
 mod living;
 mod memory;
 mod moving;
@@ -11,7 +14,6 @@ mod report;
 mod scaling;
 mod shapes;
 mod shuffle;
-mod timing;
 
 use anyhow::{Context, Result, ensure};
 
@@ -20,7 +22,7 @@ use report::Target;
 
 type Case = (&'static str, Target, fn(&Bench) -> Result<Row>);
 
-const SHAPES: [Case; 13] = [
+const SHAPES: [Case; 18] = [
     ("tiny", Target::Tiny, |bench| bench.time(shapes::tiny())),
     ("protein-small", Target::Small(2.5, 2.5), |bench| bench.time(shapes::protein(100, 1000..=1000))),
     ("overflow", Target::Small(2.5, 2.5), |bench| bench.time(shapes::overflow())),
@@ -28,8 +30,13 @@ const SHAPES: [Case; 13] = [
     ("flat", Target::Large(1.25, 1.4), |bench| bench.time(shapes::flat(1))),
     ("residues", Target::Large(1.5, 2.0), |bench| bench.time(shapes::protein(1_000_000, 4..=14))),
     ("strings", Target::Large(2.5, 3.0), |bench| bench.time(shapes::strings(1))),
-    ("tree", Target::Tree(4.0, 5.0), |bench| bench.time(shapes::tree(1))),
+    ("tree", Target::Linked(4.0, 5.0, 10.0), |bench| bench.time(shapes::tree(1))),
     ("skewed", Target::Large(1.5, 2.0), |bench| bench.time(shapes::skewed(1))),
+    ("arcs", Target::Linked(10.0, 15.0, 3.0), |bench| bench.time_beside_rkyv(&irregular::arcs())),
+    ("table", Target::Map, |bench| bench.time_map(irregular::table())),
+    ("index", Target::Map, |bench| bench.time_map(irregular::index())),
+    ("forest", Target::Irregular(3.5, 3.0), |bench| bench.time_beside_rkyv(&irregular::forest())),
+    ("graph", Target::Irregular(2.75, 2.4), |bench| bench.time_beside_rkyv(&irregular::graph())),
     ("scattered-residues", Target::None, |bench| {
         bench.time_scattered(shapes::scattered_residues, |all| shapes::reverse_atoms(all))
     }),

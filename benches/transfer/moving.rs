@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 use marshal_runtime::{OnDevice, ReadBack};
 
+use crate::common::table::{figure, heading, line};
+use crate::common::timing::{median, median_with};
 use crate::compare::Bench;
-use crate::report::{figure, heading, line};
 use crate::shapes;
 use crate::shuffle;
-use crate::timing::{median, median_with};
 
 const OPERATIONS: [&str; 11] = [
     "try_clone",

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use crate::compare::{MOST_POINTERS, OPERATIONS, Row, Times};
+use crate::common::operations::{OPERATIONS, Times};
+use crate::common::table::{figure, heading, line, table};
+use crate::compare::{MOST_POINTERS, Row};
 
 /// What a shape's operations should take at most.
 #[derive(Clone, Copy)]
@@ -10,8 +12,12 @@ pub enum Target {
     None,
     /// Multiples of the link, up and down. `from_device` gets the link plus 1.2 parallel clones.
     Large(f64, f64),
-    /// As `Large`, but `from_device` gets a tenth of rkyv's time.
-    Tree(f64, f64),
+    /// As `Large`, but `from_device` gets rkyv's time over the third number.
+    Linked(f64, f64, f64),
+    /// As `Large`, with no target for `from_device`.
+    Irregular(f64, f64),
+    /// 1.25 times the link and the sort. `from_device` gets 1.5 times what collecting takes.
+    Map,
     /// As `Large`, but `from_device` must only beat the other ways.
     Small(f64, f64),
     /// Multiples of one plain copy.
@@ -24,12 +30,18 @@ impl Target {
         match (self, operation) {
             (Self::None, _) => None,
             (Self::Tiny, _) => Some(row.plain?[[0, 0, 2, 3][operation]] * [1.25, 1.25, 1.25, 1.5][operation]),
-            (Self::Large(up, _) | Self::Tree(up, _) | Self::Small(up, _), 0 | 1) => Some(up * at(row.link)?),
-            (Self::Large(_, down) | Self::Tree(_, down) | Self::Small(_, down), 2) => {
-                Some(down * at(row.link)?)
-            }
+            (Self::Map, 3) => Some(1.5 * row.collected?),
+            (Self::Map, _) => Some(1.25 * (at(row.link)? + row.sorted?)),
+            (
+                Self::Large(up, down)
+                | Self::Linked(up, down, _)
+                | Self::Irregular(up, down)
+                | Self::Small(up, down),
+                ..3,
+            ) => Some([up, up, down][operation] * at(row.link)?),
+            (Self::Irregular(..), _) => None,
             (Self::Large(..), _) => Some(at(row.link)? + 1.2 * row.parallel_clone?),
-            (Self::Tree(..), _) => Some(at(row.rkyv)? / 10.0),
+            (Self::Linked(.., share), _) => Some(at(row.rkyv)? / share),
             (Self::Small(..), _) => Some(at(row.per_pointer)?.min(at(row.rkyv)?)),
         }
     }
@@ -88,26 +100,4 @@ pub fn print<'a>(rows: impl Iterator<Item = Result<(&'a str, Target, Row)>>) -> 
         table(&["shape", "MB", "cold to_device", "parallel clone"], &sizes);
     }
     Ok(())
-}
-
-pub fn table(columns: &[&str], lines: &[Vec<String>]) {
-    heading(columns, 1);
-    lines.iter().for_each(|cells| line(cells));
-}
-
-/// The first `labels` columns are aligned to the left.
-pub fn heading(columns: &[&str], labels: usize) {
-    println!("\n| {} |", columns.join(" | "));
-    println!("|{}{}", "---|".repeat(labels), "--:|".repeat(columns.len() - labels));
-}
-
-pub fn line(cells: &[String]) {
-    println!("| {} |", cells.join(" | "));
-}
-
-/// About three digits.
-pub fn figure(value: Option<f64>) -> String {
-    value.map_or("-".to_owned(), |value| {
-        format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize)
-    })
 }

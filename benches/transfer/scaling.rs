@@ -3,14 +3,14 @@
 use anyhow::Result;
 use marshal_runtime::{Device, ReadBack};
 
-use crate::compare::{Bench, OPERATIONS};
-use crate::report::{figure, heading, line};
+use crate::common::operations::{OPERATIONS, with_marshal};
+use crate::common::table::{figure, heading, line};
 use crate::shapes;
 
 pub fn tenfold(device: &Device) -> Result<()> {
     fn time<T: ReadBack + PartialEq>(device: &Device, name: &str, make: impl Fn(usize) -> T) -> Result<()> {
-        let small = Bench::operations(device, &make(1))?;
-        let large = Bench::operations(device, &make(10))?;
+        let small = with_marshal(device, &make(1))?;
+        let large = with_marshal(device, &make(10))?;
         let cell = |(small, large): (f64, f64)| {
             format!("{} ({}x)", figure(Some(large)), figure(Some(large / small)))
         };
