@@ -69,6 +69,7 @@ mod error;
 mod layout;
 
 mod queue;
+mod sharded;
 mod stack;
 
 mod workers;

@@ -94,6 +94,20 @@ impl WorkerPool {
         })
     }
 
+    /// Runs `work` on all of `items`, of which each task takes `task_items`.
+    pub fn for_chunks<T: Send>(
+        &self,
+        items: &mut [T],
+        task_items: usize,
+        work: impl Fn(&mut [T]) + Sync,
+    ) -> Result<()> {
+        let done = self.map(items.chunks_mut(task_items).collect(), |chunk| {
+            work(chunk);
+            Ok(())
+        });
+        done.map(drop)
+    }
+
     /// Starts `work` on every helper and runs it here. It does not wait for the helpers.
     pub fn broadcast(&self, work: &'static (dyn Fn(usize) + Sync)) -> Result<()> {
         offer_to(&self.helpers, &Arc::new(RwLock::new(Some(work))))?;

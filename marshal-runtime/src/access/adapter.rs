@@ -94,7 +94,7 @@ pub fn unpack<'v, A: Adapter<T>, T: Send>(
     let ty = <A::Stored<'static> as Element>::MARSHAL_TYPE;
     let placeholder = reader.create(source, ty, Placeholders::value::<A::Stored<'static>>)?;
     let restore: fn(_) -> _ = |stored| guarded::<A, _>(|| A::restore(stored));
-    reader.convert(source, placeholder, move |stored, complete| {
+    reader.convert(source, placeholder, move |stored, complete, _| {
         if complete {
             *value = restore(stored)?;
         } else {

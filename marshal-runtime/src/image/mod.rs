@@ -10,12 +10,15 @@ mod memory;
 pub mod pack;
 pub mod route;
 pub mod shape;
+pub mod sort;
 mod transpose;
 pub mod tuning;
 pub mod unpack;
 
 pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
-pub use element::{Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, too_deep, type_of};
+pub use element::{
+    Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, one_as_bytes, too_deep, type_of,
+};
 pub use link::{Link, Search, no_resident, variant_in};
 pub use map::{ImageStats, Map, PlacedRun};
 pub use memory::Memory;

@@ -125,9 +125,10 @@ pub fn read_from(bounds: &Bounds, read: Pending, fetch: impl Fn(&Region) -> Resu
 ///
 /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
 unsafe fn finish(context: ReadContext, outcome: Result<()>) -> Result<()> {
+    let workers = context.workers;
     let (deferred, overflows) = context.finish();
     // SAFETY: the caller's promise is the same.
-    unsafe { deferred.finish(outcome) }?;
+    unsafe { deferred.finish(outcome, workers) }?;
     if overflows.is_empty() { Ok(()) } else { Err(Error::overflow(overflows)) }
 }
 

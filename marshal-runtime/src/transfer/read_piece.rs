@@ -55,7 +55,7 @@ pub fn pieces<'v>(
     map: &Map,
     kind: ReadKind,
 ) -> Vec<ReadPiece<'v>> {
-    wave.sort_unstable_by_key(|read| read.region.start());
+    wave.sort_by_cached_key(|read| read.region.start());
     let mut pieces: Vec<ReadPiece> = Vec::new();
     // In separate placement a gap would take copies of its own, so only padding is bridged.
     let gap = if map.bounds.is_separate() { WORD } else { kind.widest_gap() };
@@ -77,15 +77,12 @@ pub fn pieces<'v>(
             let rows = read.region.start()..read.region.start() + read.region.bytes();
             let joins =
                 pieces.last_mut().and_then(|piece| piece.widen(&read, &heap, gap, limit).then_some(piece));
-            let task = ReadTask {
-                reads: vec![read],
-                bytes,
-                bulk: if heap.is_empty() { rows.clone() } else { heap.clone() },
-            };
+            let bulk = if heap.is_empty() { rows.clone() } else { heap.clone() };
             match joins {
-                Some(piece) => piece.add(task, schedule),
+                Some(piece) => piece.add(read, bytes, bulk, schedule),
                 None => {
-                    pieces.push(ReadPiece { tasks: vec![task], rows, heap, looks_ahead: false, held: None })
+                    let tasks = vec![ReadTask { reads: vec![read], bytes, bulk }];
+                    pieces.push(ReadPiece { tasks, rows, heap, looks_ahead: false, held: None })
                 }
             }
         }
@@ -132,13 +129,13 @@ impl<'v> ReadPiece<'v> {
         &self.tasks[0].reads[0].region
     }
 
-    fn add(&mut self, next: ReadTask<'v>, schedule: CopySchedule) {
-        match self.tasks.last_mut().filter(|last| last.bytes + next.bytes <= schedule.task_bytes()) {
+    fn add(&mut self, read: Pending<'v>, bytes: usize, bulk: Range<usize>, schedule: CopySchedule) {
+        match self.tasks.last_mut().filter(|last| last.bytes + bytes <= schedule.task_bytes()) {
             Some(last) => {
-                last.reads.extend(next.reads);
-                (last.bytes, last.bulk.end) = (last.bytes + next.bytes, next.bulk.end.max(last.bulk.end));
+                last.reads.push(read);
+                (last.bytes, last.bulk.end) = (last.bytes + bytes, bulk.end.max(last.bulk.end));
             }
-            None => self.tasks.push(next),
+            None => self.tasks.push(ReadTask { reads: vec![read], bytes, bulk }),
         }
     }
 

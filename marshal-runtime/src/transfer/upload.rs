@@ -11,6 +11,7 @@ use crate::layout::Span;
 
 /// Writes all of the image but its scratch arrays and arenas.
 pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
+    plan.prepare(&bus.ring.workers)?;
     if plan.is_sparse {
         return super::sparse::upload(bus, memory, plan);
     }

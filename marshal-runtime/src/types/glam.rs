@@ -41,7 +41,7 @@ macro_rules! stored_as {
                 reader: &mut Reader<'v, '_>,
             ) -> BoxedResult {
                 let source = source.inner(0, <$parts>::MARSHAL_TYPE);
-                reader.convert::<$parts>(&source, $to(this), |parts, _| {
+                reader.convert::<$parts>(&source, $to(this), |parts, _, _| {
                     *this = $from(parts);
                     Ok(())
                 })

@@ -35,7 +35,7 @@ fn patiently<G>(attempt: impl Fn() -> TryLockResult<G>) -> Result<G, String> {
 
 macro_rules! lock {
     ($lock:ident, $attempt:ident) => {
-        // SAFETY: std's guards point into their lock, and keep writers out.
+        // SAFETY: std's guards point to a field of their lock, and keep writers out.
         unsafe impl<T: Element> Lock for $lock<T> {
             type Value = T;
 

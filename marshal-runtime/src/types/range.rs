@@ -38,7 +38,7 @@ unsafe impl<T: Element> Element for RangeInclusive<T> {
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
         let placeholder = reader.create(source, Self::MARSHAL_TYPE, Placeholders::value)?;
         let (start, end) = mem::replace(this, placeholder).into_inner();
-        reader.convert(source, start..end, |ends, _| {
+        reader.convert(source, start..end, |ends, _, _| {
             *this = ends.start..=ends.end;
             Ok(())
         })

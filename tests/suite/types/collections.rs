@@ -1,7 +1,7 @@
 //! The rest of the standard library.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,34 +72,6 @@ fn a_deque_that_wraps_around_is_one_slice() {
         rows.rotate_left(2);
         round_trip(&(numbers, rows));
     }
-}
-
-#[test]
-fn large_and_nested_maps_round_trip() {
-    let inner = |key: u32| (0..key % 5).map(|k| (k.to_string(), vec![k; 3])).collect::<BTreeMap<_, _>>();
-    round_trip(&(0..many(30_000) as u32).map(|key| (key, inner(key))).collect::<HashMap<_, _>>());
-    round_trip(
-        &(0..100_000u64).map(|key| (key.wrapping_mul(0x9e37_79b9_7f4a_7c15), key)).collect::<HashMap<_, _>>(),
-    );
-    round_trip(&(0..10_000).collect::<HashSet<i16>>());
-}
-
-#[test]
-fn a_kernel_can_change_keys_but_not_repeat_them() {
-    let map = BTreeMap::from([(1u8, 'a'), (2, 'b')]);
-    let cpp = "marshal::Map<unsigned char, char32_t>";
-    assert_eq!(after(&map, cpp, "v[0].key = 3;").unwrap(), [(2, 'b'), (3, 'a')].into());
-    fails(after(&map, cpp, "v[0].key = 2;"), &["the same key"]);
-    fails(after(&map, cpp, "v[1].value = 0xd800;"), &["`[1].value`"]);
-}
-
-#[test]
-fn a_failed_read_into_leaves_a_map_its_entries() {
-    let mut map = BTreeMap::from([(1u8, vec![true; 300_000]), (2, vec![true])]);
-    let mut dev = map.to_device(&device()).unwrap();
-    run(&mut dev, "marshal::Map<unsigned char, marshal::Slice<bool>>", "*(char*)&v[0].value[299999] = 2;");
-    fails(dev.read_into(&mut map), &["`[0].value[299999]`"]);
-    assert_eq!((map[&1].len(), map[&2].len()), (300_000, 1));
 }
 
 #[test]

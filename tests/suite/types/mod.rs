@@ -6,5 +6,6 @@ mod collections;
 mod ecosystem;
 mod generics;
 mod hygiene;
+mod maps;
 mod recursion;
 mod sharing;

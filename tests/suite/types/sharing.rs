@@ -157,3 +157,32 @@ fn one_holder_that_is_reached_twice_has_one_copy_whatever_its_count() {
     check([(); 2].map(|()| std::borrow::Cow::Borrowed(&arc)), &arc);
     check([ndarray::aview1(std::slice::from_ref(&arc)); 2], &arc);
 }
+
+#[test]
+fn many_nested_targets_have_one_image_on_any_number_of_threads() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let names = Vec::from_iter((0..700).map(|n| Arc::<str>::from(format!("name {n}"))));
+    let part = |n| Arc::new((vec![n; 3], names[random.usize(..names.len())].clone()));
+    let parts = Vec::from_iter((0..1500u32).map(part));
+    let value = Vec::from_iter((0..4000).map(|_| parts[random.usize(..parts.len())].clone()));
+    // Each holder's first equal.
+    fn classes<V: ?Sized>(arcs: impl Iterator<Item = Arc<V>>) -> Vec<usize> {
+        let mut first = BTreeMap::new();
+        arcs.enumerate().map(|(n, arc)| *first.entry(Arc::as_ptr(&arc).addr()).or_insert(n)).collect()
+    }
+    let sharing = |value: &[Arc<(Vec<u32>, Arc<str>)>]| {
+        (classes(value.iter().cloned()), classes(value.iter().map(|part| part.1.clone())))
+    };
+
+    let images = [1, 3, 8].map(|threads| {
+        let dev = value.to_device(&cutting(&single_device(), threads, 4096, true)).unwrap();
+        let back = Vec::from_device(&dev).unwrap();
+        assert!(back == value && sharing(&back) == sharing(&value));
+        let (base, image) = dev.image().unwrap();
+        let words = image.as_chunks().0.iter().map(|&word| usize::from_le_bytes(word));
+        Vec::from_iter(
+            words.map(|word| if word.wrapping_sub(base) < image.len() { word - base } else { word }),
+        )
+    });
+    assert!(images[0] == images[1] && images[0] == images[2]);
+}

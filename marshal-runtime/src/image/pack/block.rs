@@ -9,22 +9,30 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::claims::TargetId;
 use super::measure::Measurer;
 use super::packer::Packer;
 use super::{Erased, Items};
-use crate::error::{BoxedResult, FieldPath};
+use crate::error::{BoxedResult, FieldPath, Result};
 use crate::image::Slot;
+use crate::image::sort::MANY_ITEMS;
 use crate::layout::{Extent, Form, Region, Type};
+use crate::workers::WorkerPool;
 
 /// A block's elements, with their type erased.
 pub trait Rows<'v>: Send + Sync {
-    fn measure(&self, task: &MeasureTask, measurer: &mut Measurer<'v, '_>) -> BoxedResult;
+    fn prepare(&self, workers: &WorkerPool) -> Result<()>;
+    fn measure(&self, block: usize, rows: Range<usize>, measurer: &mut Measurer<'v, '_>) -> BoxedResult;
     fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult;
 }
 
 impl<'v, I: Items<'v>> Rows<'v> for I {
-    fn measure(&self, task: &MeasureTask, measurer: &mut Measurer<'v, '_>) -> BoxedResult {
-        measurer.measure_rows(self, task.block, task.rows.clone(), &Slot::at(0))
+    fn prepare(&self, workers: &WorkerPool) -> Result<()> {
+        Items::prepare(self, workers)
+    }
+
+    fn measure(&self, block: usize, rows: Range<usize>, measurer: &mut Measurer<'v, '_>) -> BoxedResult {
+        measurer.measure_rows(self, block, rows, &Slot::at(0))
     }
 
     fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult {
@@ -37,6 +45,7 @@ pub struct Block<'v> {
     pub ty: &'static Type,
     pub len: usize,
     pub form: Form,
+    needs_preparing: bool,
     pub extent: Extent,
     /// The host addresses of its elements. Empty if they are not contiguous there.
     pub host: Range<usize>,
@@ -46,15 +55,33 @@ pub struct Block<'v> {
 
 impl<'v> Block<'v> {
     pub fn new<I: Items<'v>>(items: I) -> Self {
-        let (form, extent, place) = (I::FORM, items.extent(), 0..0);
+        let (form, needs_preparing, extent, place) = (I::FORM, I::NEEDS_PREPARING, items.extent(), 0..0);
         let host = items.address()..items.address() + items.host_bytes();
         match items.as_bytes() {
             // Bytes can be cut anywhere, however large one element is.
             Some(bytes) if form != Form::Table => {
                 let extent = Extent { rows: extent.rows * I::TYPE.size, ..extent };
-                Self { items: Box::new(bytes), ty: Type::BYTE, len: bytes.len(), form, extent, host, place }
+                Self {
+                    items: Box::new(bytes),
+                    ty: Type::BYTE,
+                    len: bytes.len(),
+                    form,
+                    needs_preparing,
+                    extent,
+                    host,
+                    place,
+                }
             }
-            _ => Self { len: items.len(), items: Box::new(items), ty: I::TYPE, form, extent, host, place },
+            _ => Self {
+                len: items.len(),
+                items: Box::new(items),
+                ty: I::TYPE,
+                form,
+                needs_preparing,
+                extent,
+                host,
+                place,
+            },
         }
     }
 
@@ -62,6 +89,12 @@ impl<'v> Block<'v> {
         let rows = self.extent.rows;
         Region::new(self.ty, self.place.start, rows, (self.form == Form::Table).then_some(rows))
     }
+}
+
+/// Calls [`Items::prepare`] for those of `blocks` that are long.
+pub fn prepare<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a Block<'v>>, workers: &WorkerPool) -> Result<()> {
+    let long = blocks.filter(|block| block.needs_preparing && block.len >= MANY_ITEMS);
+    workers.map(long.collect(), |block| block.items.prepare(workers)).map(drop)
 }
 
 pub struct Run {
@@ -83,7 +116,12 @@ impl Run {
 /// pointers that its run packs.
 pub struct Hole {
     pub pointer: usize,
+    /// Until its findings are merged, a shared target has `SHARED` plus its [`TargetId`] here.
     pub block: usize,
+}
+
+impl Hole {
+    pub const SHARED: usize = 1 << 63;
 }
 
 /// Rows of a block that are yet to be measured.
@@ -102,7 +140,7 @@ pub type Identity = (usize, TypeId);
 pub struct Findings<'v> {
     pub blocks: Vec<Block<'v>>,
     /// The index in `blocks` of each shared target, in ascending order.
-    pub shared: Vec<(usize, Identity)>,
+    pub shared: Vec<(usize, TargetId)>,
     pub runs: Vec<Run>,
     pub tasks: Vec<MeasureTask>,
     /// The `Arc` targets that were measured as unshared. Listed only if the value could reach one twice.

@@ -3,18 +3,25 @@
 use std::ops::Range;
 
 use super::flat::{pack_flat, pack_row};
-use crate::error::BoxedResult;
+use crate::error::{BoxedResult, Result};
 use crate::image::element::one_as_bytes;
 use crate::image::tuning::{prefetch, short};
 use crate::image::{Element, Sink, Slot, as_bytes};
 use crate::layout::{Extent, Form, Type};
+use crate::workers::WorkerPool;
 
 /// Elements that are an array on the device, however the host keeps them.
 pub trait Items<'v>: Send + Sync + 'v {
     const TYPE: &'static Type;
     const FORM: Form = Form::Array;
+    const NEEDS_PREPARING: bool = false;
 
     fn len(&self) -> usize;
+
+    /// Does on all threads what the first `pack` would otherwise do on one.
+    fn prepare(&self, _workers: &WorkerPool) -> Result<()> {
+        Ok(())
+    }
 
     /// How many elements there must be room for.
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::ptr;
 use std::sync::{Arc, MutexGuard};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::block::Temporaries;
@@ -18,7 +18,8 @@ use crate::image::Element;
 ///
 /// # Safety
 ///
-/// A guard leads into the lock itself, and nothing changes the value there while the guard lives.
+/// A guard leads into the lock itself, at the same offset in every lock of the type, and nothing changes the value
+/// there while the guard lives. The type has a size.
 pub unsafe trait Lock: Sync {
     type Value: Element;
 
@@ -30,8 +31,9 @@ pub unsafe trait Lock: Sync {
 /// call `hold` and `keep`.
 #[derive(Default)]
 pub struct Locks<'v> {
-    /// The exposed address of the value behind each lock, by the lock's address and type.
-    values: RwLock<FxHashMap<(usize, TypeId), usize>>,
+    /// The locks that `hold` has taken. `seal` moves them to `sealed`, where all threads can look without a lock.
+    taken: Mutex<LockSet>,
+    sealed: LockSet,
     /// Guards and adapters' results. Either can borrow from the other, so they are on one stack.
     kept: Mutex<Temporaries<'v>>,
     is_not_send: PhantomData<MutexGuard<'static, ()>>,
@@ -44,8 +46,35 @@ unsafe impl<G> Send for Held<G> {}
 // SAFETY: a shared reference to it gives access to nothing.
 unsafe impl<G> Sync for Held<G> {}
 
-fn key<L: Lock>(lock: &L) -> (usize, TypeId) {
-    (ptr::from_ref(lock).addr(), typeid::of::<L>())
+/// Locks by their type and address. Neighbours share an entry, so that an array of them takes few cache misses.
+#[derive(Default)]
+struct LockSet(FxHashMap<(usize, TypeId), Neighbours>);
+
+#[derive(Default)]
+struct Neighbours {
+    members: u64,
+    value_offset: usize,
+}
+
+impl LockSet {
+    /// The lock's entry and bit. Two locks of a type never overlap, so they cannot share both.
+    fn place<L: Lock>(lock: &L) -> ((usize, TypeId), u64) {
+        let number = ptr::from_ref(lock).addr() / size_of::<L>();
+        ((number / 64, typeid::of::<L>()), 1 << (number % 64))
+    }
+
+    fn insert<L: Lock>(&mut self, lock: &L, value: &L::Value) {
+        let (key, bit) = Self::place(lock);
+        let neighbours = self.0.entry(key).or_default();
+        neighbours.members |= bit;
+        neighbours.value_offset = ptr::from_ref(value).addr() - ptr::from_ref(lock).addr();
+    }
+
+    fn value<L: Lock>(&self, lock: &L) -> Option<*const L::Value> {
+        let (key, bit) = Self::place(lock);
+        let neighbours = self.0.get(&key).filter(|neighbours| neighbours.members & bit != 0)?;
+        Some(ptr::from_ref(lock).wrapping_byte_add(neighbours.value_offset).cast())
+    }
 }
 
 impl<'v> Locks<'v> {
@@ -53,24 +82,31 @@ impl<'v> Locks<'v> {
     ///
     /// # Safety
     ///
-    /// This thread owns `self`, and the result is not used after `self` is dropped.
+    /// This thread owns `self`, which is not sealed, and the result is not used after `self` is dropped.
     pub unsafe fn hold<L: Lock>(&self, lock: &'v L) -> Result<&'v L::Value, String> {
-        if !self.values.read().contains_key(&key(lock)) {
+        let mut taken = self.taken.lock();
+        if taken.value(lock).is_none() {
             let guard = lock.acquire()?;
-            self.values.write().insert(key(lock), ptr::from_ref(&*guard).expose_provenance());
+            taken.insert(lock, &guard);
             self.keep(Arc::new(Held(guard)));
         }
-        let value = ptr::from_ref(self.held(lock).expect("it has just been taken"));
+        let value = taken.value(lock).expect("it has just been taken");
         // SAFETY: the value lives as long as its lock, and the caller stops using it when the guard goes.
         Ok(unsafe { &*value })
     }
 
-    /// The value behind `lock`, if this holds it.
+    /// Ends the taking of locks.
+    pub fn seal(mut self) -> Self {
+        self.sealed = std::mem::take(self.taken.get_mut());
+        self
+    }
+
+    /// The value behind `lock`, if this has been sealed with it.
     pub fn held<'a, L: Lock>(&'a self, lock: &'a L) -> Option<&'a L::Value> {
-        let address = *self.values.read().get(&key(lock))?;
+        let value = self.sealed.value(lock)?;
         // SAFETY: a lock of this type at this address is held until `self` is dropped, and its guard borrows it, so it
         // is the same lock. By `Lock`'s contract the value has not moved or changed, and an `Element` is `Sync`.
-        Some(unsafe { &*ptr::with_exposed_provenance(address) })
+        Some(unsafe { &*value })
     }
 
     pub fn keep(&self, temporary: Arc<dyn Send + Sync + 'v>) {

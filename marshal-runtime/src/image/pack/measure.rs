@@ -4,23 +4,25 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Findings, Hole, Identity, MeasureTask, Run};
+use super::claims::{Claims, TargetId};
 use super::locks::Locks;
 use super::sharing::Sharing;
 use super::{Items, Lock, Referent, SplitLimits};
-use crate::error::{BoxedResult, Error, Step};
+use crate::error::{BoxedResult, Error, FieldPath, Step};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::Form;
 
 /// Into how many tasks the rest of an array is split.
 const FAN_OUT: usize = 16;
+/// How many shared targets a `Measurer` remembers, so that threads do not queue for the claims of a popular few.
+const REMEMBERED_TARGETS: usize = 256;
 
 /// A `Measurer`'s counters at one moment: what has been measured but not yet put in a run.
 #[derive(Clone, Copy, Default)]
@@ -30,18 +32,31 @@ struct Tally {
     holes: usize,
 }
 
+/// What all `Measurer`s of a round have in common.
+#[derive(Clone, Copy)]
+pub struct Round<'v, 'j> {
+    pub split_limits: SplitLimits,
+    pub sharing: &'j Sharing,
+    pub claims: &'j Claims,
+    /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
+    pub locks: Option<&'j Locks<'v>>,
+    /// The number that each `Measurer` gives its first new block.
+    pub first_block: usize,
+}
+
+/// Measures a batch of tasks, one after another.
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
-    split_limits: SplitLimits,
-    sharing: &'j Sharing,
-    /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
-    locks: Option<&'j Locks<'v>>,
+    round: Round<'v, 'j>,
+    batch: usize,
     /// A target of this many bytes does not stay in a heap.
     detached_bytes: usize,
-    task: &'j MeasureTask,
-    /// The number that this task gives its first new block.
-    first_block: usize,
-    shared: FxHashMap<Identity, usize>,
+    /// The path and level of the task's block.
+    path: FieldPath,
+    first_level: usize,
+    /// The `found.pointers` at which the task leaves the rest to others.
+    most_pointers: usize,
+    shared: FxHashMap<Identity, TargetId>,
     heap: usize,
     pointers: usize,
     holes: Vec<Hole>,
@@ -78,21 +93,18 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
             return Ok(());
         }
         let (identity, index) = ((items.address(), typeid::of::<I>()), self.found.blocks.len());
-        if !self.sharing.is_shared(&identity, holders) {
-            self.found.unshared.extend(self.sharing.can_alias.then_some(identity));
+        if !self.round.sharing.is_shared(&identity, holders) {
+            self.found.unshared.extend(self.round.sharing.can_alias.then_some(identity));
             return self.point(slot, items);
         }
         self.count(&items);
-        let block = match self.shared.entry(identity) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                new.insert(self.first_block + index);
-                self.found.shared.push((index, identity));
-                // Another task may have met it too, so it is measured only after their findings are merged.
-                self.detach_whole(slot, items)?
-            }
-        };
-        self.holes.push(Hole { pointer: self.pointers, block });
+        let (id, is_ours) = self.claim(identity);
+        if is_ours {
+            self.found.shared.push((index, id));
+            // An earlier batch may yet take the claim over, so it is measured only after their findings are merged.
+            self.detach_whole(slot, items)?;
+        }
+        self.holes.push(Hole { pointer: self.pointers, block: Hole::SHARED + id });
         Ok(())
     }
 
@@ -105,7 +117,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         let mentions = |found: &Findings| (found.blocks.len(), found.unshared.len());
         let (value, before) = (Arc::new(value), mentions(&self.found));
         let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
-        match self.locks {
+        match self.round.locks {
             Some(locks) => locks.keep(value),
             None => self.found.temporaries.0.push(value),
         }
@@ -120,51 +132,68 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 
     fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
         if let Referent::Resident { key, store, .. } = referent {
-            self.found.residents.entry(key).or_insert_with(|| (store(), self.task.path.along(&slot.trail)));
+            self.found.residents.entry(key).or_insert_with(|| (store(), self.path.along(&slot.trail)));
         }
         Ok(())
     }
 
     fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
-        let Some(locks) = self.locks.filter(|_| !L::Value::MARSHAL_TYPE.flat) else { return Ok(()) };
+        let Some(locks) = self.round.locks.filter(|_| !L::Value::MARSHAL_TYPE.flat) else { return Ok(()) };
         // SAFETY: this is the thread that owns the locks, and they are dropped after the blocks that keep the value.
         let value = unsafe { locks.hold(lock) }.map_err(|reason| self.refuse(slot, reason))?;
         L::Value::marshal_pack(value, slot, self)
     }
 
     fn refuse(&self, slot: &Slot, reason: String) -> Box<Error> {
-        Error::value(&self.task.path.along(&slot.trail), reason).into()
+        Error::value(&self.path.along(&slot.trail), reason).into()
     }
 }
 
 impl<'v, 'j> Measurer<'v, 'j> {
-    pub fn new(
-        split_limits: SplitLimits,
-        (sharing, locks): (&'j Sharing, Option<&'j Locks<'v>>),
-        first_block: usize,
-        task: &'j MeasureTask,
-    ) -> Self {
-        let (found, shared, holes) = Default::default();
-        let detached_bytes = if split_limits.separate { 0 } else { split_limits.run_bytes };
-        let deepest = split_limits.task_depth.min(MOST_LEVELS - task.level);
-        let (heap, pointers) = (0, 0);
+    /// `batch` numbers it among all of the value's, in the order in which they are merged.
+    pub fn new(round: Round<'v, 'j>, batch: usize) -> Self {
+        let (found, path, shared, holes, ancestors) = Default::default();
+        let (first_level, most_pointers, heap, pointers, depth, deep, deepest) = Default::default();
+        let detached_bytes = if round.split_limits.separate { 0 } else { round.split_limits.run_bytes };
         Self {
             found,
-            split_limits,
-            sharing,
-            locks,
+            round,
+            batch,
             detached_bytes,
-            task,
-            first_block,
+            path,
+            first_level,
+            most_pointers,
             shared,
             heap,
             pointers,
             holes,
-            depth: 0,
-            deep: deepest / 2,
-            ancestors: Vec::new(),
+            depth,
+            deep,
+            ancestors,
             deepest,
         }
+    }
+
+    /// Measures `task`, whose block is among `blocks`, and takes its path.
+    pub fn run(&mut self, task: &mut MeasureTask, blocks: &[Block<'v>]) -> BoxedResult {
+        (self.path, self.first_level) = (std::mem::take(&mut task.path), task.level);
+        self.most_pointers = self.found.pointers.saturating_add(self.round.split_limits.task_pointers);
+        self.deepest = self.round.split_limits.task_depth.min(MOST_LEVELS - task.level);
+        self.deep = self.deepest / 2;
+        self.ancestors.clear();
+        blocks[task.block].items.measure(task.block, task.rows.clone(), self)
+    }
+
+    /// As [`Claims::claim`].
+    fn claim(&mut self, target: Identity) -> (TargetId, bool) {
+        if let Some(&id) = self.shared.get(&target) {
+            return (id, false);
+        }
+        let (id, is_ours) = self.round.claims.claim(target, self.batch);
+        if !is_ours && self.shared.len() < REMEMBERED_TARGETS {
+            self.shared.insert(target, id);
+        }
+        (id, is_ours)
     }
 
     /// Counts the pointer to `items`. Returns false, and counts nothing, if it is null.
@@ -187,8 +216,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     fn descend<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         let extent = items.extent();
-        let large = items.len() >= self.split_limits.task_elements.max(2)
-            || extent.bytes >= self.split_limits.run_bytes;
+        let large = items.len() >= self.round.split_limits.task_elements.max(2)
+            || extent.bytes >= self.round.split_limits.run_bytes;
         let is_deep = self.depth >= self.deep;
         if I::TYPE.flat || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
             return self.leave_a_hole(slot, items);
@@ -217,7 +246,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
             if I::FORM != Form::One
                 && (self.is_spent()
-                    || self.bytes_since::<I>(before, row + 1 - rows.start) >= self.split_limits.run_bytes)
+                    || self.bytes_since::<I>(before, row + 1 - rows.start)
+                        >= self.round.split_limits.run_bytes)
             {
                 return Ok(row + 1);
             }
@@ -256,7 +286,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     ) -> BoxedResult {
         // The remaining rows can add blocks too, so reserve this block's number now and fill it in afterwards.
         let index = self.found.blocks.len();
-        let block = self.first_block + index;
+        let block = self.round.first_block + index;
         self.found.blocks.push(Block::new(""));
         if end > 0 {
             self.cut(block, 0..end, before);
@@ -277,12 +307,18 @@ impl<'v, 'j> Measurer<'v, 'j> {
     /// Makes a block of a target, leaves its rows to later tasks, and returns the block's number.
     #[inline(never)]
     fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult<usize> {
-        let block = self.first_block + self.found.blocks.len();
+        let block = self.round.first_block + self.found.blocks.len();
         if !I::TYPE.flat {
             if self.level() == MOST_LEVELS {
                 return Err(self.refuse(slot, too_deep()));
             }
-            self.postpone(block, 0..items.len(), self.split_limits.task_elements, self.level() + 1, slot);
+            self.postpone(
+                block,
+                0..items.len(),
+                self.round.split_limits.task_elements,
+                self.level() + 1,
+                slot,
+            );
         }
         self.found.blocks.push(Block::new(items));
         Ok(block)
@@ -302,7 +338,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     fn level(&self) -> usize {
-        self.task.level + self.depth
+        self.first_level + self.depth
     }
 
     #[inline(always)]
@@ -317,7 +353,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     #[inline(always)]
     fn is_spent(&self) -> bool {
-        self.found.pointers >= self.split_limits.task_pointers
+        self.found.pointers >= self.most_pointers
     }
 
     /// Makes a run of all that was measured since `before`.
@@ -330,7 +366,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     fn postpone(&mut self, block: usize, rows: Range<usize>, task_rows: usize, level: usize, slot: &Slot) {
         for start in rows.clone().step_by(task_rows.max(1)) {
-            let (rows, path) = (start..rows.end.min(start + task_rows), self.task.path.along(&slot.trail));
+            let (rows, path) = (start..rows.end.min(start + task_rows), self.path.along(&slot.trail));
             self.found.tasks.push(MeasureTask { block, rows, path, level });
         }
     }

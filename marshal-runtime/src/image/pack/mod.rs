@@ -1,6 +1,7 @@
 //! From a value to bytes: measure it, place its parts, cut them into pieces, and write each.
 
 mod block;
+mod claims;
 mod flat;
 pub mod items;
 mod locks;
@@ -14,7 +15,7 @@ mod sharing;
 mod small;
 mod split_limits;
 
-pub use flat::pack_flat;
+pub use flat::{pack_flat, pack_row};
 pub use items::Items;
 pub use locks::Lock;
 pub use plan::Plan;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Findings, Run, Temporaries};
+use super::block::{self, Block, Findings, Run, Temporaries};
 use super::locks::Locks;
 use super::referents::Referents;
 use super::rounds::Measured;
@@ -69,14 +69,14 @@ impl<'v> Plan<'v> {
         // So can a `Weak` to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
         if reach.has_weak || reach.has_locks {
             let measured = measure(Sharing::always())?;
-            return Ok(Self::place(measured, reach, locks));
+            return Ok(Self::place(measured, reach, locks.map(Locks::seal)));
         }
         let can_alias = reach.can_alias;
         let mut measured = measure(Sharing::by_count(can_alias))?;
         if sharing::has_missed_a_holder(&mut measured.found, &measured.shared) {
             measured = measure(Sharing::always())?;
         }
-        if let Some(sharing) = sharing::correction(&measured.found, &measured.shared, can_alias) {
+        if let Some(sharing) = sharing::correction(&measured.found, &mut measured.shared, can_alias) {
             // The earlier findings outlive this call, so no new `Arc` can reuse an address that `sharing` lists.
             measured = measure(sharing)?;
         }
@@ -151,6 +151,11 @@ impl<'v> Plan<'v> {
             _temporaries: temporaries,
             locks,
         }
+    }
+
+    /// Sorts the large maps that hold no pointers, which measuring has had no need to.
+    pub fn prepare(&self, workers: &WorkerPool) -> Result<()> {
+        block::prepare(self.blocks.iter().filter(|block| block.ty.flat), workers)
     }
 
     /// The position and extent of every block, in the order of the image.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::block::{Block, Identity};
+use super::block::Block;
+use super::claims::Claims;
 use crate::error::FieldPath;
 use crate::layout::{Bounds, Form};
 
@@ -38,18 +39,14 @@ pub struct Referents {
     pub outside: Outside,
     /// Each resident by its key, with the path of its first holder.
     pub residents: FxHashMap<usize, (Erased, FieldPath)>,
-    /// The block of each shared target.
-    shared: FxHashMap<Identity, usize>,
+    shared: Claims,
     /// For inner pointers: the host address of each block that is contiguous there, in order. With it is the block that
     /// ends last among those so far, since targets can overlap.
     by_host_address: Vec<(usize, usize)>,
 }
 
 impl Referents {
-    pub(super) fn new(
-        residents: FxHashMap<usize, (Erased, FieldPath)>,
-        shared: FxHashMap<Identity, usize>,
-    ) -> Self {
+    pub(super) fn new(residents: FxHashMap<usize, (Erased, FieldPath)>, shared: Claims) -> Self {
         Self { outside: Outside::OfTheValue, residents, shared, by_host_address: Vec::new() }
     }
 
@@ -79,8 +76,8 @@ impl Referents {
                 return Ok(device_address);
             }
             Referent::Resident { .. } => return Err("its adapter gives another resident each time"),
-            Referent::Weak(address, items) => match self.shared.get(&(address, items)) {
-                Some(&block) => Ok(blocks[block].place.start),
+            Referent::Weak(address, items) => match self.shared.block_of(&(address, items)) {
+                Some(block) => Ok(blocks[block].place.start),
                 None if self.outside == Outside::OfTheValue => return Ok(0),
                 None => Err(
                     "it is a `Weak` to something outside the new part, which an edit cannot find; use `update`",

@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::block::{Findings, Identity};
+use super::claims::Claims;
 
 pub struct Sharing {
     /// For each target that an earlier measurement has seen, whether it is shared.
@@ -43,21 +44,24 @@ impl Sharing {
 }
 
 /// Whether a target was taken for unshared, but reached again through a reference or an adapter.
-pub fn has_missed_a_holder(found: &mut Findings, blocks: &FxHashMap<Identity, usize>) -> bool {
+pub fn has_missed_a_holder(found: &mut Findings, shared: &Claims) -> bool {
     found.unshared.sort_unstable();
     found.unshared.windows(2).any(|pair| pair[0] == pair[1])
-        || (!blocks.is_empty() && found.unshared.iter().any(|target| blocks.contains_key(target)))
+        || (!shared.is_empty() && found.unshared.iter().any(|target| shared.block_of(target).is_some()))
 }
 
-/// The `Sharing` to measure again with, if any of the shared `blocks` has just one holder in the value.
-pub fn correction(found: &Findings, blocks: &FxHashMap<Identity, usize>, can_alias: bool) -> Option<Sharing> {
-    if blocks.is_empty() {
+/// The `Sharing` to measure again with, if any of the `shared` targets has just one holder in the value.
+pub fn correction(found: &Findings, shared: &mut Claims, can_alias: bool) -> Option<Sharing> {
+    if shared.is_empty() {
         return None;
     }
-    let mut holders = vec![0usize; found.blocks.len()];
-    found.runs.iter().flat_map(|run| &run.holes).for_each(|hole| holders[hole.block] += 1);
-    blocks.values().any(|&block| holders[block] == 1).then(|| {
-        let counted = blocks.iter().map(|(&target, &block)| (target, holders[block] > 1));
+    let mut holders = vec![0u8; found.blocks.len()];
+    for hole in found.runs.iter().flat_map(|run| &run.holes) {
+        holders[hole.block] = holders[hole.block].saturating_add(1);
+    }
+    let has_lone_holders = shared.blocks().any(|block| holders[block] == 1);
+    has_lone_holders.then(|| {
+        let counted = shared.targets().map(|(target, block)| (target, holders[block] > 1));
         let known = counted.chain(found.unshared.iter().map(|&target| (target, false))).collect();
         // Only an adapter can come up with a target that was not there before.
         Sharing { known, others: if can_alias { Others::ByCount } else { Others::Unshared }, can_alias }

@@ -34,6 +34,14 @@ pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
     })
 }
 
+/// An empty vector that is about to be filled to `capacity`.
+#[inline]
+pub fn with_capacity<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::with_capacity(capacity);
+    ask_for_huge_pages(items.spare_capacity_mut());
+    items
+}
+
 /// Asks for huge pages for memory that is about to be written whole. Linux often gives them only on request.
 pub fn ask_for_huge_pages<T>(_memory: &[T]) {
     #[cfg(target_os = "linux")]

@@ -9,6 +9,7 @@
 /// How far ahead to look in the user's memory, and in a ring buffer.
 const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;
+const ENTRIES_AHEAD: usize = 16;
 
 #[inline(always)]
 pub fn value<T: ?Sized>(item: &T) {
@@ -31,6 +32,14 @@ pub fn later_blocks<T>(items: &[T]) {
 #[inline(always)]
 pub fn earlier_blocks<T: ?Sized>(block: &T) {
     hint::<false>(std::ptr::from_ref(block).cast::<i8>().wrapping_sub(VALUE_AHEAD));
+}
+
+/// Prefetches the key of a later one of a map's sorted `entries`, which lie in another order.
+#[inline(always)]
+pub fn entry_after<T, K>(entries: &[T], row: usize, key: impl Fn(&T) -> &K) {
+    if let Some(entry) = entries.get(row + ENTRIES_AHEAD) {
+        hint::<true>(std::ptr::from_ref(key(entry)).cast());
+    }
 }
 
 #[inline(always)]

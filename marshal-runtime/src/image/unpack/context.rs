@@ -29,7 +29,7 @@ pub struct ReadContext<'v, 'a> {
     pub(super) bounds: &'a Bounds,
     /// The bounds of the handle's own image. They differ from `bounds` when the read is of a repacked copy.
     pub(super) original: &'a Bounds,
-    pub(super) workers: &'a WorkerPool,
+    pub workers: &'a WorkerPool,
     pub options: ReadOptions<'a>,
     pub limits: ReadLimits,
     /// Each with its position in the image, which orders them whatever the threads do.

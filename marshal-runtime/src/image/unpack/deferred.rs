@@ -6,6 +6,7 @@
 use std::any::TypeId;
 use std::collections::hash_map::Entry;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,28 +15,109 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::order::{Edge, Scope, inner_first};
-use super::weak::{Leftovers, Weaks};
+use super::weak::{Leftovers, WeakHolder, WeakTargets};
 use super::{Placeholders, Reader, dismantle};
 use crate::error::{BoxedResult, Error, FieldPath, Result};
 use crate::image::{Element, Source};
+use crate::sharded::Sharded;
+use crate::workers::WorkerPool;
+
+/// How many targets a reader remembers, so that threads do not queue for the first holders of a popular few.
+const REMEMBERED_TARGETS: usize = 256;
+/// The most scope numbers that a reader takes at a time.
+const MOST_SCOPES: usize = 1024;
+
+/// A target's address, length and type.
+type TargetKey = (usize, usize, TypeId);
 
 #[derive(Default)]
 pub struct Deferred<'v> {
     last_scope: AtomicUsize,
-    pub(super) weaks: Mutex<Weaks<'v>>,
-    state: Mutex<State<'v>>,
+    first_holders: Sharded<TargetKey, FirstHolder<'v>>,
+    pub(super) weak_targets: WeakTargets<'v>,
+    /// What each reader has left.
+    work: Mutex<Vec<Work<'v>>>,
     /// Dropped when `finish` returns.
     pub(super) leftovers: Mutex<Leftovers<'v>>,
 }
 
+#[derive(Clone, Copy)]
+struct FirstHolder<'v> {
+    /// That of the target.
+    scope: Scope,
+    arc: ErasedArc<'v>,
+}
+
 #[derive(Default)]
-struct State<'v> {
-    /// The first holder of each target, by its address, length and type.
-    first_holders: FxHashMap<(usize, usize, TypeId), (Scope, ErasedArc<'v>)>,
-    /// A target's scope, its first holder, a further holder, and the function that clones the one into the other.
-    further_holders: Vec<(Scope, ErasedArc<'v>, ErasedArc<'v>, HandOver)>,
+pub(super) struct Work<'v> {
+    /// A target's first holder, a further holder, and the function that clones the one into the other.
+    further_holders: Vec<(FirstHolder<'v>, ErasedArc<'v>, HandOver)>,
     edges: Vec<Edge>,
-    conversions: FxHashMap<Scope, (FieldPath, Box<dyn Conversion + 'v>)>,
+    conversions: Vec<(Scope, Unconverted<'v>)>,
+    pub(super) weaks: Vec<WeakHolder<'v>>,
+}
+
+type Unconverted<'v> = (FieldPath, Box<dyn Conversion + 'v>);
+
+/// One reader's part of `Deferred`, which it fills without a lock and hands in when it is dropped.
+pub(super) struct Agenda<'v, 'w> {
+    deferred: &'w Deferred<'v>,
+    pub(super) work: Work<'v>,
+    first_holders: FxHashMap<TargetKey, FirstHolder<'v>>,
+    /// The scope numbers that it has taken and not yet used, and how many it has used.
+    scopes: Range<Scope>,
+    used_scopes: usize,
+}
+
+impl<'v, 'w> Agenda<'v, 'w> {
+    pub(super) fn new(deferred: &'w Deferred<'v>) -> Self {
+        let (work, first_holders, scopes, used_scopes) = Default::default();
+        Self { deferred, work, first_holders, scopes, used_scopes }
+    }
+
+    /// A number that is higher than `outer`.
+    #[inline]
+    fn new_scope(&mut self, outer: Scope) -> Scope {
+        if self.scopes.is_empty() || self.scopes.start <= outer {
+            let count = self.used_scopes.clamp(1, MOST_SCOPES);
+            let first = self.deferred.last_scope.fetch_add(count, Ordering::Relaxed) + 1;
+            (self.scopes, self.used_scopes) = (first..first + count, 0);
+        }
+        // Twice what was used is taken next, so that the numbers never have more gaps than scopes.
+        (self.used_scopes, self.scopes.start) = (self.used_scopes + 2, self.scopes.start + 1);
+        self.scopes.start - 1
+    }
+
+    /// The first holder of `target`, and whether that is `arc`.
+    fn first_holder(
+        &mut self,
+        target: TargetKey,
+        arc: ErasedArc<'v>,
+        outer: Scope,
+    ) -> (FirstHolder<'v>, bool) {
+        if let Some(&known) = self.first_holders.get(&target) {
+            return (known, false);
+        }
+        let known = match self.deferred.first_holders.lock(&target).1.entry(target) {
+            Entry::Vacant(new) => {
+                return (*new.insert(FirstHolder { scope: self.new_scope(outer), arc }), true);
+            }
+            Entry::Occupied(known) => *known.get(),
+        };
+        if self.first_holders.len() < REMEMBERED_TARGETS {
+            self.first_holders.insert(target, known);
+        }
+        (known, false)
+    }
+}
+
+impl Drop for Agenda<'_, '_> {
+    fn drop(&mut self) {
+        let Work { further_holders, edges, conversions, weaks } = &self.work;
+        if further_holders.len() + edges.len() + conversions.len() + weaks.len() > 0 {
+            self.deferred.work.lock().push(std::mem::take(&mut self.work));
+        }
+    }
 }
 
 /// A `&'v mut Arc<_>`, with its type erased.
@@ -49,12 +131,12 @@ type HandOver = unsafe fn(ErasedArc, ErasedArc, &mut Placeholders);
 
 /// # Safety
 ///
-/// `first` and `further` point to distinct `Arc<V>`s that nothing else is using.
+/// `first` and `further` point to distinct `Arc<V>`s. Nothing else is using `further`, or writing `first`.
 unsafe fn hand_over<V: ?Sized>(first: ErasedArc, further: ErasedArc, placeholders: &mut Placeholders)
 where
     Arc<V>: Element,
 {
-    // SAFETY: the caller guarantees the type of both, and exclusive access.
+    // SAFETY: the caller guarantees the type of both, and that access.
     let (first, further) =
         unsafe { (first.0.cast::<Arc<V>>().as_ref(), further.0.cast::<Arc<V>>().as_mut()) };
     dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
@@ -66,7 +148,7 @@ trait Conversion: Send {
     /// # Safety
     ///
     /// Nothing will use a reference into the parts again.
-    unsafe fn finish(self: Box<Self>, complete: bool) -> Result<(), String>;
+    unsafe fn finish(self: Box<Self>, complete: bool, workers: &WorkerPool) -> Result<(), String>;
 }
 
 /// Boxed parts that pending reads point into. Only `finish` frees them, so a panic leaks them.
@@ -75,10 +157,20 @@ struct Parts<P, F>(NonNull<P>, F);
 // SAFETY: the pointer owns its `P` as a `Box` would, and both `P` and `F` are `Send`.
 unsafe impl<P: Send, F: Send> Send for Parts<P, F> {}
 
-impl<P: Send, F: FnOnce(P, bool) -> Result<(), String> + Send> Conversion for Parts<P, F> {
-    unsafe fn finish(self: Box<Self>, complete: bool) -> Result<(), String> {
+impl<P, F: FnOnce(P, bool, &WorkerPool) -> Result<(), String>> Parts<P, F> {
+    /// # Safety
+    ///
+    /// As [`Conversion::finish`].
+    unsafe fn convert(self, complete: bool, workers: &WorkerPool) -> Result<(), String> {
         // SAFETY: the pointer is a leaked box's, and the caller vouches that it is the only one in use.
-        self.1(*unsafe { Box::from_raw(self.0.as_ptr()) }, complete)
+        self.1(*unsafe { Box::from_raw(self.0.as_ptr()) }, complete, workers)
+    }
+}
+
+impl<P: Send, F: FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send> Conversion for Parts<P, F> {
+    unsafe fn finish(self: Box<Self>, complete: bool, workers: &WorkerPool) -> Result<(), String> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.convert(complete, workers) }
     }
 }
 
@@ -95,34 +187,23 @@ impl<'v> Reader<'v, '_> {
     where
         Arc<V>: Element,
     {
-        let (deferred, outer) = (&self.context.deferred, self.scope);
-        let holder = ErasedArc(NonNull::from_mut(holder).cast(), PhantomData);
+        let (holder, outer) = (ErasedArc(NonNull::from_mut(holder).cast(), PhantomData), self.scope);
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
-        let mut state = deferred.state.lock();
-        match state.first_holders.entry((source.word(0), len, typeid::of::<V>())) {
-            Entry::Occupied(known) => {
-                let (inner, first) = *known.get();
-                state.further_holders.push((inner, first, holder, hand_over::<V>));
-                if outer != 0 {
-                    state.edges.push(Edge {
-                        outer,
-                        inner,
-                        holder: (inner <= outer).then(|| self.path_to(source)),
-                    });
-                }
-                Ok(())
-            }
-            Entry::Vacant(new) => {
-                let inner = deferred.new_scope();
-                new.insert((inner, holder));
-                state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
-                drop(state);
-                // SAFETY: this is the `&'v mut` that was passed in. Its copy in `first_holders` is not used
-                // before `Deferred::finish`.
-                self.within(inner, |reader| fill(unsafe { holder.0.cast().as_mut() }, reader))
-            }
+        let (first, is_first) =
+            self.agenda.first_holder((source.word(0), len, typeid::of::<V>()), holder, outer);
+        let inner = first.scope;
+        if outer != 0 {
+            let holder = (inner <= outer).then(|| self.path_to(source));
+            self.agenda.work.edges.push(Edge { outer, inner, holder });
         }
+        if !is_first {
+            self.agenda.work.further_holders.push((first, holder, hand_over::<V>));
+            return Ok(());
+        }
+        // SAFETY: this is the `&'v mut` that was passed in. Its copy in `first_holders` is not used
+        // before `Deferred::finish`.
+        self.within(inner, |reader| fill(unsafe { holder.0.cast().as_mut() }, reader))
     }
 
     /// Reads `source` into a pointer-free `value` that need not outlive the reader.
@@ -141,72 +222,87 @@ impl<'v> Reader<'v, '_> {
         &mut self,
         source: &Source,
         mut parts: P,
-        finish: impl FnOnce(P, bool) -> Result<(), String> + Send + 'v,
+        finish: impl FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send + 'v,
     ) -> BoxedResult {
         if P::MARSHAL_TYPE.flat {
             // No deferred work can name this scope. It only has the parts read whole.
             let outcome = self.within(Scope::MAX, |reader| reader.unpack_now(&mut parts, source));
-            let finished = finish(parts, outcome.is_ok());
+            let finished = finish(parts, outcome.is_ok(), self.context.workers);
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }
-        let (outer, inner, unfinished) = (self.scope, self.context.deferred.new_scope(), self.unfinished);
+        let (outer, inner, unfinished) = (self.scope, self.agenda.new_scope(self.scope), self.unfinished);
         let mut pointer = NonNull::from_mut(Box::leak(Box::new(parts)));
         // SAFETY: the parts live until `Conversion::finish`, which runs only after every read into them has
         // ended.
         let outcome =
             self.within(inner, |reader| P::marshal_unpack(unsafe { pointer.as_mut() }, source, reader));
-        let conversion = Box::new(Parts(pointer, finish));
+        let conversion = Parts(pointer, finish);
         if outcome.is_ok() && self.unfinished == unfinished {
             // SAFETY: `unfinished` is unchanged, so the reader has kept no reference into the parts.
-            return unsafe { conversion.finish(true) }.map_err(|reason| self.refuse(source, reason));
+            return unsafe { conversion.convert(true, self.context.workers) }
+                .map_err(|reason| self.refuse(source, reason));
         }
-        let mut state = self.context.deferred.state.lock();
-        state.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
-        state.conversions.insert(inner, (self.path_to(source), conversion));
+        let path = self.path_to(source);
+        self.agenda.work.edges.extend((outer != 0).then_some(Edge { outer, inner, holder: None }));
+        self.agenda.work.conversions.push((inner, (path, Box::new(conversion))));
         outcome
     }
 }
 
 impl Deferred<'_> {
-    fn new_scope(&self) -> Scope {
-        self.last_scope.fetch_add(1, Ordering::Relaxed) + 1
-    }
-
     /// Ends the read. `outcome` is that of its waves.
     ///
     /// # Safety
     ///
     /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
-    pub unsafe fn finish(self, mut outcome: Result<()>) -> Result<()> {
-        // First, since a conversion moves the `Weak`s that are in its parts.
-        self.weaks.into_inner().finish(outcome.is_ok());
-        let State { mut further_holders, edges, mut conversions, .. } = self.state.into_inner();
-        if further_holders.is_empty() && conversions.is_empty() {
+    pub unsafe fn finish(self, mut outcome: Result<()>, workers: &WorkerPool) -> Result<()> {
+        let mut work = self.work.into_inner();
+        if work.is_empty() {
             return outcome;
         }
-        let count = self.last_scope.into_inner() + 1;
-        let mut order = Vec::new();
+        // First, since a conversion moves the `Weak`s that are in its parts.
+        let weaks = work.iter_mut().map(|work| std::mem::take(&mut work.weaks));
+        outcome = outcome.and_then(|()| self.weak_targets.assign(weaks.collect(), workers));
+        let edges = Vec::from_iter(work.iter_mut().flat_map(|work| work.edges.drain(..)));
+        let (count, mut order) = (self.last_scope.into_inner() + 1, Vec::new());
         outcome = outcome.and_then(|()| inner_first(count, edges).map(|found| order = found));
+        if work.iter().all(|work| work.conversions.is_empty()) {
+            let hand_all_over = |work: Work| {
+                let mut placeholders = Placeholders::new();
+                for (first, further, hand_over) in work.further_holders {
+                    // SAFETY: both holders are `Arc`s of one type, which is part of the key in `first_holders`. With no
+                    // conversions, no holder moves, and no code of the user's can reach a new target. A further holder
+                    // is listed once, and is not a first.
+                    unsafe { hand_over(first.arc, further, &mut placeholders) };
+                }
+                Ok(())
+            };
+            return outcome.and_then(|()| workers.map(work, hand_all_over).map(drop));
+        }
+
         if outcome.is_err() {
             order = (0..count).rev().collect();
         }
-        further_holders.sort_unstable_by_key(|(target, ..)| *target);
+        let mut conversions =
+            FxHashMap::from_iter(work.iter_mut().flat_map(|work| work.conversions.drain(..)));
+        let mut further_holders = Vec::from_iter(work.into_iter().flat_map(|work| work.further_holders));
+        further_holders.sort_unstable_by_key(|(first, ..)| first.scope);
         let mut placeholders = Placeholders::new();
         for scope in order {
             if let Some((path, conversion)) = conversions.remove(&scope) {
                 // SAFETY: the reads are over, and all that writes into these parts has come first.
-                let finished = unsafe { conversion.finish(outcome.is_ok()) };
+                let finished = unsafe { conversion.finish(outcome.is_ok(), workers) };
                 outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
             } else if outcome.is_ok() {
                 let holders =
-                    &further_holders[further_holders.partition_point(|(target, ..)| *target < scope)..];
-                for &(_, first, further, hand_over) in
-                    holders.iter().take_while(|(target, ..)| *target == scope)
+                    &further_holders[further_holders.partition_point(|(first, ..)| first.scope < scope)..];
+                for &(first, further, hand_over) in
+                    holders.iter().take_while(|(first, ..)| first.scope == scope)
                 {
                     // SAFETY: both holders are `Arc`s of one type, which is part of the key in
                     // `first_holders`. `order` puts all writes into the target before this, and the
                     // conversions that contain either holder after it.
-                    unsafe { hand_over(first, further, &mut placeholders) };
+                    unsafe { hand_over(first.arc, further, &mut placeholders) };
                 }
             }
         }

@@ -3,10 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 use crate::layout::Bounds;
+use crate::sharded::Sharded;
 
 pub const TOO_MANY_BOXES: &str =
     "it would take boxes of over four times the value; a kernel cannot grow an array";
@@ -39,7 +37,7 @@ pub struct ReadLimits {
     /// The visits to each position, to detect cycles. Only targets that hold pointers are listed, and only if
     /// they were queued or reached by pointing backwards, which every cycle must do and an upload rarely
     /// does.
-    targets: Mutex<FxHashMap<usize, usize>>,
+    targets: Sharded<usize, usize>,
     /// How often a target may be reached again: once for each further field of the read, since fields can overlap.
     pub repeats: usize,
 }
@@ -91,7 +89,8 @@ impl ReadLimits {
     }
 
     pub(super) fn note_target(&self, target: usize) -> Result<(), &'static str> {
-        if *self.targets.lock().entry(target).and_modify(|repeats| *repeats += 1).or_insert(0) <= self.repeats
+        if *self.targets.lock(&target).1.entry(target).and_modify(|repeats| *repeats += 1).or_insert(0)
+            <= self.repeats
         {
             return Ok(());
         }

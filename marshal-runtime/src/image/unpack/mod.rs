@@ -28,3 +28,4 @@ pub use pending::{Pending, Read};
 pub use placeholder::Placeholders;
 pub use reader::{Reader, Window, resize};
 pub use text::Text;
+pub use weak::Leftovers;

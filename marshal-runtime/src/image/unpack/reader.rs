@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::context::ReadContext;
+use super::deferred::Agenda;
 use super::limits::Spent;
 use super::order::Scope;
 use super::placeholder::{self, Placeholders};
@@ -57,6 +58,7 @@ pub struct Reader<'v, 'w> {
     pub(super) position: usize,
     depth: usize,
     pub(super) scope: Scope,
+    pub(super) agenda: Agenda<'v, 'w>,
     unreported: Spent,
     /// Counts queued reads and `Arc` holders, so that a conversion can tell whether its parts are complete.
     pub(super) unfinished: usize,
@@ -82,6 +84,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             position,
             depth,
             scope,
+            agenda: Agenda::new(&context.deferred),
             unreported,
             unfinished,
             postponed,
@@ -123,6 +126,10 @@ impl<'v, 'w> Reader<'v, 'w> {
     pub(crate) fn resident(&self, source: &Source, ty: &'static Type) -> BoxedResult<Erased> {
         let found = self.context.options.residents.and_then(|residents| residents.find(source.word(0), ty));
         found.ok_or_else(|| self.refuse(source, no_resident(source.word(0))))
+    }
+
+    pub(crate) fn workers(&self) -> &'w WorkerPool {
+        self.context.workers
     }
 
     #[cold]

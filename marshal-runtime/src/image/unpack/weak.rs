@@ -10,11 +10,12 @@ use std::ptr;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::{Placeholders, Reader, dismantle};
-use crate::error::BoxedResult;
+use crate::error::{BoxedResult, Result};
 use crate::image::{Element, Source};
+use crate::sharded::Sharded;
+use crate::workers::WorkerPool;
 
 /// A target's device address and type.
 type Key = (usize, TypeId);
@@ -24,19 +25,21 @@ type Boxed<'v> = Box<dyn Send + 'v>;
 /// Overwrites a `Weak<T>` with a clone of the one that it is given, or with a dangling one.
 type Assign<'v> = Box<dyn FnOnce(Option<&(dyn Send + 'v)>) + Send + 'v>;
 
-#[derive(Default)]
-pub struct Weaks<'v> {
-    /// A `Weak<T>` to each target, where the key has the id of `T`.
-    targets: FxHashMap<Key, Boxed<'v>>,
-    holders: Vec<(Key, Assign<'v>)>,
-}
+pub struct WeakHolder<'v>(Key, Assign<'v>);
 
-impl Weaks<'_> {
-    /// After a read that has failed, the `Weak`s stay as they were.
-    pub(super) fn finish(self, is_complete: bool) {
-        for (key, assign) in self.holders.into_iter().filter(|_| is_complete) {
-            assign(self.targets.get(&key).map(|weak| &**weak));
-        }
+/// A `Weak<T>` to each target, where the key has the id of `T`.
+#[derive(Default)]
+pub struct WeakTargets<'v>(Sharded<Key, Boxed<'v>>);
+
+impl<'v> WeakTargets<'v> {
+    pub(super) fn assign(&self, holders: Vec<Vec<WeakHolder<'v>>>, workers: &WorkerPool) -> Result<()> {
+        let assigned = workers.map(holders, |holders| {
+            for WeakHolder(key, assign) in holders {
+                assign(self.0.lock(&key).1.get(&key).map(|weak| &**weak));
+            }
+            Ok(())
+        });
+        assigned.map(drop)
     }
 }
 
@@ -72,7 +75,8 @@ impl<'v> Reader<'v, '_> {
         assert!(Arc::get_mut(arc).is_some(), "nothing else can reach it");
         if self.context.options.has_weak {
             let key = (source.word(0), typeid::of::<T>());
-            self.context.deferred.weaks.lock().targets.insert(key, Box::new(Arc::downgrade(arc)));
+            let weak = Box::new(Arc::downgrade(arc));
+            self.context.deferred.weak_targets.0.lock(&key).1.insert(key, weak);
         }
         // SAFETY: the `Arc` is unique and borrowed for `'v`. Its one `Weak` is only cloned during that time, which
         // touches the counts alone.
@@ -94,12 +98,7 @@ impl<'v> Reader<'v, '_> {
         };
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
-        self.context
-            .deferred
-            .weaks
-            .lock()
-            .holders
-            .push(((source.word(0), typeid::of::<T>()), Box::new(assign)));
+        self.agenda.work.weaks.push(WeakHolder((source.word(0), typeid::of::<T>()), Box::new(assign)));
         Ok(())
     }
 }
