@@ -1,11 +1,11 @@
-//! What a kernel costs to get, in a first process and a second, and to run on the host device.
+//! What a kernel costs to get, in a first process and a second, to launch, and to run on the host device.
 
 use std::env;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use marshal_runtime::{Device, DeviceDeep, LaunchConfig, Program};
+use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Program};
 
 const SOURCE: &str = "#include <cuda_fp16.h>
     __global__ void scale(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
@@ -55,6 +55,36 @@ fn run_on_the_host(name: &str) -> Result<f64> {
     })
 }
 
+/// The microseconds for each of many launches: by pointer, by value and with `elements`.
+fn launch(device: &Device) -> Result<[f64; 3]> {
+    const LAUNCHES: usize = 10_000;
+    let program = Program::new(
+        "__global__ void pointer(marshal::Slice<float>* values) { (*values)[0]++; }
+        __global__ void value(marshal::Slice<float> values) { values[0]++; }
+        __global__ void elements(float* values) { values[0]++; }",
+    );
+    let pointer = program.kernel::<(*mut Vec<f32>,)>(device, "pointer")?;
+    let value = program.kernel::<(Vec<f32>,)>(device, "value")?;
+    let elements = program.kernel::<(*mut f32,)>(device, "elements")?;
+    let time = |launch: &dyn Fn(&mut OnDevice<Vec<f32>>) -> marshal_runtime::Result<()>| {
+        median(|| {
+            let (mut dev, start) = (vec![0f32].to_device(device)?, Instant::now());
+            (0..LAUNCHES).try_for_each(|_| launch(&mut dev))?;
+            device.synchronize()?;
+            Ok(start.elapsed().as_secs_f64() * 1e6 / LAUNCHES as f64)
+        })
+    };
+    let one = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+    // SAFETY: one thread writes one number.
+    unsafe {
+        Ok([
+            time(&|dev| pointer.launch(one, (dev,)))?,
+            time(&|dev| value.launch(one, (dev.by_value_mut(),)))?,
+            time(&|dev| elements.launch(one, (dev.elements_mut(),)))?,
+        ])
+    }
+}
+
 fn main() -> Result<()> {
     if env::var_os(IS_CHILD).is_some() {
         println!("{}", get_a_kernel()?);
@@ -67,6 +97,8 @@ fn main() -> Result<()> {
         let cached = median(|| in_a_new_process(device, cache.path().as_os_str()))?;
         println!("{device}: {compiled:.0} ms to compile and launch, {cached:.1} ms from the cache");
     }
+    let [pointer, value, elements] = launch(&Device::auto()?)?;
+    println!("a launch: {pointer:.2} µs by pointer, {value:.2} by value, {elements:.2} with `elements`");
     println!("host: {:.2} ns a thread without barriers", run_on_the_host("scale")?);
     println!("host: {:.0} ns a thread for each barrier", run_on_the_host("wait")? / 16.0);
     Ok(())

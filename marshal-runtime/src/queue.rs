@@ -11,16 +11,16 @@ pub struct Queue<T, R> {
 
 struct State<T, R> {
     tasks: VecDeque<T>,
-    /// How many tasks have been taken, which is also the next ticket.
-    taken: usize,
-    done: Vec<(usize, R)>,
+    /// One for each task that has been taken. A ticket is an index here.
+    results: Vec<Option<R>>,
+    finished: usize,
     is_closed: bool,
 }
 
 impl<T, R> Queue<T, R> {
     pub fn new(tasks: Vec<T>) -> Self {
-        let done = Vec::with_capacity(tasks.len());
-        let state = State { tasks: tasks.into(), taken: 0, done, is_closed: false };
+        let results = Vec::with_capacity(tasks.len());
+        let state = State { tasks: tasks.into(), results, finished: 0, is_closed: false };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -33,7 +33,7 @@ impl<T, R> Queue<T, R> {
     pub fn wait_for_tasks(&self) -> bool {
         let mut state = self.state.lock();
         self.changed.wait_while(&mut state, |state| {
-            state.tasks.is_empty() && state.done.len() < state.taken && !state.is_closed
+            state.tasks.is_empty() && state.finished < state.results.len() && !state.is_closed
         });
         !state.tasks.is_empty()
     }
@@ -42,8 +42,8 @@ impl<T, R> Queue<T, R> {
     pub fn take(&self) -> Option<(usize, T)> {
         let mut state = self.state.lock();
         let task = state.tasks.pop_front()?;
-        state.taken += 1;
-        Some((state.taken - 1, task))
+        state.results.push(None);
+        Some((state.results.len() - 1, task))
     }
 
     /// Adds a task. Only a running task may call this, before its `finish`, so that waiting threads have not
@@ -58,8 +58,9 @@ impl<T, R> Queue<T, R> {
 
     pub fn finish(&self, ticket: usize, result: R) {
         let mut state = self.state.lock();
-        state.done.push((ticket, result));
-        if state.done.len() == state.taken {
+        state.results[ticket] = Some(result);
+        state.finished += 1;
+        if state.finished == state.results.len() {
             self.changed.notify_all();
         }
     }
@@ -74,9 +75,8 @@ impl<T, R> Queue<T, R> {
 
     /// The results, in the order of their tasks.
     pub fn into_results(self) -> Vec<R> {
-        let State { tasks, mut done, .. } = self.state.into_inner();
+        let State { tasks, results, .. } = self.state.into_inner();
         assert!(tasks.is_empty(), "the workers have left tasks undone");
-        done.sort_unstable_by_key(|(ticket, _)| *ticket);
-        done.into_iter().map(|(_, result)| result).collect()
+        results.into_iter().flatten().collect()
     }
 }

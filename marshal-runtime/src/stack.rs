@@ -23,29 +23,36 @@ pub fn extra_bytes() -> usize {
 
 /// Runs `work` with the stack to upload a `ty`. An upload drops what adapters store, which may recurse.
 #[inline]
-pub fn for_upload<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    with_extra(0, Reach::of(ty).has_user_recursion, work)
+pub fn for_upload<R: Send>(ty: &'static Type, mut work: impl FnMut() -> Result<R> + Send) -> Result<R> {
+    with_result(ty, 0, &mut work)
 }
 
 /// Runs `work` with the stack to read a `ty`. A read moves enums by value, and drops the values it replaces.
 #[inline]
-pub fn for_read<R: Send>(ty: &'static Type, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    let reach = Reach::of(ty);
-    with_extra(reach.large_moves.saturating_mul(COPIES_OF_A_MOVE), reach.has_user_recursion, work)
+pub fn for_read<R: Send>(ty: &'static Type, mut work: impl FnMut() -> Result<R> + Send) -> Result<R> {
+    with_result(ty, COPIES_OF_A_MOVE, &mut work)
 }
 
-#[inline]
-fn with_extra<R: Send>(bytes: usize, recurses: bool, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-    let (mut work, mut outcome) = (Some(work), None);
-    let mut work = || outcome = work.take().map(|work| work());
-    let mut started = Ok(());
-    for more in if recurses { &RECURSION_BYTES[..] } else { &[0] } {
-        started = run(bytes.saturating_add(*more), &mut work);
+fn with_result<R: Send>(
+    ty: &'static Type,
+    copies: usize,
+    work: &mut (dyn FnMut() -> Result<R> + Send),
+) -> Result<R> {
+    let mut outcome = None;
+    with_extra(ty, copies, &mut || outcome = Some(work()))?;
+    outcome.expect("it has run")
+}
+
+/// Runs `work` once, with room for so many `copies` of each large value that a `ty` moves.
+fn with_extra(ty: &'static Type, copies: usize, work: &mut (dyn FnMut() + Send)) -> Result<()> {
+    let (reach, mut started) = (Reach::of(ty), Ok(()));
+    for more in if reach.has_user_recursion { &RECURSION_BYTES[..] } else { &[0] } {
+        started = run(reach.large_moves.saturating_mul(copies).saturating_add(*more), work);
         if started.is_ok() {
             break;
         }
     }
-    started.and_then(|()| outcome.expect("it has run"))
+    started
 }
 
 /// Runs `work` with `bytes` of extra stack: here if this thread has them, else on a new one while

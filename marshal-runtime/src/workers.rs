@@ -51,15 +51,27 @@ impl WorkerPool {
         tasks: Vec<T>,
         worker: impl Fn(usize, &Queue<T, R>) -> Result<()> + Sync,
     ) -> Result<Vec<R>> {
+        let queue = Queue::new(tasks);
+        self.run(most_workers, work_for, &|number| worker(number, &queue), &|| queue.close())?;
+        Ok(queue.into_results())
+    }
+
+    /// The part of `distribute` that is the same for all types. `stop` is called after a failure.
+    fn run(
+        &self,
+        most_workers: usize,
+        work_for: usize,
+        worker: &(dyn Fn(usize) -> Result<()> + Sync),
+        stop: &(dyn Fn() + Sync),
+    ) -> Result<()> {
         let helpers = &self.helpers[..self.helpers.len().min(most_workers - 1)];
         let wanted = helpers.len().min(work_for.saturating_sub(1));
-        let queue = Queue::new(tasks);
         let failure = Mutex::new(None);
         let work = |number| {
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number, &queue)));
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| worker(number)));
             if !matches!(outcome, Ok(Ok(()))) {
                 failure.lock().get_or_insert(outcome);
-                queue.close();
+                stop();
             }
         };
         if wanted == 0 {
@@ -74,8 +86,7 @@ impl WorkerPool {
             self.engaged.fetch_sub(wanted, Ordering::Relaxed);
             started?
         }
-        failure.into_inner().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| panic::resume_unwind(panic))?;
-        Ok(queue.into_results())
+        failure.into_inner().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| panic::resume_unwind(panic))
     }
 
     pub fn map<T: Send, R: Send>(

@@ -18,6 +18,7 @@ mod header;
 mod host_device;
 mod kernels;
 mod language;
+mod launches;
 mod layout;
 mod lengths;
 mod living;

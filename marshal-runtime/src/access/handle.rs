@@ -49,11 +49,6 @@ impl<T> OnDevice<T> {
         Place::root(&self.store)
     }
 
-    /// The root, or what it points to if it is an array or a box.
-    pub(crate) fn contents(&self) -> Result<Place<'_>> {
-        self.root()?.follow(&[])
-    }
-
     fn find(&self, route: &Route) -> Result<Place<'_>> {
         self.root()?.follow(turns_of::<T>(route)?)
     }
@@ -97,6 +92,7 @@ impl<T> OnDevice<T> {
 
     /// Overwrites bytes of the image, as a kernel might.
     pub fn damage(&mut self, at: usize, bytes: &[u8]) -> Result<()> {
+        self.store.root_copy.forget(super::root_copy::Exposure::Kernels);
         self.store.memory.write(&[crate::layout::Span::line(at..at + bytes.len(), 0)], bytes)
     }
 }
@@ -177,11 +173,13 @@ impl<T: DeviceDeep> OnDevice<T> {
         &mut self,
         path: impl FnOnce(T::DevicePath) -> P,
     ) -> Result<FieldMut<'_, P::Value>> {
+        self.store.note_write();
         self.field(path).map(FieldMut::new)
     }
 
     /// Several fields to write to at once, such as `|s| (s.keys(), s.values())`. They must not overlap.
     pub fn fields_mut<P: Paths>(&mut self, paths: impl FnOnce(T::DevicePath) -> P) -> Result<P::Fields<'_>> {
+        self.store.note_write();
         P::marshal_resolve(paths(Route::start::<T>()), |route| self.find(route))
     }
 

@@ -21,6 +21,7 @@ mod reclaim;
 mod relocate;
 mod report;
 mod resident;
+mod root_copy;
 mod store;
 
 pub use adapter::Adapter;

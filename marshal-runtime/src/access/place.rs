@@ -1,9 +1,11 @@
 //! A located part of a value on a device: its address, and writes to it.
 
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::image_bytes::ImageBytes;
+use super::root_copy::{Exposure, OnlyRoot};
 use super::store::Store;
 use crate::backend::cuda::StreamUse;
 use crate::device::Device;
@@ -80,6 +82,38 @@ impl<'a> Place<'a> {
 
     /// The device address of the first element; null if there is none.
     pub fn address(&self) -> Result<usize> {
+        self.expose(Exposure::Program);
+        self.first_address()
+    }
+
+    /// As `address`, for a kernel that `writes` or not. It has promised not to keep the pointer.
+    pub fn address_for_launch(&self, writes: bool) -> Result<usize> {
+        if writes {
+            self.expose(Exposure::Kernels);
+        }
+        self.first_address()
+    }
+
+    fn expose(&self, exposure: Exposure) {
+        if self.region.start() < self.store.root.size {
+            self.store.root_copy.forget(exposure);
+        }
+    }
+
+    /// As `bytes`, for the root, and without waiting while they cannot have changed.
+    pub fn root_bytes(&self, writes: bool) -> Result<Arc<[u8]>> {
+        // A graph would replay these bytes after an `update` has changed them.
+        self.device().refuse_capture()?;
+        self.store.root_copy.for_launch(writes, || self.bytes())
+    }
+
+    /// What the root, which is an array, points to. It waits only if `root_bytes` does.
+    pub fn root_elements(mut self, writes: bool) -> Result<Self> {
+        let bytes = self.root_bytes(writes)?;
+        self.cursor.follow(&[], &OnlyRoot(&bytes, &self.store.map()?.bounds)).map(|()| self)
+    }
+
+    fn first_address(&self) -> Result<usize> {
         if self.region.is_transposed() {
             return Err(
                 self.refuse("it is spread over several columns, so it has no one address; name a column")

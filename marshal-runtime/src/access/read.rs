@@ -8,7 +8,7 @@ use crate::error::{Error, FieldPath, Overflow, Result};
 use crate::image::Element;
 use crate::image::tuning::arenas;
 use crate::image::unpack::{Placeholders, Read, ReadOptions, Text, dismantle, placeholder, resize};
-use crate::layout::{Checks, Reach, Region};
+use crate::layout::{Checks, Reach, Region, Type};
 use crate::stack;
 use crate::transfer::{Download, Outcome, ReadKind, Strategy};
 use crate::walk::Image;
@@ -23,6 +23,9 @@ pub enum HostValue {
     New,
     Existing,
 }
+
+/// Reads a region into the host's value, as [`Download::run`] does.
+type Attempt<'a> = dyn FnMut(Download, Region, Strategy, bool) -> Result<Outcome> + Send + 'a;
 
 impl Store {
     /// Gives `items` the `len` that the device has at `path`.
@@ -54,10 +57,13 @@ impl Place<'_> {
         if self.path == FieldPath::default() { ReadKind::Value } else { ReadKind::Field }
     }
 
+    fn ready_the_allocator(&self) -> Result<()> {
+        let is_tree = self.kind() == ReadKind::Value && self.store.map()?.is_large_and_deep();
+        if is_tree { arenas::merge_freed_blocks(&self.device().ring.workers) } else { Ok(()) }
+    }
+
     pub(super) fn read<T: Element>(&self) -> Result<T> {
-        if self.kind() == ReadKind::Value && self.store.map()?.is_large_and_deep() {
-            arenas::merge_freed_blocks(&self.device().ring.workers)?;
-        }
+        self.ready_the_allocator()?;
         let boxed = stack::for_read(T::MARSHAL_TYPE, || {
             let mut placeholders = Placeholders::new();
             if !placeholders.can_create(T::MARSHAL_TYPE) {
@@ -88,29 +94,24 @@ impl Place<'_> {
     }
 
     pub(super) fn read_into<T: Element>(&self, items: &mut [T], value: HostValue) -> Result<()> {
-        let _span = span!("read", field = self.path.to_string());
-        let reach = Reach::of(T::MARSHAL_TYPE);
-        let mut read = |download: Download, region, strategy, may_give_up| {
-            download.run(
-                vec![Read::elements(region, items, self.form, self.path.clone())],
+        self.read_with(T::MARSHAL_TYPE, value, &mut |download, region, strategy, may_give_up| {
+            download.run_one(
+                Read::elements(region, items, self.form, self.path.clone()),
                 strategy,
                 may_give_up,
             )
-        };
-        let outcome = stack::for_read(T::MARSHAL_TYPE, || {
-            self.read_somehow(T::MARSHAL_TYPE.flat, reach, value, &mut read)
-        });
+        })
+    }
+
+    /// The part of `read_into` that is the same for all types.
+    fn read_with(&self, ty: &'static Type, value: HostValue, attempt: &mut Attempt) -> Result<()> {
+        let _span = span!("read", field = self.path.to_string());
+        let outcome = stack::for_read(ty, || self.read_somehow(ty.flat, Reach::of(ty), value, attempt));
         with_overflows(Vec::from_iter(self.overflow()), outcome)
     }
 
     /// Tries the image as it is, and a repacked copy if too much has moved or is not wanted.
-    fn read_somehow(
-        &self,
-        is_flat: bool,
-        reach: Reach,
-        value: HostValue,
-        read: &mut dyn FnMut(Download, Region, Strategy, bool) -> Result<Outcome>,
-    ) -> Result<()> {
+    fn read_somehow(&self, is_flat: bool, reach: Reach, value: HostValue, read: &mut Attempt) -> Result<()> {
         let (store, region, is_root) = (self.store, self.region, self.kind() == ReadKind::Value);
         let whole @ Download { map, options, .. } = store.download(self.kind(), reach, value)?;
         let is_sparse =
@@ -152,9 +153,7 @@ impl Place<'_> {
         let _span = span!("read", field = self.path.to_string());
         text.assign("");
         let download = self.store.download(self.kind(), Reach::default(), HostValue::New)?;
-        download
-            .run(vec![Read::text(self.region, text, self.path.clone())], Strategy::Pieces, false)
-            .map(drop)
+        download.run_one(Read::text(self.region, text, self.path.clone()), Strategy::Pieces, false).map(drop)
     }
 }
 

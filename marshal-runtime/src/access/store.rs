@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::attachments::Attachments;
 use super::reclaim::Spare;
+use super::root_copy::{Exposure, RootCopy};
 use crate::backend::Allocation;
 use crate::backend::cuda::StreamOrder;
 use crate::device::Device;
@@ -27,6 +28,7 @@ pub struct Store {
     pub order: Option<Arc<StreamOrder>>,
     pub residents: Attachments,
     pub spare: Spare,
+    pub(super) root_copy: RootCopy,
 }
 
 /// Allocates for `plan` in the device's placement. The memory is aligned for any value of the type `root`, so that
@@ -52,16 +54,29 @@ impl Store {
         let mut residents = Attachments::default();
         residents.add_all(device, plan)?;
         let memory = allocate(device, root, plan, plan.size, None)?;
-        transfer::upload(device.bus(), &memory, plan)?;
+        let root_bytes = transfer::upload_keeping_front(device.bus(), &memory, plan, root.size)?;
         let map = plan.map(memory.bounds());
         scratch::clear(&memory, &map)?;
-        Ok(Self::of(device, root, memory, map).holding(residents))
+        let mut store = Self::of(device, root, memory, map).holding(residents);
+        store.note_upload(root_bytes);
+        Ok(store)
+    }
+
+    fn note_upload(&mut self, root_bytes: Option<Arc<[u8]>>) {
+        let exposure =
+            if Reach::of(self.root).has_inner_pointers { Exposure::Kernels } else { Exposure::None };
+        self.root_copy.reset(root_bytes, exposure);
+    }
+
+    /// Before the host writes anywhere in the value.
+    pub fn note_write(&self) {
+        self.root_copy.forget(Exposure::None);
     }
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
         let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
-        let (is_scattered, residents, spare) = Default::default();
-        Self { memory, device, root, map: Some(map), is_scattered, order, residents, spare }
+        let (is_scattered, residents, spare, root_copy) = Default::default();
+        Self { memory, device, root, map: Some(map), is_scattered, order, residents, spare, root_copy }
     }
 
     pub fn holding(mut self, residents: Attachments) -> Self {
@@ -80,6 +95,7 @@ impl Store {
     pub(super) fn replace(&mut self, memory: Allocation, map: Map) {
         (self.memory, self.map) = (memory, Some(map));
         (self.is_scattered, self.spare) = Default::default();
+        self.note_write();
     }
 
     pub fn address(&self) -> usize {
@@ -165,20 +181,21 @@ impl Store {
         let old = self.map.take_if(|_| overwrites);
         let map = plan.map(memory.bounds());
         memory.take_written();
-        let uploaded = transfer::upload(bus, memory, plan).and_then(|()| match contents {
-            Some(contents) => {
+        let uploaded =
+            transfer::upload_keeping_front(bus, memory, plan, self.root.size).and_then(|root_bytes| {
+                let Some(contents) = contents else {
+                    return scratch::clear(memory, &map).map(|()| root_bytes);
+                };
+                // This can change the root's pointers.
                 contents.restore(ring, &self.memory, memory, &map)?;
-                plan.arenas.iter().try_for_each(|arena| memory.fill(arena.clone(), None))
-            }
-            None => scratch::clear(memory, &map),
-        });
-        if let Err(error) = uploaded {
-            if overwrites && !memory.take_written() {
-                self.map = old;
-            }
-            return Err(error);
+                plan.arenas.iter().try_for_each(|arena| memory.fill(arena.clone(), None)).map(|()| None)
+            });
+        if uploaded.is_err() && overwrites && !memory.take_written() {
+            self.map = old;
         }
+        let root_bytes = uploaded?;
         self.replace(fresh.unwrap_or_else(|| self.memory.clone()), map);
+        self.note_upload(root_bytes);
         self.residents = residents;
         Ok(())
     }

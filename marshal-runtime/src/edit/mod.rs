@@ -52,6 +52,7 @@ impl<T: DeviceDeep> OnDevice<T> {
         let mut edit = Edit { batch: Batch::new(&self.store)?, store: &self.store, value: PhantomData };
         let result = edits(&mut edit)?;
         let Edit { batch, .. } = edit;
+        self.store.note_write();
         batch.commit(&mut self.store)?;
         self.store.reclaim_if_due().map(|()| result)
     }

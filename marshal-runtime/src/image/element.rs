@@ -8,7 +8,7 @@ use super::pack::{Items, Lock, Referent};
 use super::route::Path;
 use super::unpack::{DropStack, Placeholders, Reader};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
-use crate::layout::{Member, Type, WORD};
+use crate::layout::{Kind, Member, Pointer, Type, WORD};
 
 /// The most pointers that can lie between a value's root and any part of it.
 pub const MOST_LEVELS: usize = 1 << 24;
@@ -85,7 +85,12 @@ pub unsafe trait Element: Send + Sync {
         record: &Source,
         reader: &mut Reader<'v, '_>,
     ) -> BoxedResult {
-        Self::marshal_unpack(this, &record.member_at(members, index), reader)
+        let source = &record.member_at(members, index);
+        if const { is_read_apart(Self::MARSHAL_TYPE) } {
+            unpack_apart(this, source, reader)
+        } else {
+            Self::marshal_unpack(this, source, reader)
+        }
     }
 
     /// Writes any valid value, for `marshal_unpack` to overwrite. It is written in place because it may be
@@ -103,6 +108,21 @@ pub unsafe trait Element: Send + Sync {
         Self: 'v,
     {
     }
+}
+
+/// Whether a member's code is long, and does enough to hide a call. A tree's speed depends on its boxes being inlined.
+const fn is_read_apart(ty: &Type) -> bool {
+    !ty.flat && !matches!(ty.kind, Kind::Pointer(Pointer::One { .. }, _))
+}
+
+/// One copy of a type's `marshal_unpack` for all the structs that have such a member.
+#[inline(never)]
+fn unpack_apart<'v, T: Element + ?Sized>(
+    this: &'v mut T,
+    source: &Source,
+    reader: &mut Reader<'v, '_>,
+) -> BoxedResult {
+    T::marshal_unpack(this, source, reader)
 }
 
 pub fn type_of<T: Element + ?Sized>() -> &'static Type {

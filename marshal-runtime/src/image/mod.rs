@@ -7,6 +7,7 @@ mod element;
 mod link;
 mod map;
 mod memory;
+mod near;
 pub mod pack;
 pub mod route;
 pub mod shape;
@@ -22,4 +23,5 @@ pub use element::{
 pub use link::{Link, Search, no_resident, variant_in};
 pub use map::{ImageStats, Map, PlacedRun};
 pub use memory::Memory;
+pub use near::Near;
 pub use transpose::{records_in, staged, unstaged};

@@ -1,13 +1,14 @@
 //! Sorts a map's entries on the transfer's threads.
 //!
-//! The keys are usually behind references, where a quicksort would miss the cache at every level. A sample sort reads
+//! Most keys are behind references, where a quicksort would miss the cache at every level. A sample sort reads
 //! each key once to choose its bucket, and once more when that bucket, whose keys fit a core's cache, is sorted.
 
 #![allow(unsafe_code)]
 
 use std::ptr;
 
-use super::tuning::pages;
+use super::tuning::{pages, prefetch};
+use super::{Element, Near};
 use crate::error::Result;
 use crate::workers::WorkerPool;
 
@@ -20,19 +21,19 @@ const SAMPLES_PER_BUCKET: usize = 8;
 const DEALERS: usize = 64;
 
 /// After an error or a panic, `items` has all its items in some order.
-pub fn sort_by_key<T: Send + Sync, K: Ord + Sync>(
+pub fn sort_by_key<T: Send + Sync, K: Element + Ord>(
     items: &mut Vec<T>,
-    key: impl Fn(&T) -> &K + Sync,
+    key: impl Fn(&T) -> Near<'_, K> + Sync,
     workers: &WorkerPool,
 ) -> Result<()> {
-    let sort = |items: &mut [T]| items.sort_unstable_by(|a, b| key(a).cmp(key(b)));
+    let sort = |items: &mut [T]| items.sort_unstable_by(|a, b| K::cmp(&key(a), &key(b)));
     if items.len() < MANY_ITEMS {
         sort(items);
         return Ok(());
     }
     let (len, buckets) = (items.len(), (items.len() / BUCKET_ITEMS).min(MOST_BUCKETS));
     let mut samples = Vec::from_iter(items.iter().step_by(len / (buckets * SAMPLES_PER_BUCKET)).map(&key));
-    samples.sort_unstable();
+    samples.sort_unstable_by(|a, b| K::cmp(a, b));
     let splitters = Vec::from_iter(samples.into_iter().step_by(SAMPLES_PER_BUCKET).skip(1).take(buckets - 1));
     let hands = workers.map(items.chunks(len.div_ceil(DEALERS)).collect(), |items: &[T]| {
         let chosen = choose_buckets(items, &key, &splitters);
@@ -66,7 +67,9 @@ pub fn sort_by_key<T: Send + Sync, K: Ord + Sync>(
 
     let mut rest = &mut items[..];
     let buckets = sizes.into_iter().map(|size| rest.split_off_mut(..size).expect("the sizes add up"));
-    let sorted = workers.map(buckets.collect(), |bucket| {
+    let sorted = workers.map(buckets.collect(), |bucket: &mut [T]| {
+        // The sort's own first pass would wait for the keys one by one.
+        bucket.iter().for_each(|item| prefetch::lines(ptr::from_ref::<K>(&key(item)).cast(), 1));
         sort(bucket);
         Ok(())
     });
@@ -74,7 +77,11 @@ pub fn sort_by_key<T: Send + Sync, K: Ord + Sync>(
 }
 
 /// For each item, how many of the sorted `splitters` are at most its key.
-fn choose_buckets<T, K: Ord>(items: &[T], key: impl Fn(&T) -> &K, splitters: &[&K]) -> Vec<u16> {
+fn choose_buckets<T, K: Element + Ord>(
+    items: &[T],
+    key: impl Fn(&T) -> Near<'_, K>,
+    splitters: &[Near<K>],
+) -> Vec<u16> {
     /// Binary searches that take their steps together, so that each one's loads wait less.
     const ABREAST: usize = 16;
     let mut chosen = vec![0; items.len()];
@@ -83,7 +90,7 @@ fn choose_buckets<T, K: Ord>(items: &[T], key: impl Fn(&T) -> &K, splitters: &[&
         while candidates > 1 {
             let half = candidates / 2;
             for (item, first) in items.iter().zip(&mut *chosen) {
-                *first += half as u16 * u16::from(splitters[usize::from(*first) + half - 1] <= key(item));
+                *first += half as u16 * u16::from(*splitters[usize::from(*first) + half - 1] <= *key(item));
             }
             candidates -= half;
         }

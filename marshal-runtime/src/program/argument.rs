@@ -38,20 +38,20 @@ impl<'a> Launch<'a> {
 
 /// A value on a device, to be passed as a kernel's parameter `T`.
 ///
-/// The launch reads the value's own bytes, though not what they point to, from the device. They
-/// are therefore never stale, but the launch waits for earlier work.
+/// The kernel gets the value's own bytes as they are on the device. For a field, or a root that
+/// may have changed there, the launch waits for earlier work and reads them.
 #[derive(Debug)]
 pub struct ByValue<'a, T>(Borrowed<'a, T>);
 
 #[derive(Debug)]
 enum Borrowed<'a, T> {
-    Handle(&'a OnDevice<T>),
+    Handle { handle: &'a OnDevice<T>, writes: bool },
     Field(&'a Field<'a, T>),
 }
 
 /// The elements of a `Vec<T>` on a device, to be passed as `*const T`.
 ///
-/// The launch reads the pointer from the device, so it waits for earlier work.
+/// If the `Vec` may have changed on the device, the launch waits for earlier work and reads its pointer.
 #[derive(Debug)]
 pub struct Elements<'a, T>(&'a OnDevice<Vec<T>>);
 
@@ -62,12 +62,12 @@ pub struct ElementsMut<'a, T>(&'a OnDevice<Vec<T>>, PhantomData<&'a mut ()>);
 impl<T: DeviceDeep> OnDevice<T> {
     /// For a kernel that takes a `T` and only reads through its pointers.
     pub fn by_value(&self) -> ByValue<'_, T> {
-        ByValue(Borrowed::Handle(self))
+        ByValue(Borrowed::Handle { handle: self, writes: false })
     }
 
     /// For a kernel that takes a `T` and writes through its pointers.
     pub fn by_value_mut(&mut self) -> ByValue<'_, T> {
-        self.by_value()
+        ByValue(Borrowed::Handle { handle: self, writes: true })
     }
 }
 
@@ -114,7 +114,9 @@ impl<T: PointerFree> Argument<T> for T {
 impl<T> Argument<T> for ByValue<'_, T> {
     fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
         let bytes = match self.0 {
-            Borrowed::Handle(handle) => launch.uses(&handle.root()?)?.bytes(),
+            Borrowed::Handle { handle, writes } => {
+                Ok(launch.uses(&handle.root()?)?.root_bytes(writes)?.to_vec())
+            }
             Borrowed::Field(field) => launch.uses(&field.place)?.bytes(),
         };
         bytes.map(at_least_one)
@@ -134,27 +136,32 @@ macro_rules! nullable {
 nullable!(*const T, *mut T);
 
 macro_rules! pointers {
-    ($($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
+    (writes: $writes:literal, $($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
         impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {
             fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
                 let $this = self;
-                Ok(launch.uses(&$place)?.address()?.to_le_bytes().to_vec())
+                Ok(launch.uses(&$place)?.address_for_launch($writes)?.to_le_bytes().to_vec())
             }
         }
     )*};
 }
 
 pointers! {
+    writes: false,
     *const T: &OnDevice<T> => |handle| handle.root()?;
-    *mut T: &mut OnDevice<T> => |handle| handle.root()?;
-    *const T: Elements<'_, T> => |elements| elements.0.contents()?;
-    *mut T: ElementsMut<'_, T> => |elements| elements.0.contents()?;
+    *const T: Elements<'_, T> => |elements| elements.0.root()?.root_elements(false)?;
     *const T: &Field<'_, T> => |field| field.place;
     *const T: &Field<'_, [T]> => |field| field.place;
     *const T, const N: &Field<'_, [T; N]> => |field| field.place;
     *const T: &FieldMut<'_, T> => |field| field.place;
     *const T: &FieldMut<'_, [T]> => |field| field.place;
     *const T, const N: &FieldMut<'_, [T; N]> => |field| field.place;
+}
+
+pointers! {
+    writes: true,
+    *mut T: &mut OnDevice<T> => |handle| handle.root()?;
+    *mut T: ElementsMut<'_, T> => |elements| elements.0.root()?.root_elements(true)?;
     *mut T: &mut FieldMut<'_, T> => |field| field.place;
     *mut T: &mut FieldMut<'_, [T]> => |field| field.place;
     *mut T, const N: &mut FieldMut<'_, [T; N]> => |field| field.place;

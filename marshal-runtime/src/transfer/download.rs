@@ -63,6 +63,11 @@ pub struct Download<'a> {
 }
 
 impl Download<'_> {
+    /// As `run`, for one read.
+    pub fn run_one(self, read: Pending, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
+        self.run(vec![read], strategy, may_give_up)
+    }
+
     /// Completes `reads`. If it `may_give_up`, it ends in [`Outcome::Scattered`] where a repack would be quicker.
     pub fn run(self, reads: Vec<Pending>, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
         let Self { bus, memory, map, original, kind, options } = self;

@@ -20,4 +20,4 @@ pub use overwrite::{mismatch, other_length, overwrite};
 pub use read_piece::ReadKind;
 pub use ring::Ring;
 pub use schedule::RingSizes;
-pub use upload::upload;
+pub use upload::{upload, upload_keeping_front};

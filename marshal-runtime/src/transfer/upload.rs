@@ -1,5 +1,7 @@
 //! Sends a planned image through the ring.
 
+use std::sync::{Arc, OnceLock};
+
 use super::lines::Bus;
 use super::ring::RingPiece;
 use super::schedule::FEW_ROWS_BYTES;
@@ -9,11 +11,24 @@ use crate::image::pack::Plan;
 use crate::image::tuning::cache;
 use crate::layout::Span;
 
+/// The most that a kernel can take as parameters.
+const FRONT_BYTES: usize = 32 << 10;
+
 /// Writes all of the image but its scratch arrays and arenas.
 pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
+    upload_keeping_front(bus, memory, plan, usize::MAX).map(drop)
+}
+
+/// As `upload`. Also returns the image's first `bytes`, if they are few and have gone in one piece.
+pub fn upload_keeping_front(
+    bus: Bus,
+    memory: &Allocation,
+    plan: &Plan,
+    bytes: usize,
+) -> Result<Option<Arc<[u8]>>> {
     plan.prepare(&bus.ring.workers)?;
     if plan.is_sparse {
-        return super::sparse::upload(bus, memory, plan);
+        return super::sparse::upload(bus, memory, plan).map(|()| None);
     }
     let ring = bus.ring;
     let schedule = ring.sizes.schedule(plan.stats);
@@ -43,8 +58,12 @@ pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
         before += piece.bytes();
         RingPiece { spans, contents: (piece, part, stays_cached) }
     });
+    let front = OnceLock::new();
     ring.send(memory, schedule, pieces.collect(), |(piece, aside, stays_cached), buffer| {
         plan.pack_in_parallel(&piece, schedule.task_bytes(), memory.bounds(), buffer, &ring.workers)?;
+        if bytes <= FRONT_BYTES && piece.starts_the_image(bytes) {
+            front.get_or_init(|| buffer[..bytes].into());
+        }
         if stays_cached {
             cache::demote(buffer);
         }
@@ -55,5 +74,6 @@ pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
         memory.write(&aside_spans, &aside)?;
     }
 
-    plan.spare_capacity.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))
+    plan.spare_capacity.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))?;
+    Ok(front.into_inner())
 }

@@ -10,7 +10,7 @@ use crate::image::route::At;
 use crate::image::shape::Shared;
 use crate::image::unpack::{DropStack, Placeholders, Reader, Text, dismantle, release};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Form, Pointer, Type, WORD};
+use crate::layout::{Pointer, Type, WORD};
 
 /// Mutable access to the target of `arc`, which is first replaced by `fresh` unless it `fits` and is unique.
 fn exclusive<'a, V: ?Sized>(
@@ -90,7 +90,7 @@ unsafe impl<T: Element> Element for Arc<[T]> {
                 let mut items = Vec::new();
                 reader.resize(source, &mut items, len).map(|()| items.into())
             })?;
-            reader.follow(source, region, items, Form::Array)
+            reader.follow(source, region, items)
         })
     }
 

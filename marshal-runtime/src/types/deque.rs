@@ -10,7 +10,7 @@ use crate::image::route::At;
 use crate::image::shape::Owned;
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::{Form, Type, WORD};
+use crate::layout::{Type, WORD};
 
 impl<'v, T: Element> Items<'v> for &'v VecDeque<T> {
     const TYPE: &'static Type = T::MARSHAL_TYPE;
@@ -56,7 +56,7 @@ unsafe impl<T: Element> Element for VecDeque<T> {
         let mut items = Vec::from(mem::take(this));
         let resized = reader.resize(source, &mut items, region.len);
         *this = items.into();
-        resized.and_then(|()| reader.follow(source, region, this.make_contiguous(), Form::Array))
+        resized.and_then(|()| reader.follow(source, region, this.make_contiguous()))
     }
 
     fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {

@@ -13,7 +13,7 @@ use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
 use crate::image::unpack::{DropStack, Placeholders, Reader, unpack_flat};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Argument, Form, Member, Name, Type, WORD};
+use crate::layout::{Argument, Member, Name, Type, WORD};
 
 const fn describe<A, T: Element, const N: usize>() -> Type {
     let members = const {
@@ -110,7 +110,7 @@ where
     reader.resize(&elements, &mut items, region.len)?;
     *array =
         Array::from_shape_vec(layout(), items).map_err(|error| reader.refuse(source, error.to_string()))?;
-    reader.follow(&elements, region, array.as_slice_memory_order_mut().expect("it is dense"), Form::Array)
+    reader.follow(&elements, region, array.as_slice_memory_order_mut().expect("it is dense"))
 }
 
 macro_rules! arrays {

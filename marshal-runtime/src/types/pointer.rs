@@ -9,7 +9,7 @@ use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Form, Pointer, Type};
+use crate::layout::{Pointer, Type};
 
 /// Reads the one element that the pointer in `source` leads to.
 #[inline(always)]
@@ -19,7 +19,7 @@ pub fn follow_one<'v, T: Element>(
     reader: &mut Reader<'v, '_>,
 ) -> BoxedResult {
     let region = reader.locate(source, T::MARSHAL_TYPE, 1, None)?;
-    reader.follow(source, region, slice::from_mut(target), Form::One)
+    reader.follow_as::<T, true>(source, region, slice::from_mut(target))
 }
 
 // SAFETY: both constants are false, `marshal_placeholder` writes a box, and a pointer is not flat.

@@ -8,7 +8,7 @@ use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Form, Pointer, Type, WORD};
+use crate::layout::{Pointer, Type, WORD};
 
 mod sealed {
     /// Seals `Sequence`, whose methods get the `Reader`, which must stay inside this crate.
@@ -42,7 +42,7 @@ pub trait Sequence: Element + sealed::Owned {
     ) -> BoxedResult {
         let region = reader.locate(source, Self::Item::MARSHAL_TYPE, len, stride)?;
         let items = self.resized(len, source, reader)?;
-        reader.follow(source, region, items, Form::Array)
+        reader.follow(source, region, items)
     }
 }
 
@@ -104,7 +104,7 @@ macro_rules! slice {
                 }
 
                 fn marshal_detach_children<'v>(this: &mut Self, drop_stack: &mut DropStack<'v, '_>) where Self: 'v {
-                    if !T::MARSHAL_TYPE.flat && drop_stack.is_deep() && !this.is_empty() {
+                    if const { !T::MARSHAL_TYPE.flat } && drop_stack.is_deep() && !this.is_empty() {
                         drop_stack.push_owner(mem::take(this));
                     } else {
                         drop_stack.enter(this.iter_mut());

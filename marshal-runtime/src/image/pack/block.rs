@@ -22,7 +22,8 @@ use crate::workers::WorkerPool;
 /// A block's elements, with their type erased.
 pub trait Rows<'v>: Send + Sync {
     fn prepare(&self, workers: &WorkerPool) -> Result<()>;
-    fn measure(&self, block: usize, rows: Range<usize>, measurer: &mut Measurer<'v, '_>) -> BoxedResult;
+    fn measure(&self, rows: Range<usize>, slot: &Slot, measurer: &mut Measurer<'v, '_>)
+    -> BoxedResult<usize>;
     fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult;
 }
 
@@ -31,12 +32,17 @@ impl<'v, I: Items<'v>> Rows<'v> for I {
         Items::prepare(self, workers)
     }
 
-    fn measure(&self, block: usize, rows: Range<usize>, measurer: &mut Measurer<'v, '_>) -> BoxedResult {
-        measurer.measure_rows(self, block, rows, &Slot::at(0))
+    fn measure(
+        &self,
+        rows: Range<usize>,
+        slot: &Slot,
+        measurer: &mut Measurer<'v, '_>,
+    ) -> BoxedResult<usize> {
+        if const { I::TYPE.flat } { Ok(rows.end) } else { measurer.walk_array(self, rows, slot) }
     }
 
     fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult {
-        packer.elements(self, rows, offset)
+        packer.array(self, rows, offset)
     }
 }
 
@@ -54,34 +60,31 @@ pub struct Block<'v> {
 }
 
 impl<'v> Block<'v> {
+    #[inline(never)]
     pub fn new<I: Items<'v>>(items: I) -> Self {
-        let (form, needs_preparing, extent, place) = (I::FORM, I::NEEDS_PREPARING, items.extent(), 0..0);
+        let (form, extent, len) = (I::FORM, items.extent(), items.len());
         let host = items.address()..items.address() + items.host_bytes();
         match items.as_bytes() {
-            // Bytes can be cut anywhere, however large one element is.
-            Some(bytes) if form != Form::Table => {
-                let extent = Extent { rows: extent.rows * I::TYPE.size, ..extent };
-                Self {
-                    items: Box::new(bytes),
-                    ty: Type::BYTE,
-                    len: bytes.len(),
-                    form,
-                    needs_preparing,
-                    extent,
-                    host,
-                    place,
-                }
+            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, I::TYPE, form, extent, host),
+            _ => {
+                let (items, ty, needs_preparing) = (Box::new(items), I::TYPE, I::NEEDS_PREPARING);
+                Self { items, ty, len, form, needs_preparing, extent, host, place: 0..0 }
             }
-            _ => Self {
-                len: items.len(),
-                items: Box::new(items),
-                ty: I::TYPE,
-                form,
-                needs_preparing,
-                extent,
-                host,
-                place,
-            },
+        }
+    }
+
+    /// Bytes can be cut anywhere, however large one element is.
+    fn of_bytes(bytes: &'v [u8], element: &Type, form: Form, extent: Extent, host: Range<usize>) -> Self {
+        let (items, extent) = (Box::new(bytes), Extent { rows: extent.rows * element.size, ..extent });
+        Self {
+            items,
+            ty: Type::BYTE,
+            len: bytes.len(),
+            form,
+            needs_preparing: false,
+            extent,
+            host,
+            place: 0..0,
         }
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::block::{Block, Findings, Hole, Identity, MeasureTask, Run};
+use super::block::{Block, Findings, Hole, Identity, MeasureTask, Rows, Run};
 use super::claims::{Claims, TargetId};
 use super::locks::Locks;
 use super::sharing::Sharing;
@@ -81,7 +81,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
             return Ok(());
         }
         let extent = items.extent();
-        if I::TYPE.flat && !I::FORM.is_device_only() && extent.bytes < self.detached_bytes {
+        if const { I::TYPE.flat } && !I::FORM.is_device_only() && extent.bytes < self.detached_bytes {
             self.heap += extent.reserved();
             return Ok(());
         }
@@ -102,14 +102,14 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         if is_ours {
             self.found.shared.push((index, id));
             // An earlier batch may yet take the claim over, so it is measured only after their findings are merged.
-            self.detach_whole(slot, items)?;
+            self.detach_whole(slot, Block::new(items))?;
         }
         self.holes.push(Hole { pointer: self.pointers, block: Hole::SHARED + id });
         Ok(())
     }
 
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
-        if T::MARSHAL_TYPE.flat {
+        if const { T::MARSHAL_TYPE.flat } {
             return Ok(());
         }
         // The value is kept while the findings mention it: if an `Arc` in it were freed, another could get
@@ -181,7 +181,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         self.deepest = self.round.split_limits.task_depth.min(MOST_LEVELS - task.level);
         self.deep = self.deepest / 2;
         self.ancestors.clear();
-        blocks[task.block].items.measure(task.block, task.rows.clone(), self)
+        self.measure_rows(&*blocks[task.block].items, task.block, task.rows.clone(), &Slot::at(0))
     }
 
     /// As [`Claims::claim`].
@@ -204,7 +204,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
         self.pointers += 1;
         self.found.pointers += 1;
-        if I::TYPE.size == 0 {
+        if const { I::TYPE.size == 0 } {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
         }
         if I::FORM == Form::Buffer {
@@ -219,22 +219,37 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let large = items.len() >= self.round.split_limits.task_elements.max(2)
             || extent.bytes >= self.round.split_limits.run_bytes;
         let is_deep = self.depth >= self.deep;
-        if I::TYPE.flat || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
-            return self.leave_a_hole(slot, items);
+        if const { I::TYPE.flat } || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
+            return self.leave_a_hole(slot, Block::new(items));
         }
         if is_deep {
             self.look_for_a_cycle(slot, items.address(), typeid::of::<I>(), items.len())?;
         }
         self.depth += 1;
         let before = self.tally();
-        let end = self.walk(&items, 0..items.len(), slot)?;
+        let end = if const { matches!(I::FORM, Form::One) } {
+            self.walk(&items, 0..1, slot)
+        } else {
+            self.walk_array(&items, 0..items.len(), slot)
+        }?;
         if end == items.len() && self.bytes_since::<I>(before, end) < self.detached_bytes {
             self.heap += extent.reserved();
         } else {
-            self.detach_measured(slot, items, end, before)?;
+            self.detach_measured(slot, Block::new(items), end, before)?;
         }
         self.depth -= 1;
         Ok(())
+    }
+
+    /// `walk`, with one copy of its loop for each type.
+    #[inline(never)]
+    pub fn walk_array<I: Items<'v>>(
+        &mut self,
+        items: &I,
+        rows: Range<usize>,
+        slot: &Slot,
+    ) -> BoxedResult<usize> {
+        self.walk(items, rows, slot)
     }
 
     /// Measures `rows` until they fill a run or the task reaches its pointer limit. Returns the row it
@@ -256,9 +271,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     /// Cuts `rows` of a block into runs. Rows beyond this task's pointer limit become new tasks.
-    pub fn measure_rows<I: Items<'v>>(
+    fn measure_rows(
         &mut self,
-        items: &I,
+        items: &dyn Rows<'v>,
         block: usize,
         rows: Range<usize>,
         slot: &Slot,
@@ -266,7 +281,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let mut start = rows.start;
         while start < rows.end && !self.is_spent() {
             let before = self.tally();
-            let end = self.walk(items, start..rows.end, slot)?;
+            let end = items.measure(start..rows.end, slot, self)?;
             self.cut(block, start..end, before);
             start = end;
         }
@@ -277,13 +292,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Makes a block of a target that proved too large for a heap once its rows up to `end` were measured.
     #[inline(never)]
-    fn detach_measured<I: Items<'v>>(
-        &mut self,
-        slot: &Slot,
-        items: I,
-        end: usize,
-        before: Tally,
-    ) -> BoxedResult {
+    fn detach_measured(&mut self, slot: &Slot, target: Block<'v>, end: usize, before: Tally) -> BoxedResult {
         // The remaining rows can add blocks too, so reserve this block's number now and fill it in afterwards.
         let index = self.found.blocks.len();
         let block = self.round.first_block + index;
@@ -291,36 +300,36 @@ impl<'v, 'j> Measurer<'v, 'j> {
         if end > 0 {
             self.cut(block, 0..end, before);
         }
-        self.measure_rows(&items, block, end..items.len(), slot)?;
-        self.found.blocks[index] = Block::new(items);
+        self.measure_rows(&*target.items, block, end..target.len, slot)?;
+        self.found.blocks[index] = target;
         self.holes.push(Hole { pointer: before.pointers, block });
         Ok(())
     }
 
     #[inline(never)]
-    fn leave_a_hole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
-        let block = self.detach_whole(slot, items)?;
+    fn leave_a_hole(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
+        let block = self.detach_whole(slot, target)?;
         self.holes.push(Hole { pointer: self.pointers, block });
         Ok(())
     }
 
     /// Makes a block of a target, leaves its rows to later tasks, and returns the block's number.
     #[inline(never)]
-    fn detach_whole<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult<usize> {
+    fn detach_whole(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult<usize> {
         let block = self.round.first_block + self.found.blocks.len();
-        if !I::TYPE.flat {
+        if !target.ty.flat {
             if self.level() == MOST_LEVELS {
                 return Err(self.refuse(slot, too_deep()));
             }
             self.postpone(
                 block,
-                0..items.len(),
+                0..target.len,
                 self.round.split_limits.task_elements,
                 self.level() + 1,
                 slot,
             );
         }
-        self.found.blocks.push(Block::new(items));
+        self.found.blocks.push(target);
         Ok(block)
     }
 

@@ -51,16 +51,17 @@ impl<'a, 'v> Packer<'a, 'v> {
         self.buffer[bytes].fill(0);
     }
 
+    /// `elements`, with one copy of its loop for each type.
+    #[inline(never)]
+    pub fn array<'i, I: Items<'i>>(&mut self, items: &I, rows: Range<usize>, offset: usize) -> BoxedResult {
+        self.elements(items, rows, offset)
+    }
+
     #[inline(always)]
-    pub fn elements<'i, I: Items<'i>>(
-        &mut self,
-        items: &I,
-        rows: Range<usize>,
-        offset: usize,
-    ) -> BoxedResult {
+    fn elements<'i, I: Items<'i>>(&mut self, items: &I, rows: Range<usize>, offset: usize) -> BoxedResult {
         let size = I::TYPE.size;
         let bytes = &mut self.buffer[offset..][..rows.len() * size];
-        if I::TYPE.flat {
+        if const { I::TYPE.flat } {
             return items.pack_flat(rows, bytes);
         }
         bytes.fill(0);
@@ -87,7 +88,11 @@ impl<'a, 'v> Packer<'a, 'v> {
         let start = self.take(extent, used, I::FORM).ok_or(None)?;
         self.put_word(offset, start.wrapping_add(self.to_address));
         self.depth += usize::from(!I::TYPE.flat);
-        self.elements(&items, 0..items.len(), start)?;
+        if const { I::TYPE.flat || matches!(I::FORM, Form::One) } {
+            self.elements(&items, 0..items.len(), start)?;
+        } else {
+            self.array(&items, 0..items.len(), start)?;
+        }
         self.depth -= usize::from(!I::TYPE.flat);
         if I::FORM == Form::Table && !I::TYPE.is_one_column() {
             self.transpose(I::TYPE, start, items.len(), extent.rows);
@@ -119,6 +124,7 @@ impl<'a, 'v> Packer<'a, 'v> {
     #[cold]
     fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
+        prefetch::later(later, |hole| &self.plan.blocks[hole.block]);
         let block = &self.plan.blocks[hole.block];
         if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, bytes) {
             return None;

@@ -50,6 +50,11 @@ impl UploadPiece {
         (self.table.is_none() && !self.heap.is_empty()).then(|| self.plain.clone())
     }
 
+    /// Whether the buffer's first `bytes` are the image's.
+    pub fn starts_the_image(&self, bytes: usize) -> bool {
+        self.table.is_none() && self.plain.start == 0 && self.plain.end >= bytes
+    }
+
     /// Appends `next` if it continues this piece and both fit in `limit`. Returns whether it did.
     fn extend(&mut self, next: &UploadPiece, limit: usize) -> bool {
         let table = match (self.table, next.table) {

@@ -43,7 +43,7 @@ fn needs_a_plan() -> BoxedResult {
 impl Small<'_> {
     fn elements<'v, I: Items<'v>>(&mut self, items: &I, at: usize) -> BoxedResult {
         let (len, size) = (items.len(), I::TYPE.size);
-        if I::TYPE.flat {
+        if const { I::TYPE.flat } {
             return items.pack_flat(0..len, &mut self.bytes[at..][..len * size]);
         }
         (0..len).try_for_each(|row| items.pack(row, &Slot::at(at + row * size), self))

@@ -9,7 +9,7 @@
 /// How far ahead to look in the user's memory, and in a ring buffer.
 const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;
-const ENTRIES_AHEAD: usize = 16;
+pub const ITEMS_AHEAD: usize = 16;
 
 #[inline(always)]
 pub fn value<T: ?Sized>(item: &T) {
@@ -34,11 +34,11 @@ pub fn earlier_blocks<T: ?Sized>(block: &T) {
     hint::<false>(std::ptr::from_ref(block).cast::<i8>().wrapping_sub(VALUE_AHEAD));
 }
 
-/// Prefetches the key of a later one of a map's sorted `entries`, which lie in another order.
+/// For a loop through `rest` whose items lead to scattered memory: prefetches the `target` of a later one.
 #[inline(always)]
-pub fn entry_after<T, K>(entries: &[T], row: usize, key: impl Fn(&T) -> &K) {
-    if let Some(entry) = entries.get(row + ENTRIES_AHEAD) {
-        hint::<true>(std::ptr::from_ref(key(entry)).cast());
+pub fn later<T, U>(rest: &[T], target: impl FnOnce(&T) -> *const U) {
+    if let Some(item) = rest.get(ITEMS_AHEAD) {
+        lines(target(item).cast(), size_of::<U>().clamp(1, 128));
     }
 }
 

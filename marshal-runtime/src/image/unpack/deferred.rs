@@ -18,6 +18,7 @@ use super::order::{Edge, Scope, inner_first};
 use super::weak::{Leftovers, WeakHolder, WeakTargets};
 use super::{Placeholders, Reader, dismantle};
 use crate::error::{BoxedResult, Error, FieldPath, Result};
+use crate::image::tuning::prefetch;
 use crate::image::{Element, Source};
 use crate::sharded::Sharded;
 use crate::workers::WorkerPool;
@@ -142,6 +143,22 @@ where
     dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
 }
 
+/// Prefetches some later holders, and the counts of those that are nearer.
+///
+/// # Safety
+///
+/// No other thread is writing any of the holders.
+#[inline]
+unsafe fn prefetch_holders(rest: &[(FirstHolder, ErasedArc, HandOver)]) {
+    // SAFETY: an `Arc` is one or two initialised words, and what is read is only a hint.
+    let counts = |arc: ErasedArc| unsafe { arc.0.cast::<*const u8>().read() };
+    prefetch::later(rest.get(prefetch::ITEMS_AHEAD..).unwrap_or_default(), |(first, ..)| {
+        first.arc.0.as_ptr()
+    });
+    prefetch::later(rest, |(first, ..)| counts(first.arc));
+    prefetch::later(rest, |(_, further, _)| counts(*further));
+}
+
 trait Conversion: Send {
     /// `complete` is false if the read has failed, and the parts are only partly overwritten.
     ///
@@ -224,7 +241,7 @@ impl<'v> Reader<'v, '_> {
         mut parts: P,
         finish: impl FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send + 'v,
     ) -> BoxedResult {
-        if P::MARSHAL_TYPE.flat {
+        if const { P::MARSHAL_TYPE.flat } {
             // No deferred work can name this scope. It only has the parts read whole.
             let outcome = self.within(Scope::MAX, |reader| reader.unpack_now(&mut parts, source));
             let finished = finish(parts, outcome.is_ok(), self.context.workers);
@@ -269,7 +286,9 @@ impl Deferred<'_> {
         if work.iter().all(|work| work.conversions.is_empty()) {
             let hand_all_over = |work: Work| {
                 let mut placeholders = Placeholders::new();
-                for (first, further, hand_over) in work.further_holders {
+                for (index, &(first, further, hand_over)) in work.further_holders.iter().enumerate() {
+                    // SAFETY: as below; only this thread writes these further holders.
+                    unsafe { prefetch_holders(&work.further_holders[index..]) };
                     // SAFETY: both holders are `Arc`s of one type, which is part of the key in `first_holders`. With no
                     // conversions, no holder moves, and no code of the user's can reach a new target. A further holder
                     // is listed once, and is not a first.

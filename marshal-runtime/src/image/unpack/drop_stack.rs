@@ -24,7 +24,7 @@ impl<'v> DropStack<'v, '_> {
     }
 
     pub fn enter<'a, T: Element + 'v + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
-        if !T::MARSHAL_TYPE.flat {
+        if const { !T::MARSHAL_TYPE.flat } {
             self.depth += 1;
             items.into_iter().for_each(|item| T::marshal_detach_children(item, self));
             self.depth -= 1;
@@ -44,18 +44,30 @@ impl<'v> DropStack<'v, '_> {
 
 /// Drops the deeply nested parts of `items` in a loop. What is left is valid, and shallow enough to drop.
 #[inline(always)]
-pub fn dismantle<T: Element>(items: &mut [T], placeholders: &mut Placeholders) {
-    if !T::MARSHAL_TYPE.flat {
-        placeholders.uncharged(|placeholders| dismantle_each(items, placeholders));
+pub fn dismantle<'v, T: Element + 'v>(items: &mut [T], placeholders: &mut Placeholders) {
+    if const { !T::MARSHAL_TYPE.flat } {
+        let (len, mut items) = (items.len(), items.iter_mut());
+        let mut detach_next = |drop_stack: &mut DropStack<'v, '_>| {
+            if let Some(item) = items.next() {
+                T::marshal_detach_children(item, drop_stack);
+            }
+        };
+        dismantle_each(len, placeholders, &mut detach_next);
     }
 }
 
-fn dismantle_each<T: Element>(items: &mut [T], placeholders: &mut Placeholders) {
-    let mut drop_stack = DropStack { placeholders, depth: 0, parts: Vec::new() };
-    for item in items {
-        T::marshal_detach_children(item, &mut drop_stack);
-        while let Some(part) = drop_stack.parts.pop() {
-            part(&mut drop_stack);
+fn dismantle_each<'v>(
+    len: usize,
+    placeholders: &mut Placeholders,
+    detach_next: &mut dyn FnMut(&mut DropStack<'v, '_>),
+) {
+    placeholders.uncharged(|placeholders| {
+        let mut drop_stack = DropStack { placeholders, depth: 0, parts: Vec::new() };
+        for _ in 0..len {
+            detach_next(&mut drop_stack);
+            while let Some(part) = drop_stack.parts.pop() {
+                part(&mut drop_stack);
+            }
         }
-    }
+    });
 }

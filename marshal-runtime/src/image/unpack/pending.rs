@@ -1,5 +1,8 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
+use std::mem;
+use std::ops::Range;
+
 use super::order::Scope;
 use super::{Reader, Text};
 use crate::error::{BoxedResult, FieldPath, Trail};
@@ -41,15 +44,19 @@ impl<'v> Read<'v> {
         form: Form,
         path: FieldPath,
     ) -> Pending<'v> {
-        let index = (form != Form::One).then_some(0);
         match if region.is_transposed() { Err(items) } else { as_bytes_mut(items) } {
-            // Bytes can be cut anywhere, however large one element is.
-            Ok(bytes) => {
-                let region = Region::array(Type::BYTE, region.start(), bytes.len());
-                Box::new(Self { region, path, index, level: 0, scope: 0, target: Box::new(bytes) })
-            }
-            Err(items) => Box::new(Self { region, path, index, level: 0, scope: 0, target: Box::new(items) }),
+            Ok(bytes) => Self::bytes(region.start(), bytes, form, path),
+            Err(items) => Self::rows(region, Box::new(items), form, path),
         }
+    }
+
+    /// Bytes can be cut anywhere, however large one element is.
+    fn bytes(start: usize, bytes: &'v mut [u8], form: Form, path: FieldPath) -> Pending<'v> {
+        Self::rows(Region::array(Type::BYTE, start, bytes.len()), Box::new(bytes), form, path)
+    }
+
+    fn rows(region: Region, target: Box<dyn Target<'v> + 'v>, form: Form, path: FieldPath) -> Pending<'v> {
+        Box::new(Self { region, path, index: (form != Form::One).then_some(0), level: 0, scope: 0, target })
     }
 
     pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Pending<'v> {
@@ -57,7 +64,7 @@ impl<'v> Read<'v> {
     }
 
     pub(super) fn new(region: Region, target: Box<dyn Target<'v> + 'v>, path: FieldPath) -> Pending<'v> {
-        Box::new(Self { region, path, index: None, level: 0, scope: 0, target })
+        Self::rows(region, target, Form::One, path)
     }
 
     /// Splits the first `rows` off, unless that is all of it or it cannot be split.
@@ -75,7 +82,9 @@ impl<'v> Read<'v> {
 
 impl<'v, T: Element> Target<'v> for &'v mut [T] {
     fn split_front(&mut self, rows: usize) -> Option<Box<dyn Target<'v> + 'v>> {
-        Some(Box::new(self.split_off_mut(..rows)?))
+        let front;
+        (front, *self) = mem::take(self).split_at_mut(rows);
+        Some(Box::new(front))
     }
 
     fn fill(
@@ -85,18 +94,33 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
         index: Option<usize>,
         reader: &mut Reader<'v, '_>,
     ) -> BoxedResult {
-        if !region.is_transposed() {
-            return reader.records(&Trail::START, bytes, *self, index);
-        }
-        let (size, strips, mut records) = (region.ty.size, Strips::of(region.ty), Vec::new());
-        let step = scratch_rows(size);
-        for (items, first) in (*self).chunks_mut(step).zip((0..).step_by(step)) {
-            records.resize(items.len() * size, 0);
-            from_columns(&strips, bytes, size, &mut records, first);
-            reader.records(&Trail::START, &records, items, index.map(|index| index + first))?;
-        }
-        Ok(())
+        let mut rest = *self;
+        for_records(region, bytes, &mut |records, rows| {
+            let items;
+            (items, rest) = mem::take(&mut rest).split_at_mut(rows.len());
+            reader.array(&Trail::START, records, items, index.map(|index| index + rows.start))
+        })
     }
+}
+
+/// Gives `read` the `bytes` of `region` as records, with the numbers of their rows. A table's come a few at a time.
+fn for_records(
+    region: &Region,
+    bytes: &[u8],
+    read: &mut dyn FnMut(&[u8], Range<usize>) -> BoxedResult,
+) -> BoxedResult {
+    if !region.is_transposed() {
+        return read(bytes, 0..region.len);
+    }
+    let (size, strips, mut records) = (region.ty.size, Strips::of(region.ty), Vec::new());
+    let step = scratch_rows(size);
+    for first in (0..region.len).step_by(step) {
+        let rows = first..region.len.min(first + step);
+        records.resize(rows.len() * size, 0);
+        from_columns(&strips, bytes, size, &mut records, first);
+        read(&records, rows)?;
+    }
+    Ok(())
 }
 
 /// A string is checked and assigned whole, so that it is valid whenever the read stops.

@@ -4,6 +4,7 @@
 
 use std::any::TypeId;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -188,14 +189,13 @@ impl Placeholders {
         workers: &WorkerPool,
     ) -> Result<(), String> {
         let extra = len - items.len();
-        let no_memory = || format!("the host has no memory for {len} elements");
         let is_large = len.saturating_mul(size_of::<T>()) >= pages::LARGE_BYTES;
         if T::MARSHAL_ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
-            *items = pages::zeroed(len).ok_or_else(no_memory)?;
+            *items = pages::zeroed(len).ok_or_else(|| no_memory(len))?;
             return Ok(());
         }
-        self.recycler.reserve(items, len).map_err(|_| no_memory())?;
-        if !T::MARSHAL_TYPE.can_be_empty {
+        self.recycler.reserve(items, len).map_err(|_| no_memory(len))?;
+        if const { !T::MARSHAL_TYPE.can_be_empty } {
             return self.push_each(items, len, image_bytes);
         }
         let spare = &mut items.spare_capacity_mut()[..extra];
@@ -203,12 +203,13 @@ impl Placeholders {
             self.write(spare);
         } else {
             pages::ask_for_huge_pages(spare);
-            let parts = spare.chunks_mut(THREAD_BYTES.div_ceil(size_of::<T>())).collect();
-            let write = |part| {
-                Placeholders::new().write(part);
-                Ok(())
-            };
-            workers.map(parts, write).map_err(|error| error.to_string())?;
+            let (len, start) = (spare.len(), spare.as_mut_ptr().expose_provenance());
+            in_parallel(len, size_of::<T>(), workers, &|rows| {
+                let first =
+                    std::ptr::with_exposed_provenance_mut::<MaybeUninit<T>>(start).wrapping_add(rows.start);
+                // SAFETY: the ranges are disjoint parts of `spare`, which is borrowed until all are written.
+                Placeholders::new().write(unsafe { std::slice::from_raw_parts_mut(first, rows.len()) });
+            })?;
         }
         // SAFETY: the `extra` elements after the old length have just been initialised.
         unsafe { items.set_len(len) };
@@ -236,6 +237,26 @@ impl Placeholders {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn no_memory(len: usize) -> String {
+    format!("the host has no memory for {len} elements")
+}
+
+/// Has `write` called for ranges that together are `0..len`. It is not generic, so that no type gets a copy of the pool's code.
+fn in_parallel(
+    len: usize,
+    size: usize,
+    workers: &WorkerPool,
+    write: &(dyn Fn(Range<usize>) + Sync),
+) -> Result<(), String> {
+    let step = THREAD_BYTES.div_ceil(size);
+    let written = workers.map((0..len).step_by(step).collect(), |start| {
+        write(start..len.min(start + step));
+        Ok(())
+    });
+    written.map(drop).map_err(|error| error.to_string())
 }
 
 /// The place of a struct's field, to pass to the field's `marshal_placeholder`.

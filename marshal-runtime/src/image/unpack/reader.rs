@@ -209,9 +209,11 @@ impl<'v, 'w> Reader<'v, 'w> {
     /// may swap its memory with the `Recycler`.
     #[inline(always)]
     pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
-        if len == items.len() {
-            return Ok(());
-        }
+        if len == items.len() { Ok(()) } else { self.change_len(source, items, len) }
+    }
+
+    #[inline]
+    fn change_len<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
         prefetch::later_blocks(items);
         if (1..len).contains(&items.capacity()) {
             self.inherit_recycler();
@@ -289,27 +291,30 @@ impl<'v, 'w> Reader<'v, 'w> {
 
     /// Fills `items`, which are as many as `region` has, now or in a later wave.
     #[inline(always)]
-    pub fn follow<T: Element>(
+    pub fn follow<T: Element>(&mut self, source: &Source, region: Region, items: &'v mut [T]) -> BoxedResult {
+        self.follow_as::<T, false>(source, region, items)
+    }
+
+    /// As `follow`. If `ONE`, the one item is a box's target, which has no index in paths.
+    #[inline(always)]
+    pub fn follow_as<T: Element, const ONE: bool>(
         &mut self,
         source: &Source,
         region: Region,
         items: &'v mut [T],
-        form: Form,
     ) -> BoxedResult {
-        if T::MARSHAL_TYPE.size == 0 {
+        let form = if ONE { Form::One } else { Form::Array };
+        if const { T::MARSHAL_TYPE.size == 0 } {
             return self.records(&source.trail, &[], items, (form != Form::One).then_some(0));
         }
         if region.len == 0 {
             return Ok(());
         }
         match self.fetched(&region).filter(|bytes| bytes.len() <= FOLLOWED_BYTES) {
-            Some(bytes) if T::MARSHAL_TYPE.flat || self.depth < DEPTH => {
+            Some(bytes) if const { T::MARSHAL_TYPE.flat } || self.depth < DEPTH => {
                 let records = region.is_transposed().then(|| unstaged(&region, bytes));
                 let (bytes, start) = (records.as_deref().unwrap_or(bytes), region.start());
-                match form {
-                    Form::One => self.enter::<T, true>(&source.trail, start, bytes, items),
-                    _ => self.enter::<T, false>(&source.trail, start, bytes, items),
-                }
+                self.enter::<T, ONE>(&source.trail, start, bytes, items)
             }
             bytes => self.follow_later(source, region, items, form, bytes.is_some()),
         }
@@ -326,14 +331,18 @@ impl<'v, 'w> Reader<'v, 'w> {
         items: &'v mut [T],
     ) -> BoxedResult {
         let items = if ONE { &mut items[..1] } else { items };
-        if T::MARSHAL_TYPE.flat {
-            return self.records(pointer, records, items, (!ONE).then_some(0));
+        let outer = self.position;
+        if const { !T::MARSHAL_TYPE.flat } {
+            (self.position, self.depth) = (start, self.depth + 1);
         }
-        let outer = std::mem::replace(&mut self.position, start);
-        self.depth += 1;
-        self.records(pointer, records, items, (!ONE).then_some(0))?;
-        self.depth -= 1;
-        self.position = outer;
+        if const { ONE || T::MARSHAL_PACKS_AS_IS } {
+            self.records(pointer, records, items, None)?;
+        } else {
+            self.array(pointer, records, items, Some(0))?;
+        }
+        if const { !T::MARSHAL_TYPE.flat } {
+            (self.position, self.depth) = (outer, self.depth - 1);
+        }
         Ok(())
     }
 
@@ -381,6 +390,18 @@ impl<'v, 'w> Reader<'v, 'w> {
         Ok(())
     }
 
+    /// `records`, with one copy of its loop for each type.
+    #[inline(never)]
+    pub(super) fn array<T: Element>(
+        &mut self,
+        pointer: &Trail,
+        bytes: &[u8],
+        items: &'v mut [T],
+        index: Option<usize>,
+    ) -> BoxedResult {
+        self.records(pointer, bytes, items, index)
+    }
+
     /// Unpacks an array's `bytes`. `index` is the first element's index in field paths; a box's target has none.
     #[inline(always)]
     pub(crate) fn records<T: Element>(
@@ -391,23 +412,21 @@ impl<'v, 'w> Reader<'v, 'w> {
         index: Option<usize>,
     ) -> BoxedResult {
         let size = T::MARSHAL_TYPE.size;
-        match as_bytes_mut(items) {
-            Ok(memory) => memory.copy_from_slice(bytes),
-            // An adapter that stores nothing still has something to restore.
-            Err(items) if size == 0 => {
-                for (row, item) in items.iter_mut().enumerate() {
-                    let trail = pointer.then(index.map(|first| Step::Index(first + row)));
-                    T::marshal_unpack(item, &Source { bytes, trail }, self)?;
-                }
-            }
-            Err(items) => {
-                for (row, (item, bytes)) in items.iter_mut().zip(bytes.chunks_exact(size)).enumerate() {
-                    prefetch::value(item);
-                    prefetch::buffer(bytes);
-                    let trail = pointer.then(index.map(|first| Step::Index(first + row)));
-                    T::marshal_unpack(item, &Source { bytes, trail }, self)?;
-                }
-            }
+        if const { T::MARSHAL_PACKS_AS_IS } {
+            as_bytes_mut(items).ok().expect("it packs as it is").copy_from_slice(bytes);
+            return Ok(());
+        }
+        // Plain loops, since each type gets its own copy of any iterator adapter. An adapter that stores nothing still
+        // has something to restore, so a size of zero is not left out.
+        let (mut items, mut bytes, mut row) = (items, bytes, index.unwrap_or(0));
+        while let [item, rest @ ..] = items {
+            let record;
+            (record, bytes) = bytes.split_at(size);
+            prefetch::value(item);
+            prefetch::buffer(record);
+            let trail = pointer.then(index.and(Some(Step::Index(row))));
+            T::marshal_unpack(item, &Source { bytes: record, trail }, self)?;
+            (items, row) = (rest, row + 1);
         }
         Ok(())
     }

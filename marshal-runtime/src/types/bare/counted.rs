@@ -9,7 +9,7 @@ use crate::image::pack::Items;
 use crate::image::route::{At, Path};
 use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, Sink, Slot, Source};
-use crate::layout::{Form, HostPointer, Region, Type};
+use crate::layout::{HostPointer, Region, Type};
 use crate::types::DevicePointer;
 
 /// The scheme of an array whose length is given by `Owner`'s [`Rule<K>`].
@@ -89,7 +89,7 @@ unsafe impl<T: Element> Elements<T> for Values {
     where
         Self: 'v,
     {
-        reader.follow(source, region, items, Form::Array)
+        reader.follow(source, region, items)
     }
 }
 

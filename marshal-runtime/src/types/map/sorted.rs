@@ -8,7 +8,7 @@ use crate::error::{BoxedResult, Result};
 use crate::image::pack::{Items, pack_row};
 use crate::image::sort::sort_by_key;
 use crate::image::tuning::{pages, prefetch};
-use crate::image::{Element, Sink, Slot};
+use crate::image::{Element, Near, Sink, Slot};
 use crate::layout::Type;
 use crate::workers::WorkerPool;
 
@@ -16,18 +16,18 @@ use crate::workers::WorkerPool;
 #[inline]
 pub fn in_order<M: Keyed, T: Send + Sync>(
     entries: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> &M::Key + Sync,
+    key: impl Fn(&T) -> Near<'_, M::Key> + Sync,
     workers: &WorkerPool,
 ) -> Result<Vec<T>> {
     let mut listed = pages::with_capacity(entries.size_hint().0);
     entries.for_each(|entry| listed.push(entry));
-    if !M::IS_SORTED {
+    if const { !M::IS_SORTED } {
         sort_by_key(&mut listed, key, workers)?;
     }
     Ok(listed)
 }
 
-type Listed<'v, M> = (&'v <M as Keyed>::Key, &'v <M as Keyed>::Value);
+type Listed<'v, M> = (Near<'v, <M as Keyed>::Key>, Near<'v, <M as Keyed>::Value>);
 
 pub struct Sorted<'v, M: Keyed> {
     map: &'v M,
@@ -41,20 +41,25 @@ impl<'v, M: Keyed> Sorted<'v, M> {
     }
 
     fn list(&self, workers: &WorkerPool) -> Result<Vec<Listed<'v, M>>> {
-        in_order::<M, _>(self.map.entries(), |(key, _)| key, workers)
+        in_order::<M, _>(self.unsorted(), |(key, _)| *key, workers)
+    }
+
+    fn unsorted(&self) -> impl Iterator<Item = Listed<'v, M>> {
+        self.map.entries().map(|(key, value)| (Near::new(key), Near::new(value)))
     }
 
     #[inline(always)]
     fn pack_entry<S: Sink<'v>>((key, value): Listed<'v, M>, slot: &Slot, sink: &mut S) -> BoxedResult {
-        Element::marshal_pack(key, &slot.member(const { Self::TYPE.members()[0] }), sink)?;
-        Element::marshal_pack(value, &slot.member(const { Self::TYPE.members()[1] }), sink)
+        key.pack(&slot.member(const { Self::TYPE.members()[0] }), sink)?;
+        value.pack(&slot.member(const { Self::TYPE.members()[1] }), sink)
     }
 
     #[inline(always)]
     fn entry(&self, row: usize) -> Listed<'v, M> {
         let list = || self.list(&WorkerPool::new(1)).expect("one thread starts no others");
         let entries = self.entries.get_or_init(list);
-        prefetch::entry_after(entries, row, |(key, _)| *key);
+        prefetch::later(&entries[row..], |(key, _)| &raw const **key);
+        prefetch::later(&entries[row..], |(_, value)| &raw const **value);
         entries[row]
     }
 }
@@ -87,7 +92,7 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
         let pack = |(entry, bytes)| pack_row(bytes, |flat| Self::pack_entry(entry, &Slot::at(0), flat));
         let records = bytes.chunks_exact_mut(Self::TYPE.size.max(1));
         if M::IS_SORTED && rows.len() == self.len() {
-            self.map.entries().zip(records).try_for_each(pack)
+            self.unsorted().zip(records).try_for_each(pack)
         } else {
             rows.map(|row| self.entry(row)).zip(records).try_for_each(pack)
         }

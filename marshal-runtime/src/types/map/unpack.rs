@@ -11,7 +11,7 @@ use super::sorted::in_order;
 use crate::error::{BoxedResult, Result};
 use crate::image::tuning::prefetch;
 use crate::image::unpack::{Leftovers, Placeholders, Reader};
-use crate::image::{Element, Source, one_as_bytes};
+use crate::image::{Element, Near, Source, one_as_bytes};
 use crate::workers::WorkerPool;
 
 const TASK_ENTRIES: usize = 8 << 10;
@@ -19,7 +19,7 @@ const TASK_ENTRIES: usize = 8 << 10;
 pub fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
     let (leftovers, workers) = (reader.leftovers(), reader.workers());
     let is_as_long = map.count() > 0 && map.count() == source.word(1);
-    if is_as_long && is_plain::<M::Key>() && M::Value::MARSHAL_TYPE.can_be_empty {
+    if const { M::Value::MARSHAL_TYPE.can_be_empty } && is_as_long && is_plain::<M::Key>() {
         let mut entries = Vec::new();
         reader.resize(source, &mut entries, map.count())?;
         let mut lender = Lender::new(map, workers)?;
@@ -33,7 +33,7 @@ pub fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader
     }
     // Keys cannot change in place, so the entries are taken out, overwritten and put back.
     let entries = map.take_entries().map(|(key, value)| Entry { key, value });
-    let entries = in_order::<M, _>(entries, |entry| &entry.key, workers)?;
+    let entries = in_order::<M, _>(entries, |entry| Near::new(&entry.key), workers)?;
     reader.convert(source, entries, move |entries, _, _| rebuild(map, entries, &leftovers))
 }
 
@@ -73,7 +73,7 @@ struct Lender<'v, M: Keyed> {
 // SAFETY: it stands for a `&mut M`, and a `Keyed` is `Send`.
 unsafe impl<M: Keyed> Send for Lender<'_, M> {}
 
-type Place<'v, M> = (&'v <M as Keyed>::Key, &'v mut <M as Keyed>::Value);
+type Place<'v, M> = (Near<'v, <M as Keyed>::Key>, &'v mut <M as Keyed>::Value);
 type Changed<'v, M> = (&'v mut M, Vec<EntryOf<M>>);
 
 impl<'v, M: Keyed + 'v> Lender<'v, M> {
@@ -83,7 +83,8 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
     fn new(map: &'v mut M, workers: &WorkerPool) -> Result<Self> {
         let mut map = NonNull::from_mut(map);
         // SAFETY: this is the `&'v mut` that was passed in. `map` is not used again while there are `places`.
-        let places = in_order::<M, _>(unsafe { map.as_mut() }.entries_mut(), |(key, _)| key, workers)?;
+        let places = unsafe { map.as_mut() }.entries_mut().map(|(key, value)| (Near::new(key), value));
+        let places = in_order::<M, _>(places, |(key, _)| *key, workers)?;
         Ok(Self { map, places })
     }
 
@@ -129,7 +130,8 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
         let swap = |(places, entries): (&mut [Place<M>], &mut [EntryOf<M>])| {
             let mut are_alike = true;
             for (row, entry) in entries.iter_mut().enumerate() {
-                prefetch::entry_after(places, row, |(key, _)| *key);
+                prefetch::later(&places[row..], |(key, _)| &raw const **key);
+                prefetch::later(&places[row..], |(_, value)| &raw const **value);
                 let (key, value) = &mut places[row];
                 if alike(key, &entry.key) {
                     mem::swap(*value, &mut entry.value);
