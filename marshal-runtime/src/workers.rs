@@ -14,7 +14,7 @@ use std::{hint, mem, thread};
 
 use parking_lot::{Mutex, RwLock};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::queue::Queue;
 use crate::stack;
 
@@ -82,9 +82,8 @@ impl WorkerPool {
             // A helper that cannot get as much stack as this thread has leaves the work to the others.
             let extra_stack = stack::extra_bytes();
             let work = |number| _ = stack::run(extra_stack, &mut || work(number));
-            let started = together(&helpers[..helpers.len().min(wanted + busy)], &work);
+            together(&helpers[..helpers.len().min(wanted + busy)], &work);
             self.engaged.fetch_sub(wanted, Ordering::Relaxed);
-            started?
         }
         failure.into_inner().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| panic::resume_unwind(panic))
     }
@@ -105,30 +104,20 @@ impl WorkerPool {
         })
     }
 
-    /// Runs `work` on all of `items`, of which each task takes `task_items`.
-    pub fn for_chunks<T: Send>(
-        &self,
-        items: &mut [T],
-        task_items: usize,
-        work: impl Fn(&mut [T]) + Sync,
-    ) -> Result<()> {
-        let done = self.map(items.chunks_mut(task_items).collect(), |chunk| {
-            work(chunk);
-            Ok(())
-        });
-        done.map(drop)
+    /// As `map`, for work that cannot fail.
+    pub fn each<T: Send, R: Send>(&self, tasks: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        self.map(tasks, |task| Ok(work(task))).expect("only a task can fail")
     }
 
     /// Starts `work` on every helper and runs it here. It does not wait for the helpers.
-    pub fn broadcast(&self, work: &'static (dyn Fn(usize) + Sync)) -> Result<()> {
-        offer_to(&self.helpers, &Arc::new(RwLock::new(Some(work))))?;
+    pub fn broadcast(&self, work: &'static (dyn Fn(usize) + Sync)) {
+        offer_to(&self.helpers, &Arc::new(RwLock::new(Some(work))));
         work(0);
-        Ok(())
     }
 }
 
 /// Runs `work` on this thread, and on those of `helpers` that wake up before this thread is done.
-fn together(helpers: &[Helper], work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+fn together(helpers: &[Helper], work: &(dyn Fn(usize) + Sync)) {
     struct Withdrawal(Arc<Offer>);
 
     impl Drop for Withdrawal {
@@ -142,23 +131,24 @@ fn together(helpers: &[Helper], work: &(dyn Fn(usize) + Sync)) -> Result<()> {
     let borrowed =
         unsafe { mem::transmute::<&(dyn Fn(usize) + Sync), &'static (dyn Fn(usize) + Sync)>(work) };
     let offer = Withdrawal(Arc::new(RwLock::new(Some(borrowed))));
-    offer_to(helpers, &offer.0)?;
+    offer_to(helpers, &offer.0);
     work(0);
-    Ok(())
 }
 
-fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) -> Result<()> {
+/// If the system has no more threads to give, those that there are do the work.
+fn offer_to(helpers: &[Helper], offer: &Arc<Offer>) {
     for (helper, number) in helpers.iter().zip(1..) {
         if helper.get().is_none() {
             let (sender, offers) = mpsc::channel();
             let thread = thread::Builder::new().name(format!("marshal-{number}"));
-            thread.spawn(move || help(number, &offers)).map_err(Error::system("starting a thread"))?;
+            if thread.spawn(move || help(number, &offers)).is_err() {
+                return;
+            }
             // If another transfer has started this helper meanwhile, the new thread ends at once.
             _ = helper.set(sender);
         }
         _ = helper.wait().send(offer.clone());
     }
-    Ok(())
 }
 
 /// A helper thread's loop. It ends when the `WorkerPool` is dropped.

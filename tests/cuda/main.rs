@@ -99,6 +99,7 @@ fn main() -> ExitCode {
             streams::a_handle_waits_for_a_kernel_of_another_stream,
             streams::a_resident_and_its_holder_wait_for_each_others_streams,
             streams::a_captured_graph_replays_after_update,
+            streams::elements_sees_what_a_graph_has_done_to_the_root,
             streams::a_transfer_during_capture_is_an_error,
             capture::the_default_stream_is_refused_while_a_blocking_one_is_captured,
             capture::one_thread_at_a_time_guards_the_per_thread_stream,

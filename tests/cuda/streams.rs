@@ -128,6 +128,25 @@ pub fn a_captured_graph_replays_after_update() -> Result<()> {
     Ok(())
 }
 
+pub fn elements_sees_what_a_graph_has_done_to_the_root() -> Result<()> {
+    let [device, _] = two_streams()?;
+    let program = Program::new(
+        "__global__ void advance(marshal::Slice<unsigned>* all) { all->data++; all->len--; }
+        __global__ void increment(unsigned* first) { ++*first; }",
+    );
+    let advance = program.kernel::<(*mut Vec<u32>,)>(&device, "advance")?;
+    let increment = program.kernel::<(*mut u32,)>(&device, "increment")?;
+    let mut dev = vec![0u32; 2].to_device(&device)?;
+    // SAFETY: one thread writes the root, and `dev` outlives the graph.
+    let graph = capture(stream_of(&device), || Ok(unsafe { advance.launch(ONE_THREAD, (&mut dev,)) }?))?;
+    dev.update(&vec![10, 20])?;
+    graph.launch()?;
+    // SAFETY: one thread writes one element.
+    unsafe { increment.launch(ONE_THREAD, (dev.elements_mut(),)) }?;
+    ensure!(Vec::from_device(&dev)? == [21]);
+    Ok(())
+}
+
 pub fn a_transfer_during_capture_is_an_error() -> Result<()> {
     let [device, _] = two_streams()?;
     let (kernel, value) = (slowly_set(&device)?, vec![1u32; 3]);

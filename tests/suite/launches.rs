@@ -11,8 +11,7 @@ struct Counter {
 }
 
 const SOURCE: &str = "__global__ void count(Counter counter) { counter.counts[0] += counter.step; }
-    __global__ void peek(Counter counter, unsigned* step) { *step = counter.step; }
-    __global__ void increment(unsigned* number) { ++*number; }";
+    __global__ void peek(Counter counter, unsigned* step) { *step = counter.step; }";
 
 /// The `step` that a kernel is given, and whether the launch has read from the device.
 fn seen(peek: &Kernel<(Counter, *mut u32)>, dev: &OnDevice<Counter>) -> Result<(u32, bool)> {
@@ -63,7 +62,8 @@ fn by_value_reads_the_root_only_after_something_could_change_it() -> Result<()> 
 #[test]
 fn elements_follow_a_vector_that_has_moved() -> Result<()> {
     let device = device();
-    let increment = Program::new(SOURCE).kernel::<(*mut u32,)>(&device, "increment")?;
+    let increment = Program::new("__global__ void increment(unsigned* number) { ++*number; }")
+        .kernel::<(*mut u32,)>(&device, "increment")?;
     // SAFETY: one thread writes the first number.
     let launch = |dev: &mut OnDevice<Vec<u32>>| {
         unsafe { increment.launch(ONE_THREAD, (dev.elements_mut(),)) }.unwrap()
@@ -76,5 +76,31 @@ fn elements_follow_a_vector_that_has_moved() -> Result<()> {
     run(&mut dev, "marshal::Slice<unsigned>", "v.data++; v.len--;");
     launch(&mut dev);
     assert_eq!(Vec::from_device(&dev)?, [11, 20]);
+    Ok(())
+}
+
+#[test]
+fn a_pointer_that_one_field_gets_to_another_is_seen() -> Result<()> {
+    #[derive(DeviceDeep)]
+    struct Table {
+        total: u32,
+        rows: Vec<Vec<u32>>,
+    }
+    let device = device();
+    let program = Program::new(
+        "__global__ void aim(const unsigned* total, marshal::Slice<unsigned>* rows) { rows->data = (unsigned*)total; }
+        __global__ void add(Table table) { table.rows[0][0] = table.total + 1; }",
+    )
+    .with::<Table>();
+    let aim = program.kernel::<(*const u32, *mut Vec<u32>)>(&device, "aim")?;
+    let add = program.kernel::<(Table,)>(&device, "add")?;
+    let mut dev = Table { total: 0, rows: vec![vec![0]] }.to_device(&device)?;
+    let (total, mut rows) = dev.fields_mut(|table| (table.total(), table.rows()))?;
+    // SAFETY: in each launch, one thread writes one field.
+    unsafe {
+        aim.launch(ONE_THREAD, (&total, &mut rows))?;
+        (0..3).try_for_each(|_| add.launch(ONE_THREAD, (dev.by_value_mut(),)))?;
+    }
+    assert_eq!(Table::from_device(&dev)?.total, 3);
     Ok(())
 }

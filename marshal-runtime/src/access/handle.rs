@@ -14,6 +14,7 @@ use super::guard::Guard;
 use super::place::Place;
 use super::read::HostValue;
 use super::report::Report;
+use super::root_copy::Exposure;
 use super::store::Store;
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -92,7 +93,7 @@ impl<T> OnDevice<T> {
 
     /// Overwrites bytes of the image, as a kernel might.
     pub fn damage(&mut self, at: usize, bytes: &[u8]) -> Result<()> {
-        self.store.root_copy.forget(super::root_copy::Exposure::Kernels);
+        self.store.root_copy.forget(Exposure::Kernels);
         self.store.memory.write(&[crate::layout::Span::line(at..at + bytes.len(), 0)], bytes)
     }
 }
@@ -179,7 +180,8 @@ impl<T: DeviceDeep> OnDevice<T> {
 
     /// Several fields to write to at once, such as `|s| (s.keys(), s.values())`. They must not overlap.
     pub fn fields_mut<P: Paths>(&mut self, paths: impl FnOnce(T::DevicePath) -> P) -> Result<P::Fields<'_>> {
-        self.store.note_write();
+        // A kernel that gets several can aim a pointer in one at another, which may be in the root.
+        self.store.root_copy.forget(Exposure::Kernels);
         P::marshal_resolve(paths(Route::start::<T>()), |route| self.find(route))
     }
 

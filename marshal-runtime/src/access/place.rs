@@ -8,6 +8,7 @@ use super::image_bytes::ImageBytes;
 use super::root_copy::{Exposure, OnlyRoot};
 use super::store::Store;
 use crate::backend::cuda::StreamUse;
+use crate::backend::cuda::capture::is_captured;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Element;
@@ -86,10 +87,14 @@ impl<'a> Place<'a> {
         self.first_address()
     }
 
-    /// As `address`, for a kernel that `writes` or not. It has promised not to keep the pointer.
-    pub fn address_for_launch(&self, writes: bool) -> Result<usize> {
+    /// As `address`, for a kernel on `device` that `writes` or not. It has promised not to keep the pointer.
+    pub fn address_for_launch(&self, device: &Device, writes: bool) -> Result<usize> {
         if writes {
             self.expose(Exposure::Kernels);
+            // A graph does keep it, and can be launched at any time.
+            if device.stream().is_some_and(|stream| is_captured(stream)) {
+                self.store.root_copy.forget(Exposure::Program);
+            }
         }
         self.first_address()
     }

@@ -58,8 +58,10 @@ impl Place<'_> {
     }
 
     fn ready_the_allocator(&self) -> Result<()> {
-        let is_tree = self.kind() == ReadKind::Value && self.store.map()?.is_large_and_deep();
-        if is_tree { arenas::merge_freed_blocks(&self.device().ring.workers) } else { Ok(()) }
+        if self.kind() == ReadKind::Value && self.store.map()?.is_large_and_deep() {
+            arenas::merge_freed_blocks(&self.device().ring.workers);
+        }
+        Ok(())
     }
 
     pub(super) fn read<T: Element>(&self) -> Result<T> {

@@ -16,7 +16,7 @@ pub enum Exposure {
     /// A kernel has had it, and may have aimed one of the value's pointers at it. Any that writes can change it.
     #[default]
     Kernels,
-    /// The program has had its address, so it can change at any time.
+    /// The program or a graph has had its address, so it can change at any time.
     Program,
 }
 

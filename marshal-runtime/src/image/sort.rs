@@ -9,7 +9,6 @@ use std::ptr;
 
 use super::tuning::{pages, prefetch};
 use super::{Element, Near};
-use crate::error::Result;
 use crate::workers::WorkerPool;
 
 /// Fewer items than this are sorted by the calling thread.
@@ -20,27 +19,26 @@ const SAMPLES_PER_BUCKET: usize = 8;
 /// The items are dealt to their buckets in this many tasks.
 const DEALERS: usize = 64;
 
-/// After an error or a panic, `items` has all its items in some order.
+/// After a panic, `items` has all its items in some order.
 pub fn sort_by_key<T: Send + Sync, K: Element + Ord>(
     items: &mut Vec<T>,
     key: impl Fn(&T) -> Near<'_, K> + Sync,
     workers: &WorkerPool,
-) -> Result<()> {
+) {
     let sort = |items: &mut [T]| items.sort_unstable_by(|a, b| K::cmp(&key(a), &key(b)));
     if items.len() < MANY_ITEMS {
-        sort(items);
-        return Ok(());
+        return sort(items);
     }
     let (len, buckets) = (items.len(), (items.len() / BUCKET_ITEMS).min(MOST_BUCKETS));
     let mut samples = Vec::from_iter(items.iter().step_by(len / (buckets * SAMPLES_PER_BUCKET)).map(&key));
     samples.sort_unstable_by(|a, b| K::cmp(a, b));
     let splitters = Vec::from_iter(samples.into_iter().step_by(SAMPLES_PER_BUCKET).skip(1).take(buckets - 1));
-    let hands = workers.map(items.chunks(len.div_ceil(DEALERS)).collect(), |items: &[T]| {
+    let hands = workers.each(items.chunks(len.div_ceil(DEALERS)).collect(), |items: &[T]| {
         let chosen = choose_buckets(items, &key, &splitters);
         let mut counts = vec![0; buckets];
         chosen.iter().for_each(|&bucket| counts[usize::from(bucket)] += 1);
-        Ok((items, chosen, counts))
-    })?;
+        (items, chosen, counts)
+    });
 
     let mut dealt = pages::with_capacity(len);
     let (mut room, mut sizes) = (&mut dealt.spare_capacity_mut()[..len], vec![0; buckets]);
@@ -51,13 +49,12 @@ pub fn sort_by_key<T: Send + Sync, K: Element + Ord>(
             *size += counts[bucket];
         }
     }
-    workers.map(hands.into_iter().zip(places).collect(), |((items, chosen, _), mut places)| {
+    workers.each(hands.into_iter().zip(places).collect(), |((items, chosen, _), mut places)| {
         for (item, bucket) in items.iter().zip(chosen) {
             // SAFETY: the copy is not used or dropped unless `items` forgets the original below.
             places[usize::from(bucket)].next().expect("it was counted").write(unsafe { ptr::read(item) });
         }
-        Ok(())
-    })?;
+    });
     // SAFETY: each of the `len` items has been copied to a different one of the first `len` places.
     unsafe {
         items.set_len(0);
@@ -67,13 +64,11 @@ pub fn sort_by_key<T: Send + Sync, K: Element + Ord>(
 
     let mut rest = &mut items[..];
     let buckets = sizes.into_iter().map(|size| rest.split_off_mut(..size).expect("the sizes add up"));
-    let sorted = workers.map(buckets.collect(), |bucket: &mut [T]| {
+    workers.each(buckets.collect(), |bucket: &mut [T]| {
         // The sort's own first pass would wait for the keys one by one.
         bucket.iter().for_each(|item| prefetch::lines(ptr::from_ref::<K>(&key(item)).cast(), 1));
         sort(bucket);
-        Ok(())
     });
-    sorted.map(drop)
 }
 
 /// For each item, how many of the sorted `splitters` are at most its key.
@@ -90,7 +85,8 @@ fn choose_buckets<T, K: Element + Ord>(
         while candidates > 1 {
             let half = candidates / 2;
             for (item, first) in items.iter().zip(&mut *chosen) {
-                *first += half as u16 * u16::from(*splitters[usize::from(*first) + half - 1] <= *key(item));
+                *first += half as u16
+                    * u16::from(K::cmp(&splitters[usize::from(*first) + half - 1], &key(item)).is_le());
             }
             candidates -= half;
         }

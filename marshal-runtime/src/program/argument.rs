@@ -140,7 +140,7 @@ macro_rules! pointers {
         impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {
             fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
                 let $this = self;
-                Ok(launch.uses(&$place)?.address_for_launch($writes)?.to_le_bytes().to_vec())
+                Ok(launch.uses(&$place)?.address_for_launch(launch.device, $writes)?.to_le_bytes().to_vec())
             }
         }
     )*};

@@ -26,7 +26,7 @@ pub fn upload_keeping_front(
     plan: &Plan,
     bytes: usize,
 ) -> Result<Option<Arc<[u8]>>> {
-    plan.prepare(&bus.ring.workers)?;
+    plan.prepare(&bus.ring.workers);
     if plan.is_sparse {
         return super::sparse::upload(bus, memory, plan).map(|()| None);
     }

@@ -144,3 +144,20 @@ fn a_change_to_a_key_that_its_eq_overlooks_is_read() -> Result<()> {
     assert_eq!(Vec::from_iter(map.iter().map(|(key, value)| (key.uses, *value))), [(9, 5)]);
     Ok(())
 }
+
+#[test]
+fn entries_are_in_the_order_of_ord_whatever_partial_ord_says() -> Result<()> {
+    #[allow(clippy::derive_ord_xor_partial_ord, reason = "programs do have such keys")]
+    #[derive(DeviceDeep, PartialEq, Eq, PartialOrd, Hash)]
+    struct Descending(u32);
+    impl Ord for Descending {
+        fn cmp(&self, other: &Self) -> Ordering {
+            other.0.cmp(&self.0)
+        }
+    }
+    for len in [5, MANY] {
+        let dev = HashSet::<_>::from_iter((0..len).map(Descending)).to_device(&device())?;
+        assert!(dev.field(|keys| keys)?.read()?.into_iter().map(|key| key.0).eq((0..len).rev()));
+    }
+    Ok(())
+}

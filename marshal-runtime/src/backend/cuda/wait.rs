@@ -7,6 +7,9 @@ use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result, sy
 
 /// Makes `context` current on this thread.
 pub fn bind(context: &CudaContext) -> Result<(), DriverError> {
+    if result::ctx::get_current()? == Some(context.cu_ctx()) {
+        return Ok(());
+    }
     // SAFETY: the context is live.
     unsafe { result::ctx::set_current(context.cu_ctx()) }
 }

@@ -13,7 +13,7 @@ use super::claims::TargetId;
 use super::measure::Measurer;
 use super::packer::Packer;
 use super::{Erased, Items};
-use crate::error::{BoxedResult, FieldPath, Result};
+use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::image::sort::MANY_ITEMS;
 use crate::layout::{Extent, Form, Region, Type};
@@ -21,14 +21,14 @@ use crate::workers::WorkerPool;
 
 /// A block's elements, with their type erased.
 pub trait Rows<'v>: Send + Sync {
-    fn prepare(&self, workers: &WorkerPool) -> Result<()>;
+    fn prepare(&self, workers: &WorkerPool);
     fn measure(&self, rows: Range<usize>, slot: &Slot, measurer: &mut Measurer<'v, '_>)
     -> BoxedResult<usize>;
     fn pack(&self, rows: Range<usize>, offset: usize, packer: &mut Packer) -> BoxedResult;
 }
 
 impl<'v, I: Items<'v>> Rows<'v> for I {
-    fn prepare(&self, workers: &WorkerPool) -> Result<()> {
+    fn prepare(&self, workers: &WorkerPool) {
         Items::prepare(self, workers)
     }
 
@@ -95,9 +95,9 @@ impl<'v> Block<'v> {
 }
 
 /// Calls [`Items::prepare`] for those of `blocks` that are long.
-pub fn prepare<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a Block<'v>>, workers: &WorkerPool) -> Result<()> {
+pub fn prepare<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a Block<'v>>, workers: &WorkerPool) {
     let long = blocks.filter(|block| block.needs_preparing && block.len >= MANY_ITEMS);
-    workers.map(long.collect(), |block| block.items.prepare(workers)).map(drop)
+    workers.each(long.collect(), |block| block.items.prepare(workers));
 }
 
 pub struct Run {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::flat::{pack_flat, pack_row};
-use crate::error::{BoxedResult, Result};
+use crate::error::BoxedResult;
 use crate::image::element::one_as_bytes;
 use crate::image::tuning::{prefetch, short};
 use crate::image::{Element, Sink, Slot, as_bytes};
@@ -19,9 +19,7 @@ pub trait Items<'v>: Send + Sync + 'v {
     fn len(&self) -> usize;
 
     /// Does on all threads what the first `pack` would otherwise do on one.
-    fn prepare(&self, _workers: &WorkerPool) -> Result<()> {
-        Ok(())
-    }
+    fn prepare(&self, _workers: &WorkerPool) {}
 
     /// How many elements there must be room for.
     #[inline(always)]

@@ -154,7 +154,7 @@ impl<'v> Plan<'v> {
     }
 
     /// Sorts the large maps that hold no pointers, which measuring has had no need to.
-    pub fn prepare(&self, workers: &WorkerPool) -> Result<()> {
+    pub fn prepare(&self, workers: &WorkerPool) {
         block::prepare(self.blocks.iter().filter(|block| block.ty.flat), workers)
     }
 

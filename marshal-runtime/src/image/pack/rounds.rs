@@ -36,7 +36,7 @@ impl<'v> Measured<'v> {
         all.blocks.push(root);
         let (mut rounds, mut batches, mut prepared) = (0, 0, 0);
         while !all.tasks.is_empty() {
-            block::prepare(all.blocks[prepared..].iter().filter(|block| !block.ty.flat), workers)?;
+            block::prepare(all.blocks[prepared..].iter().filter(|block| !block.ty.flat), workers);
             let (first_block, mut tasks) = (all.blocks.len(), std::mem::take(&mut all.tasks));
             let round = Round { split_limits, sharing, claims: &shared, locks, first_block };
             let batch_tasks = (tasks.len() / BATCHES).max(1);

@@ -5,7 +5,6 @@
 
 use std::any::TypeId;
 use std::collections::hash_map::Entry;
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -14,11 +13,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::holders::{ErasedArc, FirstHolder, FurtherHolder, hand_all_over};
 use super::order::{Edge, Scope, inner_first};
 use super::weak::{Leftovers, WeakHolder, WeakTargets};
-use super::{Placeholders, Reader, dismantle};
+use super::{Placeholders, Reader};
 use crate::error::{BoxedResult, Error, FieldPath, Result};
-use crate::image::tuning::prefetch;
 use crate::image::{Element, Source};
 use crate::sharded::Sharded;
 use crate::workers::WorkerPool;
@@ -42,17 +41,9 @@ pub struct Deferred<'v> {
     pub(super) leftovers: Mutex<Leftovers<'v>>,
 }
 
-#[derive(Clone, Copy)]
-struct FirstHolder<'v> {
-    /// That of the target.
-    scope: Scope,
-    arc: ErasedArc<'v>,
-}
-
 #[derive(Default)]
 pub(super) struct Work<'v> {
-    /// A target's first holder, a further holder, and the function that clones the one into the other.
-    further_holders: Vec<(FirstHolder<'v>, ErasedArc<'v>, HandOver)>,
+    further_holders: Vec<FurtherHolder<'v>>,
     edges: Vec<Edge>,
     conversions: Vec<(Scope, Unconverted<'v>)>,
     pub(super) weaks: Vec<WeakHolder<'v>>,
@@ -121,44 +112,6 @@ impl Drop for Agenda<'_, '_> {
     }
 }
 
-/// A `&'v mut Arc<_>`, with its type erased.
-#[derive(Clone, Copy)]
-struct ErasedArc<'v>(NonNull<()>, PhantomData<&'v mut ()>);
-
-// SAFETY: it stands for a `&mut Arc<V>` where `Arc<V>` is an `Element`, and so is `Send`.
-unsafe impl Send for ErasedArc<'_> {}
-
-type HandOver = unsafe fn(ErasedArc, ErasedArc, &mut Placeholders);
-
-/// # Safety
-///
-/// `first` and `further` point to distinct `Arc<V>`s. Nothing else is using `further`, or writing `first`.
-unsafe fn hand_over<V: ?Sized>(first: ErasedArc, further: ErasedArc, placeholders: &mut Placeholders)
-where
-    Arc<V>: Element,
-{
-    // SAFETY: the caller guarantees the type of both, and that access.
-    let (first, further) =
-        unsafe { (first.0.cast::<Arc<V>>().as_ref(), further.0.cast::<Arc<V>>().as_mut()) };
-    dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
-}
-
-/// Prefetches some later holders, and the counts of those that are nearer.
-///
-/// # Safety
-///
-/// No other thread is writing any of the holders.
-#[inline]
-unsafe fn prefetch_holders(rest: &[(FirstHolder, ErasedArc, HandOver)]) {
-    // SAFETY: an `Arc` is one or two initialised words, and what is read is only a hint.
-    let counts = |arc: ErasedArc| unsafe { arc.0.cast::<*const u8>().read() };
-    prefetch::later(rest.get(prefetch::ITEMS_AHEAD..).unwrap_or_default(), |(first, ..)| {
-        first.arc.0.as_ptr()
-    });
-    prefetch::later(rest, |(first, ..)| counts(first.arc));
-    prefetch::later(rest, |(_, further, _)| counts(*further));
-}
-
 trait Conversion: Send {
     /// `complete` is false if the read has failed, and the parts are only partly overwritten.
     ///
@@ -204,7 +157,7 @@ impl<'v> Reader<'v, '_> {
     where
         Arc<V>: Element,
     {
-        let (holder, outer) = (ErasedArc(NonNull::from_mut(holder).cast(), PhantomData), self.scope);
+        let (holder, outer) = (ErasedArc::new(holder), self.scope);
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
         let (first, is_first) =
@@ -215,12 +168,13 @@ impl<'v> Reader<'v, '_> {
             self.agenda.work.edges.push(Edge { outer, inner, holder });
         }
         if !is_first {
-            self.agenda.work.further_holders.push((first, holder, hand_over::<V>));
+            // SAFETY: `V` is part of the key under which `first` was found.
+            self.agenda.work.further_holders.push(unsafe { FurtherHolder::new::<V>(first, holder) });
             return Ok(());
         }
         // SAFETY: this is the `&'v mut` that was passed in. Its copy in `first_holders` is not used
         // before `Deferred::finish`.
-        self.within(inner, |reader| fill(unsafe { holder.0.cast().as_mut() }, reader))
+        self.within(inner, |reader| fill(unsafe { holder.restore() }, reader))
     }
 
     /// Reads `source` into a pointer-free `value` that need not outlive the reader.
@@ -277,26 +231,18 @@ impl Deferred<'_> {
         if work.is_empty() {
             return outcome;
         }
-        // First, since a conversion moves the `Weak`s that are in its parts.
+        // First, since a conversion moves the `Weak`s that are in its parts. After a failure they stay as they were.
         let weaks = work.iter_mut().map(|work| std::mem::take(&mut work.weaks));
-        outcome = outcome.and_then(|()| self.weak_targets.assign(weaks.collect(), workers));
+        self.weak_targets.assign(weaks.filter(|_| outcome.is_ok()).collect(), workers);
         let edges = Vec::from_iter(work.iter_mut().flat_map(|work| work.edges.drain(..)));
         let (count, mut order) = (self.last_scope.into_inner() + 1, Vec::new());
         outcome = outcome.and_then(|()| inner_first(count, edges).map(|found| order = found));
         if work.iter().all(|work| work.conversions.is_empty()) {
-            let hand_all_over = |work: Work| {
-                let mut placeholders = Placeholders::new();
-                for (index, &(first, further, hand_over)) in work.further_holders.iter().enumerate() {
-                    // SAFETY: as below; only this thread writes these further holders.
-                    unsafe { prefetch_holders(&work.further_holders[index..]) };
-                    // SAFETY: both holders are `Arc`s of one type, which is part of the key in `first_holders`. With no
-                    // conversions, no holder moves, and no code of the user's can reach a new target. A further holder
-                    // is listed once, and is not a first.
-                    unsafe { hand_over(first.arc, further, &mut placeholders) };
-                }
-                Ok(())
-            };
-            return outcome.and_then(|()| workers.map(work, hand_all_over).map(drop));
+            outcome?;
+            // SAFETY: with no conversions no holder moves, and no code of the user's can reach a new target. Each
+            // further holder is in one list, once, and is not a first holder.
+            workers.each(work, |work| unsafe { hand_all_over(&work.further_holders) });
+            return Ok(());
         }
 
         if outcome.is_err() {
@@ -305,7 +251,7 @@ impl Deferred<'_> {
         let mut conversions =
             FxHashMap::from_iter(work.iter_mut().flat_map(|work| work.conversions.drain(..)));
         let mut further_holders = Vec::from_iter(work.into_iter().flat_map(|work| work.further_holders));
-        further_holders.sort_unstable_by_key(|(first, ..)| first.scope);
+        further_holders.sort_unstable_by_key(|holder| holder.first.scope);
         let mut placeholders = Placeholders::new();
         for scope in order {
             if let Some((path, conversion)) = conversions.remove(&scope) {
@@ -313,15 +259,12 @@ impl Deferred<'_> {
                 let finished = unsafe { conversion.finish(outcome.is_ok(), workers) };
                 outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
             } else if outcome.is_ok() {
-                let holders =
-                    &further_holders[further_holders.partition_point(|(first, ..)| first.scope < scope)..];
-                for &(first, further, hand_over) in
-                    holders.iter().take_while(|(first, ..)| first.scope == scope)
-                {
-                    // SAFETY: both holders are `Arc`s of one type, which is part of the key in
-                    // `first_holders`. `order` puts all writes into the target before this, and the
-                    // conversions that contain either holder after it.
-                    unsafe { hand_over(first.arc, further, &mut placeholders) };
+                let end = further_holders.partition_point(|holder| holder.first.scope <= scope);
+                let start = further_holders[..end].partition_point(|holder| holder.first.scope < scope);
+                for holder in &further_holders[start..end] {
+                    // SAFETY: `order` puts all writes into the target before this, and the conversions that contain
+                    // either holder after it.
+                    unsafe { holder.hand_over(&mut placeholders) };
                 }
             }
         }

@@ -8,6 +8,7 @@ mod continuation;
 mod deferred;
 mod drop_stack;
 mod flat;
+mod holders;
 mod last_holder;
 mod limits;
 mod order;

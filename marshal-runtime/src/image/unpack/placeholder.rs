@@ -209,7 +209,7 @@ impl Placeholders {
                     std::ptr::with_exposed_provenance_mut::<MaybeUninit<T>>(start).wrapping_add(rows.start);
                 // SAFETY: the ranges are disjoint parts of `spare`, which is borrowed until all are written.
                 Placeholders::new().write(unsafe { std::slice::from_raw_parts_mut(first, rows.len()) });
-            })?;
+            });
         }
         // SAFETY: the `extra` elements after the old length have just been initialised.
         unsafe { items.set_len(len) };
@@ -245,18 +245,9 @@ fn no_memory(len: usize) -> String {
 }
 
 /// Has `write` called for ranges that together are `0..len`. It is not generic, so that no type gets a copy of the pool's code.
-fn in_parallel(
-    len: usize,
-    size: usize,
-    workers: &WorkerPool,
-    write: &(dyn Fn(Range<usize>) + Sync),
-) -> Result<(), String> {
+fn in_parallel(len: usize, size: usize, workers: &WorkerPool, write: &(dyn Fn(Range<usize>) + Sync)) {
     let step = THREAD_BYTES.div_ceil(size);
-    let written = workers.map((0..len).step_by(step).collect(), |start| {
-        write(start..len.min(start + step));
-        Ok(())
-    });
-    written.map(drop).map_err(|error| error.to_string())
+    workers.each((0..len).step_by(step).collect(), |start| write(start..len.min(start + step)));
 }
 
 /// The place of a struct's field, to pass to the field's `marshal_placeholder`.

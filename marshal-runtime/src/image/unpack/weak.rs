@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::{Placeholders, Reader, dismantle};
-use crate::error::{BoxedResult, Result};
+use crate::error::BoxedResult;
 use crate::image::{Element, Source};
 use crate::sharded::Sharded;
 use crate::workers::WorkerPool;
@@ -32,14 +32,13 @@ pub struct WeakHolder<'v>(Key, Assign<'v>);
 pub struct WeakTargets<'v>(Sharded<Key, Boxed<'v>>);
 
 impl<'v> WeakTargets<'v> {
-    pub(super) fn assign(&self, holders: Vec<Vec<WeakHolder<'v>>>, workers: &WorkerPool) -> Result<()> {
-        let assigned = workers.map(holders, |holders| {
+    /// It takes `self`, so that an adapter's `restore` finds no `Weak` of the read's own.
+    pub(super) fn assign(self, holders: Vec<Vec<WeakHolder<'v>>>, workers: &WorkerPool) {
+        workers.each(holders, |holders| {
             for WeakHolder(key, assign) in holders {
                 assign(self.0.lock(&key).1.get(&key).map(|weak| &**weak));
             }
-            Ok(())
         });
-        assigned.map(drop)
     }
 }
 

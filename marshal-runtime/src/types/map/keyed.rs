@@ -79,7 +79,7 @@ macro_rules! keyed {
 
         // A tree is built from sorted entries without any search.
         fn prepare_for(&mut self, entries: &mut Vec<Entry<K, $value>>) {
-            if entries.is_sorted_by(|a, b| a.key < b.key) {
+            if entries.is_sorted_by(|a, b| a.key.cmp(&b.key).is_lt()) {
                 *self = mem::take(entries).into_iter().map(|Entry { key: $key, value: $added }| $item).collect();
             }
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::keyed::{EntryOf, Keyed};
-use crate::error::{BoxedResult, Result};
+use crate::error::BoxedResult;
 use crate::image::pack::{Items, pack_row};
 use crate::image::sort::sort_by_key;
 use crate::image::tuning::{pages, prefetch};
@@ -18,13 +18,13 @@ pub fn in_order<M: Keyed, T: Send + Sync>(
     entries: impl Iterator<Item = T>,
     key: impl Fn(&T) -> Near<'_, M::Key> + Sync,
     workers: &WorkerPool,
-) -> Result<Vec<T>> {
+) -> Vec<T> {
     let mut listed = pages::with_capacity(entries.size_hint().0);
     entries.for_each(|entry| listed.push(entry));
     if const { !M::IS_SORTED } {
-        sort_by_key(&mut listed, key, workers)?;
+        sort_by_key(&mut listed, key, workers);
     }
-    Ok(listed)
+    listed
 }
 
 type Listed<'v, M> = (Near<'v, <M as Keyed>::Key>, Near<'v, <M as Keyed>::Value>);
@@ -40,7 +40,7 @@ impl<'v, M: Keyed> Sorted<'v, M> {
         Self { map, entries: OnceLock::new() }
     }
 
-    fn list(&self, workers: &WorkerPool) -> Result<Vec<Listed<'v, M>>> {
+    fn list(&self, workers: &WorkerPool) -> Vec<Listed<'v, M>> {
         in_order::<M, _>(self.unsorted(), |(key, _)| *key, workers)
     }
 
@@ -56,8 +56,7 @@ impl<'v, M: Keyed> Sorted<'v, M> {
 
     #[inline(always)]
     fn entry(&self, row: usize) -> Listed<'v, M> {
-        let list = || self.list(&WorkerPool::new(1)).expect("one thread starts no others");
-        let entries = self.entries.get_or_init(list);
+        let entries = self.entries.get_or_init(|| self.list(&WorkerPool::new(1)));
         prefetch::later(&entries[row..], |(key, _)| &raw const **key);
         prefetch::later(&entries[row..], |(_, value)| &raw const **value);
         entries[row]
@@ -72,11 +71,8 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
         self.map.count()
     }
 
-    fn prepare(&self, workers: &WorkerPool) -> Result<()> {
-        if self.entries.get().is_none() {
-            _ = self.entries.set(self.list(workers)?);
-        }
-        Ok(())
+    fn prepare(&self, workers: &WorkerPool) {
+        self.entries.get_or_init(|| self.list(workers));
     }
 
     fn address(&self) -> usize {

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 
 use super::keyed::{Entry, EntryOf, Keyed};
 use super::sorted::in_order;
-use crate::error::{BoxedResult, Result};
+use crate::error::BoxedResult;
 use crate::image::tuning::prefetch;
 use crate::image::unpack::{Leftovers, Placeholders, Reader};
 use crate::image::{Element, Near, Source, one_as_bytes};
@@ -22,10 +22,10 @@ pub fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader
     if const { M::Value::MARSHAL_TYPE.can_be_empty } && is_as_long && is_plain::<M::Key>() {
         let mut entries = Vec::new();
         reader.resize(source, &mut entries, map.count())?;
-        let mut lender = Lender::new(map, workers)?;
-        lender.lend(&mut entries, workers)?;
+        let mut lender = Lender::new(map, workers);
+        lender.lend(&mut entries, workers);
         return reader.convert(source, entries, move |entries, complete, workers| {
-            match lender.take_back(entries, complete, workers).map_err(|error| error.to_string())? {
+            match lender.take_back(entries, complete, workers) {
                 Some((map, entries)) => rebuild(map, entries, &leftovers),
                 None => Ok(()),
             }
@@ -33,7 +33,7 @@ pub fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader
     }
     // Keys cannot change in place, so the entries are taken out, overwritten and put back.
     let entries = map.take_entries().map(|(key, value)| Entry { key, value });
-    let entries = in_order::<M, _>(entries, |entry| Near::new(&entry.key), workers)?;
+    let entries = in_order::<M, _>(entries, |entry| Near::new(&entry.key), workers);
     reader.convert(source, entries, move |entries, _, _| rebuild(map, entries, &leftovers))
 }
 
@@ -80,17 +80,19 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
     /// A read overwrites all of such a value, so it needs no lending.
     const IS_PLAIN_VALUE: bool = M::Value::MARSHAL_PACKS_AS_IS || size_of::<M::Value>() == 0;
 
-    fn new(map: &'v mut M, workers: &WorkerPool) -> Result<Self> {
+    fn new(map: &'v mut M, workers: &WorkerPool) -> Self {
         let mut map = NonNull::from_mut(map);
         // SAFETY: this is the `&'v mut` that was passed in. `map` is not used again while there are `places`.
         let places = unsafe { map.as_mut() }.entries_mut().map(|(key, value)| (Near::new(key), value));
-        let places = in_order::<M, _>(places, |(key, _)| *key, workers)?;
-        Ok(Self { map, places })
+        let places = in_order::<M, _>(places, |(key, _)| *key, workers);
+        Self { map, places }
     }
 
     /// Swaps the map's values with those of `entries`. Done twice, it changes nothing.
-    fn lend(&mut self, entries: &mut [EntryOf<M>], workers: &WorkerPool) -> Result<()> {
-        if Self::IS_PLAIN_VALUE { Ok(()) } else { self.swap_where(entries, |_, _| true, workers).map(drop) }
+    fn lend(&mut self, entries: &mut [EntryOf<M>], workers: &WorkerPool) {
+        if !Self::IS_PLAIN_VALUE {
+            self.swap_where(entries, |_, _| true, workers);
+        }
     }
 
     /// Puts the values of `entries` into the map. If a key has changed, it instead returns the emptied map, with them.
@@ -99,25 +101,26 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
         mut entries: Vec<EntryOf<M>>,
         complete: bool,
         workers: &WorkerPool,
-    ) -> Result<Option<Changed<'v, M>>> {
+    ) -> Option<Changed<'v, M>> {
         if !complete {
-            return self.lend(&mut entries, workers).map(|()| None);
+            self.lend(&mut entries, workers);
+            return None;
         }
-        if self.swap_where(&mut entries, is_same, workers)? {
+        if self.swap_where(&mut entries, is_same, workers) {
             if !M::Key::MARSHAL_TYPE.flat {
-                workers.for_chunks(&mut entries, TASK_ENTRIES, |entries| {
+                workers.each(entries.chunks_mut(TASK_ENTRIES).collect(), |entries: &mut [EntryOf<M>]| {
                     let mut placeholders = Placeholders::new();
                     entries.iter_mut().for_each(|entry| entry.key = placeholders.value());
-                })?;
+                });
             }
-            return Ok(None);
+            return None;
         }
-        self.swap_where(&mut entries, is_same, workers)?;
+        self.swap_where(&mut entries, is_same, workers);
         drop(self.places);
         // SAFETY: the borrows from it have just been dropped.
         let map = unsafe { self.map.as_mut() };
         map.take_entries().for_each(drop);
-        Ok(Some((map, entries)))
+        Some((map, entries))
     }
 
     /// Swaps each value with that of its entry, if their keys are `alike`. Returns whether all were.
@@ -126,7 +129,7 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
         entries: &mut [EntryOf<M>],
         alike: impl Fn(&M::Key, &M::Key) -> bool + Sync,
         workers: &WorkerPool,
-    ) -> Result<bool> {
+    ) -> bool {
         let swap = |(places, entries): (&mut [Place<M>], &mut [EntryOf<M>])| {
             let mut are_alike = true;
             for (row, entry) in entries.iter_mut().enumerate() {
@@ -139,12 +142,12 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
                     are_alike = false;
                 }
             }
-            Ok(are_alike)
+            are_alike
         };
         if entries.len() <= TASK_ENTRIES {
             return swap((&mut self.places, entries));
         }
         let tasks = self.places.chunks_mut(TASK_ENTRIES).zip(entries.chunks_mut(TASK_ENTRIES));
-        Ok(workers.map(tasks.collect(), swap)?.into_iter().all(|are_alike| are_alike))
+        workers.each(tasks.collect(), swap).into_iter().all(|are_alike| are_alike)
     }
 }

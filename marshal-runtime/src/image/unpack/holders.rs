@@ -1,0 +1,101 @@
+//! The `Arc`s that lead to one target. A read fills the first, and the further ones get clones of it at the end.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::order::Scope;
+use super::{Placeholders, dismantle};
+use crate::image::Element;
+use crate::image::tuning::prefetch;
+
+/// A `&'v mut Arc<_>`, with its type erased.
+#[derive(Clone, Copy)]
+pub struct ErasedArc<'v>(NonNull<()>, PhantomData<&'v mut ()>);
+
+// SAFETY: it stands for a `&mut Arc<V>` where `Arc<V>` is an `Element`, and so is `Send`.
+unsafe impl Send for ErasedArc<'_> {}
+
+impl<'v> ErasedArc<'v> {
+    pub fn new<V: ?Sized>(arc: &'v mut Arc<V>) -> Self
+    where
+        Arc<V>: Element,
+    {
+        Self(NonNull::from_mut(arc).cast(), PhantomData)
+    }
+
+    /// # Safety
+    ///
+    /// It is an `Arc<V>`, and no copy of `self` is used while the result is.
+    pub unsafe fn restore<V: ?Sized>(self) -> &'v mut Arc<V> {
+        // SAFETY: the caller vouches for the type, and for exclusive access.
+        unsafe { self.0.cast().as_mut() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FirstHolder<'v> {
+    /// That of the target.
+    pub scope: Scope,
+    pub arc: ErasedArc<'v>,
+}
+
+pub struct FurtherHolder<'v> {
+    pub first: FirstHolder<'v>,
+    arc: ErasedArc<'v>,
+    hand_over: unsafe fn(&FurtherHolder, &mut Placeholders),
+}
+
+impl<'v> FurtherHolder<'v> {
+    /// # Safety
+    ///
+    /// `first` and `arc` are distinct `Arc<V>`s.
+    pub unsafe fn new<V: ?Sized>(first: FirstHolder<'v>, arc: ErasedArc<'v>) -> Self
+    where
+        Arc<V>: Element,
+    {
+        Self { first, arc, hand_over: hand_over::<V> }
+    }
+
+    /// Makes it a clone of the first holder.
+    ///
+    /// # Safety
+    ///
+    /// Neither holder has moved, and nothing else is using this one or writing the first.
+    pub unsafe fn hand_over(&self, placeholders: &mut Placeholders) {
+        // SAFETY: `new` has chosen the function for their type, and the caller vouches for the rest.
+        unsafe { (self.hand_over)(self, placeholders) }
+    }
+}
+
+/// # Safety
+///
+/// As [`FurtherHolder::hand_over`], and the holders are `Arc<V>`s.
+unsafe fn hand_over<V: ?Sized>(holder: &FurtherHolder, placeholders: &mut Placeholders)
+where
+    Arc<V>: Element,
+{
+    // SAFETY: the caller guarantees the type of both, and that access.
+    let (first, further) =
+        unsafe { (holder.first.arc.0.cast::<Arc<V>>().as_ref(), holder.arc.0.cast::<Arc<V>>().as_mut()) };
+    dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
+}
+
+/// # Safety
+///
+/// As [`FurtherHolder::hand_over`], for all of `holders` from the start.
+pub unsafe fn hand_all_over(holders: &[FurtherHolder]) {
+    // SAFETY: an `Arc` is one or two initialised words, nothing else writes it, and what is read is only a hint.
+    let counts = |arc: ErasedArc| unsafe { arc.0.cast::<*const u8>().read() };
+    let mut placeholders = Placeholders::new();
+    for (index, holder) in holders.iter().enumerate() {
+        let far = holders.get(index + prefetch::ITEMS_AHEAD..).unwrap_or_default();
+        prefetch::later(far, |holder| holder.first.arc.0.as_ptr());
+        prefetch::later(&holders[index..], |holder| counts(holder.first.arc));
+        prefetch::later(&holders[index..], |holder| counts(holder.arc));
+        // SAFETY: the caller's promise is the same.
+        unsafe { holder.hand_over(&mut placeholders) };
+    }
+}
