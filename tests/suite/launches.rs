@@ -64,8 +64,8 @@ fn elements_follow_a_vector_that_has_moved() -> Result<()> {
     let device = device();
     let increment = Program::new("__global__ void increment(unsigned* number) { ++*number; }")
         .kernel::<(*mut u32,)>(&device, "increment")?;
-    // SAFETY: one thread writes the first number.
     let launch = |dev: &mut OnDevice<Vec<u32>>| {
+        // SAFETY: one thread writes the first number.
         unsafe { increment.launch(ONE_THREAD, (dev.elements_mut(),)) }.unwrap()
     };
     let mut dev = vec![0, 10].to_device(&device)?;
