@@ -136,18 +136,17 @@ macro_rules! nullable {
 nullable!(*const T, *mut T);
 
 macro_rules! pointers {
-    (writes: $writes:literal, $($parameter:ty $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
-        impl<T $(, const $N: usize)?> Argument<$parameter> for $argument {
+    ($(*$access:tt T $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
+        impl<T $(, const $N: usize)?> Argument<*$access T> for $argument {
             fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
                 let $this = self;
-                Ok(launch.uses(&$place)?.address_for_launch(launch.device, $writes)?.to_le_bytes().to_vec())
+                Ok(launch.uses(&$place)?.address_for_launch(launch.device, stringify!($access) == "mut")?.to_le_bytes().to_vec())
             }
         }
     )*};
 }
 
 pointers! {
-    writes: false,
     *const T: &OnDevice<T> => |handle| handle.root()?;
     *const T: Elements<'_, T> => |elements| elements.0.root()?.root_elements(false)?;
     *const T: &Field<'_, T> => |field| field.place;
@@ -156,10 +155,6 @@ pointers! {
     *const T: &FieldMut<'_, T> => |field| field.place;
     *const T: &FieldMut<'_, [T]> => |field| field.place;
     *const T, const N: &FieldMut<'_, [T; N]> => |field| field.place;
-}
-
-pointers! {
-    writes: true,
     *mut T: &mut OnDevice<T> => |handle| handle.root()?;
     *mut T: ElementsMut<'_, T> => |elements| elements.0.root()?.root_elements(true)?;
     *mut T: &mut FieldMut<'_, T> => |field| field.place;

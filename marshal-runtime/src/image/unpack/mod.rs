@@ -16,6 +16,7 @@ mod overflow;
 mod pending;
 pub mod placeholder;
 mod reader;
+mod resize;
 mod text;
 mod weak;
 
@@ -27,6 +28,7 @@ pub use last_holder::release;
 pub use limits::allowance;
 pub use pending::{Pending, Read};
 pub use placeholder::Placeholders;
-pub use reader::{Reader, Window, resize};
+pub use reader::{Reader, Window};
+pub use resize::resize;
 pub use text::Text;
 pub use weak::Leftovers;

@@ -9,8 +9,8 @@ use super::context::ReadContext;
 use super::deferred::Agenda;
 use super::limits::Spent;
 use super::order::Scope;
-use super::placeholder::{self, Placeholders};
-use super::{Pending, Read, dismantle};
+use super::placeholder::Placeholders;
+use super::{Pending, Read};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::pack::Erased;
@@ -22,7 +22,7 @@ use crate::workers::WorkerPool;
 /// Pointers deeper than this are queued, so that the stack stays small.
 const DEPTH: usize = 32;
 /// A reader charges the shared `ReadLimits` in steps of this many bytes, so that threads rarely contend.
-const REPORT_BYTES: usize = 256 << 10;
+pub(super) const REPORT_BYTES: usize = 256 << 10;
 /// Bytes charged against the aliasing limit for each queued read. An 8-byte target adds 32 to the limit and
 /// is charged 8 itself, so any more could refuse a valid chain of pointers.
 const QUEUED_READ_BYTES: usize = 24;
@@ -197,63 +197,12 @@ impl<'v, 'w> Reader<'v, 'w> {
     }
 
     #[cold]
-    fn report(&mut self, source: &Source) -> BoxedResult {
+    pub(super) fn report(&mut self, source: &Source) -> BoxedResult {
         self.unreported.placeholder_bytes = std::mem::take(&mut self.placeholders.boxed_bytes);
         self.context
             .limits
             .charge(std::mem::take(&mut self.unreported))
             .map_err(|reason| self.refuse(source, reason))
-    }
-
-    /// Truncates `items` or appends placeholders. It allocates only to grow past the capacity. A small vector
-    /// may swap its memory with the `Recycler`.
-    #[inline(always)]
-    pub fn resize<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
-        if len == items.len() { Ok(()) } else { self.change_len(source, items, len) }
-    }
-
-    #[inline]
-    fn change_len<T: Element>(&mut self, source: &Source, items: &mut Vec<T>, len: usize) -> BoxedResult {
-        prefetch::later_blocks(items);
-        if (1..len).contains(&items.capacity()) {
-            self.inherit_recycler();
-        }
-        let ReadContext { original, workers, .. } = self.context;
-        resize(items, len, &mut self.placeholders, original, workers)
-            .map_err(|reason| self.refuse(source, reason))?;
-        self.after_placeholders(source, T::MARSHAL_TYPE)
-    }
-
-    /// Takes over a finished reader's `Recycler`, unless this reader has used its own.
-    #[inline]
-    pub(super) fn inherit_recycler(&mut self) {
-        if self.placeholders.recycler.is_unused() {
-            self.placeholders.recycler = self.context.recyclers.lock().pop().unwrap_or_default();
-        }
-    }
-
-    /// Makes a placeholder of type `ty` with `make`, if there can be one.
-    #[inline(always)]
-    pub fn create<R>(
-        &mut self,
-        source: &Source,
-        ty: &'static Type,
-        make: impl FnOnce(&mut Placeholders) -> R,
-    ) -> BoxedResult<R> {
-        if !self.placeholders.can_create(ty) {
-            return Err(self.refuse(source, placeholder::IMPOSSIBLE));
-        }
-        let made = make(&mut self.placeholders);
-        self.after_placeholders(source, ty).map(|()| made)
-    }
-
-    #[inline(always)]
-    fn after_placeholders(&mut self, source: &Source, ty: &Type) -> BoxedResult {
-        if !ty.can_be_empty && self.placeholders.boxed_bytes >= REPORT_BYTES as isize {
-            self.report(source)
-        } else {
-            Ok(())
-        }
     }
 
     #[inline(always)]
@@ -430,26 +379,4 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
         Ok(())
     }
-}
-
-/// As [`Reader::resize`], outside a read of the image in `bounds`.
-#[inline]
-pub fn resize<T: Element>(
-    items: &mut Vec<T>,
-    len: usize,
-    placeholders: &mut Placeholders,
-    bounds: &Bounds,
-    workers: &WorkerPool,
-) -> Result<(), String> {
-    if len > items.len() {
-        return placeholders.grow(items, len, bounds.size, workers);
-    }
-    dismantle(&mut items[len..], placeholders);
-    // Room that the caller has reserved is left alone.
-    let was_full = items.len() == items.capacity();
-    items.truncate(len);
-    if was_full {
-        placeholders.recycler.trade(items, len);
-    }
-    Ok(())
 }
