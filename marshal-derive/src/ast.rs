@@ -5,20 +5,22 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{
-    Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Pat, Type, Visibility,
+    Data, DeriveInput, Error, Expr, Generics, Ident, LitStr, Member, Pat, Type, Visibility, parse_quote,
     parse_quote_spanned,
 };
 
 use crate::attr::{Attrs, Repr, Site, Storage};
 use crate::bare::Bare;
+use crate::encoding::Encoding;
 
 pub struct Item<'a> {
     pub ident: &'a Ident,
+    pub visibility: &'a Visibility,
     pub generics: &'a Generics,
     pub attrs: Attrs,
     pub repr: Repr,
     pub is_enum: bool,
-    /// A union has none.
+    /// A union has none, nor has a type that is stored as another.
     pub variants: Vec<Variant<'a>>,
 }
 
@@ -41,20 +43,35 @@ pub struct Field<'a> {
 
 impl<'a> Item<'a> {
     pub fn parse(input: &'a DeriveInput, errors: &mut Vec<Error>) -> Self {
-        let attrs = Attrs::parse(&input.attrs, Site::Type, errors);
+        let mut attrs = Attrs::parse(&input.attrs, Site::Type, errors);
         let mut variants = match &input.data {
+            _ if matches!(attrs.storage, Storage::Encoded(_)) => Vec::new(),
             Data::Struct(data) => vec![Variant::of(&data.fields, Some(&attrs), errors)],
             Data::Enum(data) => data.variants.iter().map(|variant| Variant::parse(variant, errors)).collect(),
             Data::Union(_) => Vec::new(),
         };
+        let is_generic = |ty: &Type| has_parameters(ty, &input.generics);
         let mut rules = 0;
-        for field in variants.iter_mut().flat_map(|variant| &mut variant.fields) {
-            if let Storage::Bare(bare) = &mut field.attrs.storage {
-                (bare.first_rule, rules) = (rules, rules + bare.levels.len());
+        for (index, field) in variants.iter_mut().flat_map(|variant| &mut variant.fields).enumerate() {
+            match &mut field.attrs.storage {
+                Storage::Bare(bare) => (bare.first_rule, rules) = (rules, rules + bare.levels.len()),
+                Storage::Encoded(encoding) => {
+                    encoding.resolve(
+                        field.ty,
+                        index,
+                        is_generic(field.ty) || encoding.named().is_some_and(is_generic),
+                    );
+                }
+                _ => {}
             }
         }
+        if let Storage::Encoded(encoding) = &mut attrs.storage {
+            let own = parse_quote!(Self);
+            encoding.resolve(&own, 0, is_generic(&own));
+        }
         let (repr, is_enum) = (Repr::parse(&input.attrs), matches!(input.data, Data::Enum(_)));
-        Self { ident: &input.ident, generics: &input.generics, attrs, repr, is_enum, variants }
+        let DeriveInput { ident, vis: visibility, generics, .. } = input;
+        Self { ident, visibility, generics, attrs, repr, is_enum, variants }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
@@ -122,8 +139,8 @@ impl Field<'_> {
     pub fn stored_type(&self) -> Type {
         let ty = self.ty;
         match &self.attrs.storage {
-            Storage::Adapted(adapter) => {
-                parse_quote_spanned!(adapter.span()=> <#adapter as __m::Adapter<#ty>>::Stored<'static>)
+            Storage::Encoded(encoding) => {
+                parse_quote_spanned!(encoding.span()=> __m::StandIn<#encoding, #ty>)
             }
             Storage::Opaque => parse_quote_spanned!(ty.span()=> <#ty as __m::opaque::Opaque>::Stored),
             Storage::Bytes => parse_quote_spanned!(ty.span()=> __m::opaque::Bytes<#ty>),
@@ -131,13 +148,16 @@ impl Field<'_> {
         }
     }
 
-    pub fn is_adapted(&self) -> bool {
-        matches!(self.attrs.storage, Storage::Adapted(_))
+    pub fn encoding(&self) -> Option<&Encoding> {
+        match &self.attrs.storage {
+            Storage::Encoded(encoding) => Some(encoding),
+            _ => None,
+        }
     }
 
     /// Whether it is stored as another type of the same layout.
     pub fn has_stand_in(&self) -> bool {
-        matches!(self.attrs.storage, Storage::Opaque | Storage::Bytes)
+        matches!(self.attrs.storage, Storage::Opaque | Storage::Bytes | Storage::Encoded(_))
     }
 
     pub fn bare(&self) -> Option<&Bare> {
@@ -146,6 +166,27 @@ impl Field<'_> {
             _ => None,
         }
     }
+}
+
+/// Whether `ty` may depend on a type or const parameter in `generics`.
+pub fn has_parameters(ty: &Type, generics: &Generics) -> bool {
+    struct Search<'a>(Vec<&'a Ident>, bool);
+
+    impl Visit<'_> for Search<'_> {
+        fn visit_ident(&mut self, ident: &Ident) {
+            self.1 |= self.0.contains(&ident) || ident == "Self";
+        }
+
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.1 = true;
+        }
+    }
+
+    let types = generics.type_params().map(|parameter| &parameter.ident);
+    let mut search =
+        Search(types.chain(generics.const_params().map(|parameter| &parameter.ident)).collect(), false);
+    search.visit_type(ty);
+    search.1 && !search.0.is_empty()
 }
 
 /// The single words that `expr` uses as values, but for the parameters of its closures.

@@ -4,16 +4,16 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, Expr, Ident, LitInt, LitStr, Member, Path, Result, Token, Type, WherePredicate,
+    Attribute, Error, Expr, Ident, LitInt, LitStr, Member, Path, Result, Token, TypePath, WherePredicate,
     parse_quote,
 };
 
 use crate::bare::{self, Bare, Keys};
-use crate::grouping::{Ungroup, expression};
+use crate::encoding::{self, Encoding, Kind};
+use crate::grouping::expression;
 
-const ONE_STORAGE: &str = "a field takes only one of `skip`, `soa`, `capacity`, `with`, `unsafe(opaque)` and a length; remove the others";
+const ONE_STORAGE: &str = "a field takes only one of `skip`, `soa`, `capacity`, `with`, `pod`, `unsafe(opaque)` and a length; remove the others";
 
 /// How a field is stored.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub enum Storage {
     Soa,
     Bare(Bare),
     Buffer(Expr),
-    Adapted(Type),
+    Encoded(Encoding),
     /// `opaque` alone: as usual if the type has a device layout, and else as a host address.
     Opaque,
     /// `unsafe(opaque)`.
@@ -46,6 +46,7 @@ pub struct Attrs {
     pub cpp: Option<LitStr>,
     pub include: Option<LitStr>,
     pub runtime: Option<Path>,
+    pub remote: Option<TypePath>,
     pub bound: Option<Punctuated<WherePredicate, Token![,]>>,
     pub storage: Storage,
     /// Where `opaque` or `unsafe(opaque)` is.
@@ -144,6 +145,9 @@ impl Attrs {
             (Site::Type, "bound") => {
                 return once(meta, &mut self.bound, literal(meta)?.parse_with(Punctuated::parse_terminated)?);
             }
+            (Site::Type, "remote") => return once(meta, &mut self.remote, remote(meta)?),
+            (Site::Type, "sequence") => Storage::Encoded(Encoding::new(Kind::Sequence(meta.path.span()))),
+            (Site::Type, "with" | "pod") => Storage::Encoded(Encoding::parse(meta)?),
             (Site::Type, "field") => return field(meta).map(|field| self.fields.push(field)),
             (Site::Type | Site::Field, "opaque") => return once(meta, &mut self.opaque, meta.path.span()),
             (Site::Type | Site::Field, "unsafe") => {
@@ -154,17 +158,20 @@ impl Attrs {
             (Site::Field, "skip") => Storage::Skipped,
             (Site::Field, "soa") => Storage::Soa,
             (Site::Field, "capacity") => Storage::Buffer(expression(meta)?),
-            (Site::Field, "with") => Storage::Adapted(adapter(meta)?),
+            (Site::Field, key) if encoding::KEYS.contains(&key) => {
+                Storage::Encoded(Encoding::parse(meta).inspect_err(|_| self.storage = Storage::Refused)?)
+            }
             (Site::Type, _) => {
                 return refuse(
-                    "a type takes `rename`, `cpp`, `include`, `opaque`, `field`, `bound` and `crate`",
+                    "a type takes `rename`, `cpp`, `include`, `opaque`, `field`, `with`, `pod`, `sequence`, `remote`, \
+                     `bound` and `crate`",
                 );
             }
             (Site::Variant, _) => return refuse("a variant takes only `rename`"),
             (Site::Field, _) => {
                 return refuse(
-                    "a field takes `rename`, `skip`, `upload_only`, `soa`, `capacity`, `with`, `opaque`, `len`, `until`, \
-                     `until_null`, `inner`, `rows`, `nullable`, `scratch` and `unsafe(...)`",
+                    "a field takes `rename`, `skip`, `upload_only`, `soa`, `capacity`, `with`, `pod`, `each`, `opaque`, \
+                     `len`, `until`, `until_null`, `inner`, `rows`, `nullable`, `scratch` and `unsafe(...)`",
                 );
             }
         };
@@ -181,14 +188,12 @@ fn field(meta: &ParseNestedMeta) -> Result<(Member, Attribute)> {
     Ok((member, parse_quote!(#[device(#keys)])))
 }
 
-fn adapter(meta: &ParseNestedMeta) -> Result<Type> {
+fn remote(meta: &ParseNestedMeta) -> Result<TypePath> {
     let value = meta.value()?;
     if value.peek(LitStr) {
-        return Err(value.error("name the adapter without quotes, as in `with = Seconds`"));
+        return Err(value.error("name the type without quotes, as in `remote = other::Pose`"));
     }
-    let mut adapter = value.parse()?;
-    Ungroup.visit_type_mut(&mut adapter);
-    Ok(adapter)
+    value.parse()
 }
 
 fn literal(meta: &ParseNestedMeta) -> Result<LitStr> {

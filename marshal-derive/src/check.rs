@@ -2,15 +2,22 @@
 
 use std::collections::HashSet;
 
+use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Data, DeriveInput, Error, Expr, LitStr, Type};
+use syn::{Attribute, Data, DeriveInput, Error, Expr, LitStr, Type};
 
 use crate::ast::{Field, Item, Variant, names_in};
-use crate::attr::Storage;
+use crate::attr::{Attrs, Storage};
 use crate::bare::{Bare, Length};
 
 pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
+    if let Storage::Encoded(_) = item.attrs.storage {
+        return check_encoded(input, item, errors);
+    }
     match &input.data {
+        Data::Union(_) if item.attrs.remote.is_some() => {
+            errors.push(Error::new_spanned(&item.attrs.remote, "`remote` applies to a struct or an enum"));
+        }
         Data::Union(data) if !matches!(item.attrs.storage, Storage::Bytes) => {
             errors.push(Error::new_spanned(
                 data.union_token,
@@ -63,6 +70,26 @@ pub fn check(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
             }
         }
     }
+}
+
+/// A type that is stored as another has no name and no fields on the device.
+fn check_encoded(input: &DeriveInput, item: &Item, errors: &mut Vec<Error>) {
+    const UNUSED: &str = "this has no effect on a type that is stored as another; remove it";
+
+    struct Inner<'a>(&'a mut Vec<Error>);
+
+    impl Visit<'_> for Inner<'_> {
+        fn visit_attribute(&mut self, attr: &Attribute) {
+            self.0.extend(attr.path().is_ident("device").then(|| Error::new_spanned(attr, UNUSED)));
+        }
+    }
+
+    let Attrs { rename, cpp, include, remote, opaque, fields, .. } = &item.attrs;
+    let texts = [rename, cpp, include].into_iter().flatten().map(LitStr::span);
+    let others =
+        remote.iter().map(Spanned::span).chain(*opaque).chain(fields.iter().map(|(name, _)| name.span()));
+    errors.extend(texts.chain(others).map(|span| Error::new(span, UNUSED)));
+    Inner(errors).visit_data(&input.data);
 }
 
 fn check_renames<'a>(renames: impl Iterator<Item = &'a LitStr>, errors: &mut Vec<Error>) {
@@ -118,6 +145,7 @@ fn check_len(len: &Expr, is_per_row: bool, variant: &Variant, errors: &mut Vec<E
                 "the device needs this field to know the length, so it cannot be skipped"
             }
             Some(Storage::Bytes) => "a length cannot depend on an `unsafe(opaque)` field",
+            Some(Storage::Encoded(_)) => "a length cannot depend on a field with `with` or `pod`",
             Some(Storage::Bare(bare)) if is_per_row && bare.plain_count().is_some() => continue,
             Some(_) if is_per_row => NO_PLAIN_LEN,
             Some(_) => "a length can depend only on fields without pointers",
@@ -129,7 +157,7 @@ fn check_len(len: &Expr, is_per_row: bool, variant: &Variant, errors: &mut Vec<E
 fn check_type(field: &Field, errors: &mut Vec<Error>) {
     match &field.attrs.storage {
         Storage::Bare(bare) if bare.is_raw() => check_raw(field.ty, bare, 0, errors),
-        Storage::Adapted(_) | Storage::Opaque | Storage::Bytes | Storage::Refused => {}
+        Storage::Encoded(_) | Storage::Opaque | Storage::Bytes | Storage::Refused => {}
         _ => Unsupported(errors).visit_type(field.ty),
     }
 }

@@ -42,7 +42,7 @@ impl<'a> Needs<'a> {
     fn of(item: &Item, parameter: &'a Ident) -> Self {
         let mut needs = Self { parameter, stored: Vec::new(), other: Vec::new() };
         let is_stored = |field: &&Field| match field.attrs.storage {
-            Storage::Adapted(_) | Storage::Bytes => false,
+            Storage::Encoded(_) | Storage::Bytes => false,
             Storage::Opaque => !matches!(field.ty, Type::Ptr(_)),
             _ => true,
         };
@@ -89,8 +89,10 @@ impl Visit<'_> for Needs<'_> {
             ("PhantomData", _) => {
                 self.other.push(parse_quote!(#ty: ::core::marker::Send + ::core::marker::Sync))
             }
-            ("BTreeMap" | "HashMap", 2..) => self.visit_collection(&arguments, 2, name == "HashMap"),
-            ("BTreeSet" | "HashSet", 1..) => self.visit_collection(&arguments, 1, name == "HashSet"),
+            ("BTreeMap", 2..) => self.visit_collection(&arguments, 2, false),
+            ("BTreeSet" | "BinaryHeap", 1..) => self.visit_collection(&arguments, 1, false),
+            ("HashMap" | "IndexMap", 2..) => self.visit_collection(&arguments, 2, true),
+            ("HashSet" | "IndexSet", 1..) => self.visit_collection(&arguments, 1, true),
             _ if matches!(ty, Type::FnPtr(_)) => {}
             _ => visit::visit_type(self, ty),
         }
@@ -132,7 +134,8 @@ pub fn name_arguments(item: &Item, parameter: &Ident) -> Vec<Type> {
             .collect(),
     };
     if types.is_empty() {
-        let adapted = item.fields().filter(|field| field.is_adapted() && mentions(field.ty, parameter));
+        let adapted =
+            item.fields().filter(|field| field.encoding().is_some() && mentions(field.ty, parameter));
         types.extend(adapted.map(|field| field.stored_type()));
     }
     types
@@ -156,16 +159,16 @@ pub fn bounded(item: &Item) -> Generics {
             match &field.attrs.storage {
                 Storage::Skipped => predicates.push(parse_quote!(#ty: ::core::default::Default)),
                 Storage::Bytes => predicates.push(parse_quote!(#ty: ::core::marker::Copy)),
-                Storage::Adapted(adapter)
-                    if item.generics.type_params().any(|parameter| {
-                        mentions(ty, &parameter.ident) || mentions(adapter, &parameter.ident)
-                    }) =>
-                {
+                Storage::Encoded(encoding) if encoding.probe.is_none() => {
+                    let names_itself = |ty| mentions(&without_self(item, ty), item.ident);
                     // Through a recursion, this bound can depend on itself. `bound` is the way around that.
-                    if item.attrs.bound.is_none() || !mentions(&without_self(item, ty), item.ident) {
-                        predicates.push(parse_quote!(#adapter: __m::Adapter<#ty>));
-                    }
-                    predicates.push(parse_quote!(#ty: ::core::marker::Send));
+                    let is_circular = (item.attrs.bound.is_some() && names_itself(ty))
+                        || (item.attrs.remote.is_some() && encoding.named().is_some_and(names_itself));
+                    predicates.push(if is_circular {
+                        parse_quote!(#ty: ::core::marker::Send)
+                    } else {
+                        parse_quote!(#encoding: __m::Encoding<#ty>)
+                    });
                 }
                 _ => {}
             }

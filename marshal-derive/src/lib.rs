@@ -1,6 +1,6 @@
 //! `#[derive(DeviceDeep)]`. Depend on `marshal-runtime`, which re-exports it.
 //!
-//! The input is parsed (`ast`, `attr`, `bare`), checked (`check`) and expanded (`expand`). All errors are
+//! The input is parsed (`ast`, `attr`, `bare`, `encoding`), checked (`check`) and expanded (`expand`). All errors are
 //! gathered in the first two steps, so expansion cannot fail.
 
 mod ast;
@@ -8,6 +8,7 @@ mod attr;
 mod bare;
 mod check;
 mod cpp_name;
+mod encoding;
 mod expand;
 mod generics;
 mod grouping;
@@ -35,7 +36,9 @@ use syn::visit_mut::VisitMut;
 /// | `#[device(opaque)]` | The C++ member is not checked. A raw pointer or C function pointer goes up as a number. |
 /// | `#[device(unsafe(opaque))]` | As `opaque`, for the bytes of any `Copy` type. |
 /// | `#[device(capacity = EXPR)]` | A `Vec` has room for `EXPR` elements, and kernels can `push` to it. |
-/// | `#[device(with = Type)]` | The field is stored as the `Adapter` `Type` says. |
+/// | `#[device(with = Type)]` | The field, or what its sequences, boxes, options and arrays hold, is stored as the `Adapter` or `remote` type `Type` says. |
+/// | `#[device(pod = Type)]` | Likewise, a `bytemuck::Pod` is stored as the `Type` of its size. |
+/// | `#[device(each(with = Type))]` | The adapter is for the elements. Only a field with generic parameters must say so. |
 ///
 /// | on a type | effect |
 /// |---|---|
@@ -43,6 +46,9 @@ use syn::visit_mut::VisitMut;
 /// | `#[device(include = "file.h")]` | With `cpp`: where that declaration is. |
 /// | `#[device(opaque)]` | With `cpp`: every field is `opaque`. A union takes `unsafe(opaque)`. |
 /// | `#[device(field(name, ...))]` | As `#[device(...)]` on that field, for generated code. |
+/// | `#[device(with = Type)]`, `#[device(pod = Type)]` | As on a field, wherever the type is used. |
+/// | `#[device(sequence)]` | The type is a slice of the items that its `Sequence` impl gives. |
+/// | `#[device(remote = other::Name)]` | The type repeats the fields of another crate's, and `with` can then name it for that. |
 /// | `#[device(bound = "T: Trait")]` | These bounds replace those that the derive would put on type parameters. |
 /// | `#[device(crate = "path")]` | Where `marshal_runtime` is, if it is renamed or re-exported. |
 ///

@@ -42,7 +42,7 @@
 //! | clone, move, save and load | [`OnDevice::try_clone`], [`OnDevice::copy_to`], [`OnDevice::save`], [`Portable`] |
 //! | compile and launch kernels | [`Program`], [`Kernel`], [`Module`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
-//! | store what cannot derive | [`Adapter`], [`Scratch`], [`DevicePointer`] |
+//! | store what cannot derive | [`Adapter`], [`Sequence`], [`Scratch`], [`DevicePointer`] |
 //! | use several streams, or graphs | [`Device::on`], [`OnDevice::guard`] |
 //! | find a kernel's bug, or the bytes | [`Placement`], [`Program::check_bounds`], [`OnDevice::report`] |
 //! | count copies, or report a bug | [`Device::counters`], [`describe_setup`] |
@@ -125,13 +125,12 @@ pub use program::{
 #[cfg(any(feature = "mpi", feature = "nccl"))]
 pub use ranks::Communicator;
 pub use setup::describe_setup;
-pub use types::{Arena, DevicePointer, Scratch};
+pub use types::{Arena, DevicePointer, Scratch, Sequence};
 
 /// What derived code calls. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::__accessors as accessors;
-    pub use crate::access::adapter::{self, Adapter};
+    pub use crate::access::adapter::{Adapts, With};
     pub use crate::error::{BoxedResult, Step};
     pub use crate::image::route::{At, Path, Records, Route, Table, Turn, turn};
     pub use crate::image::shape::Owned;
@@ -140,8 +139,12 @@ pub mod __private {
     pub use crate::layout::{
         Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Term, Type, Variant,
     };
-    pub use crate::types::slice::Sequence;
-    pub use crate::types::{bare, buffer, enums, opaque, soa};
+    pub use crate::types::encoding::{Each, Encoding, Itself, Plain, StandIn};
+    pub use crate::types::pod::AsPod;
+    pub use crate::types::sequence::AsSequence;
+    pub use crate::types::slice::OwnedSlice;
+    pub use crate::types::{bare, buffer, depth, enums, opaque, soa};
+    pub use crate::{__accessors as accessors, __depth as depth_of, __encoded as encoded};
 }
 
 /// What a test needs to stand in for a device. It can change in any release.

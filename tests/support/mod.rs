@@ -85,6 +85,28 @@ pub fn round_trip<T: ReadBack + PartialEq>(value: &T) {
     assert!(back == *value, "read_into gave another value");
 }
 
+/// As `round_trip`, also inside other types, through an edit, a clone and a saved file. `value` and `other` must differ.
+#[track_caller]
+pub fn works_everywhere<T: ReadBack + Clone + PartialEq>(value: T, other: T) {
+    assert!(value != other);
+    round_trip(&value);
+    let mut nested = (vec![value.clone(); 3], Some(Box::new(other.clone())));
+    let mut dev = nested.to_device(&device()).unwrap();
+    let mut overwritten = (vec![other.clone()], Some(Box::new(value.clone())));
+    dev.read_into(&mut overwritten).unwrap();
+    assert!(overwritten == nested, "read_into another value gave a third");
+
+    dev.edit(|e| e.field(|it| it._0()).insert(1, &other)).unwrap();
+    nested.0.insert(1, other);
+    let mut file = Vec::new();
+    dev.try_clone().unwrap().save(&mut file).unwrap();
+    let loaded = OnDevice::<(Vec<T>, Option<Box<T>>)>::load(&device(), &mut &file[..]).unwrap();
+    assert!(
+        loaded.field(|it| it._0()).unwrap().read().unwrap() == nested.0,
+        "the saved file has another value"
+    );
+}
+
 /// Checks that `outcome` is an error whose message has all of `parts`.
 #[track_caller]
 pub fn fails<T>(outcome: Result<T>, parts: &[impl AsRef<str> + Debug]) {

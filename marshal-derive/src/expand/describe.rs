@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::GenericParam;
 use syn::ext::IdentExt;
 
-use super::{bare, element};
+use super::{Subject, bare, element};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 use crate::{cpp_name, generics};
@@ -124,15 +124,14 @@ fn field_type(item: &Item, field: &Field) -> TokenStream {
         }
         Storage::Soa => quote!(__m::soa::describe::<#ty>()),
         Storage::Buffer(_) => quote!(__m::buffer::describe::<#ty>()),
-        Storage::Adapted(_) => quote!(const { &#element::MARSHAL_TYPE.user_managed() }),
         _ => quote!(#element::MARSHAL_TYPE),
     }
 }
 
 /// `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID`. Each requires the same of every field, and the first
 /// also equal offsets and no padding. Both stay false for an enum, and for a struct with a field that is
-/// skipped, is `upload_only`, or is neither plain nor opaque.
-pub fn promises(item: &Item) -> Option<TokenStream> {
+/// skipped, is `upload_only`, or has a length, a capacity or columns.
+pub fn promises(item: &Item, subject: Subject) -> Option<TokenStream> {
     let variant = item.variants.first().filter(|variant| !item.is_enum && variant.skipped.is_empty())?;
     if variant.fields.iter().any(|field| {
         field.attrs.upload_only.is_some()
@@ -141,11 +140,11 @@ pub fn promises(item: &Item) -> Option<TokenStream> {
         return None;
     }
     let elements: Vec<_> = variant.fields.iter().map(|field| element(&field.stored_type())).collect();
-    let members = variant.fields.iter().map(|field| &field.member);
+    let offsets = variant.fields.iter().map(|field| subject.offset_of(&field.member));
     Some(quote! {
         const MARSHAL_PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::MARSHAL_TYPE.is_laid_out_as(
             ::core::mem::size_of::<Self>(),
-            &[#((#elements::MARSHAL_PACKS_AS_IS, ::core::mem::offset_of!(Self, #members))),*],
+            &[#((#elements::MARSHAL_PACKS_AS_IS, #offsets)),*],
         );
         const MARSHAL_ZERO_IS_VALID: ::core::primitive::bool = true #(&& #elements::MARSHAL_ZERO_IS_VALID)*;
     })

@@ -5,22 +5,28 @@ mod bare;
 mod capacity;
 mod create;
 mod describe;
+mod encoded;
 mod formula;
 mod paths;
+mod remote;
+mod subject;
 mod union;
 mod walk;
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Ident, parse_quote};
+use syn::{Generics, parse_quote};
 
-use crate::ast::{Field, Item, Variant};
+use self::subject::{Subject, binding};
+use crate::ast::{Field, Item};
 use crate::attr::Storage;
 use crate::generics;
 
 pub fn derive(item: &Item) -> TokenStream {
-    if item.variants.is_empty() {
+    if let Storage::Encoded(encoding) = &item.attrs.storage {
+        return scoped(item, encoded::element(item, encoding));
+    } else if item.variants.is_empty() {
         return scoped(item, union::element(item));
     }
     let generics = generics::bounded(item);
@@ -29,17 +35,12 @@ pub fn derive(item: &Item) -> TokenStream {
 
     let shapes = item.fields().map(|field| shape(item, field));
     let description = describe::item(item);
-    let promises = describe::promises(item);
+    let promises = describe::promises(item, Subject::Own);
     let (accessors, path_types) = paths::accessors(item, &generics);
-    let (walks, creation) = (walk::methods(item), create::methods(item));
-    let rules = bare::rules(item, &generics);
-    let variants = item.is_enum.then(|| {
-        let methods = create::variant_methods(item);
-        quote! {
-            #[automatically_derived]
-            impl #parameters __m::enums::Variants for #own #bounds { #methods }
-        }
-    });
+    let (walks, creation) = (walk::methods(item, Subject::Own), create::methods(item, Subject::Own));
+    let (rules, probes) = (bare::rules(item, &generics), encoded::probes(item));
+    let variants = variants(item, Subject::Own, &own, &generics);
+    let remote = item.attrs.remote.as_ref().map(|remote| remote::stand_in(item, remote, &generics));
 
     scoped(
         item,
@@ -49,11 +50,12 @@ pub fn derive(item: &Item) -> TokenStream {
 
             #accessors
             #rules
+            #probes
 
             // SAFETY: `describe::promises` sets a constant only if it holds for every field and for the
             // layout. `marshal_placeholder` writes every field, skipped ones too, or a whole variant, and
             // panics if there is a raw pointer to follow. A flat type has only flat fields, which keep no
-            // borrow; a flat adapted field is converted at once.
+            // borrow.
             #[automatically_derived]
             unsafe impl #parameters __m::Element for #own #bounds {
                 const MARSHAL_TYPE: &'static __m::Type = &#description;
@@ -67,8 +69,21 @@ pub fn derive(item: &Item) -> TokenStream {
             }
 
             #variants
+            #remote
         },
     )
+}
+
+/// The impl of `Variants` for `ty`, if the item is an enum.
+fn variants(item: &Item, subject: Subject, ty: &impl ToTokens, generics: &Generics) -> Option<TokenStream> {
+    let (parameters, _, bounds) = generics.split_for_impl();
+    item.is_enum.then(|| {
+        let methods = create::variant_methods(item, subject);
+        quote! {
+            #[automatically_derived]
+            impl #parameters __m::enums::Variants for #ty #bounds { #methods }
+        }
+    })
 }
 
 /// A dummy impl for input that has errors, so that each use of the type does not report another.
@@ -112,32 +127,20 @@ fn scoped(item: &Item, items: TokenStream) -> TokenStream {
     }
 }
 
-fn path(variant: &Variant) -> TokenStream {
-    let ident = variant.ident.iter();
-    quote!(Self #(::#ident)*)
-}
-
-/// The name of a field in a match arm. The skipped ones are numbered after the others.
-fn binding(index: usize) -> Ident {
-    format_ident!("__f{index}")
-}
-
-fn pattern(variant: &Variant) -> TokenStream {
-    let members = variant.fields.iter().chain(&variant.skipped).map(|field| &field.member);
-    let (path, bindings) = (path(variant), (0..variant.fields.len() + variant.skipped.len()).map(binding));
-    quote!(#path { #(#members: #bindings),* })
-}
-
 /// `<T as Element>`, with errors about it shown at `ty`.
-fn element(ty: &impl quote::ToTokens) -> TokenStream {
+fn element(ty: &impl ToTokens) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as __m::Element>)
 }
 
-/// Field `index` of a match arm, cast to its stand-in if it is opaque. `cast` is `stored` or `stored_mut`.
-fn stored_value(item: &Item, field: &Field, index: usize, cast: TokenStream) -> TokenStream {
+/// Field `index` of a match arm, cast to its stand-in if it has one.
+fn stored_value(item: &Item, field: &Field, index: usize, is_mut: bool) -> TokenStream {
     let (value, ty) = (binding(index), generics::without_self(item, field.ty));
-    // SAFETY: the cast is valid by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
-    if field.has_stand_in() {
+    if let Some(encoding) = field.encoding() {
+        let cast = if is_mut { quote!(cast_mut) } else { quote!(cast) };
+        quote!(<#encoding as __m::Encoding<#ty>>::#cast(#value))
+    } else if field.has_stand_in() {
+        let cast = if is_mut { quote!(stored_mut) } else { quote!(stored) };
+        // SAFETY: the cast is valid by the contract of `Opaque`, or by the promise of `unsafe(opaque)`.
         quote!(unsafe { __m::opaque::#cast::<#ty, _>(#value) })
     } else {
         quote!(#value)
@@ -147,7 +150,7 @@ fn stored_value(item: &Item, field: &Field, index: usize, cast: TokenStream) -> 
 /// The elements of a `soa` or `capacity` field.
 fn target(item: &Item, field: &Field) -> TokenStream {
     let ty = generics::without_self(item, field.ty);
-    quote_spanned!(ty.span()=> <#ty as __m::Sequence>::Item)
+    quote_spanned!(ty.span()=> <#ty as __m::OwnedSlice>::Item)
 }
 
 fn shape(item: &Item, field: &Field) -> TokenStream {

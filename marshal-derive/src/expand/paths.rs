@@ -87,7 +87,7 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
 /// Whether a table has an accessor for this field's column. A bare, `soa` or `capacity` field has none, since
 /// no Rust type describes how it is stored.
 fn has_a_column(field: &Field) -> bool {
-    matches!(field.attrs.storage, Storage::Plain | Storage::Adapted(_) | Storage::Opaque)
+    matches!(field.attrs.storage, Storage::Plain | Storage::Encoded(_) | Storage::Opaque)
 }
 
 /// The path to a field of one record, or to its column in a table.

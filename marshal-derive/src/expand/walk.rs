@@ -3,14 +3,14 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{bare, capacity, element, pattern, stored_value};
+use super::{Subject, bare, capacity, element, stored_value};
 use crate::ast::{Item, Variant};
 use crate::attr::Storage;
 
-pub fn methods(item: &Item) -> TokenStream {
+pub fn methods(item: &Item, subject: Subject) -> TokenStream {
     let variants = || item.variants.iter().enumerate();
-    let pack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).pack());
-    let unpack_arms = variants().map(|(index, variant)| Arm::new(item, index, variant).unpack());
+    let pack_arms = variants().map(|(index, variant)| Arm::new(item, subject, index, variant).pack());
+    let unpack_arms = variants().map(|(index, variant)| Arm::new(item, subject, index, variant).unpack());
     let pack_tag = item.is_enum.then(|| quote!(__m::enums::pack_tag(__this, __slot, __sink);));
     let unpack_tag = item.is_enum.then(|| quote!(__m::enums::unpack_tag(__this, __source, __reader)?;));
     // Offsets become constants only if these are inlined into the loop over the elements; a call there halves
@@ -37,6 +37,7 @@ pub fn methods(item: &Item) -> TokenStream {
 /// The match arm for one variant, in which its fields are `__f0`, `__f1` and so on.
 struct Arm<'a> {
     item: &'a Item<'a>,
+    subject: Subject<'a>,
     variant: &'a Variant<'a>,
     /// For an enum, the member that holds the variant's fields.
     body: Option<TokenStream>,
@@ -54,16 +55,16 @@ fn attempt(call: TokenStream) -> TokenStream {
 }
 
 impl<'a> Arm<'a> {
-    fn new(item: &'a Item<'a>, index: usize, variant: &'a Variant<'a>) -> Self {
+    fn new(item: &'a Item<'a>, subject: Subject<'a>, index: usize, variant: &'a Variant<'a>) -> Self {
         let own = quote!(<Self as __m::Element>::MARSHAL_TYPE);
         let body = item.is_enum.then(|| quote!(#own.variants()[#index].body));
         let record = body.as_ref().map_or(own, |body| quote!(#body.ty));
-        Self { item, variant, body, record }
+        Self { item, subject, variant, body, record }
     }
 
     /// `cursor` is the slot or source, which an enum's arm first moves to the variant's body.
     fn arm(&self, cursor: TokenStream, statements: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let (pattern, record) = (pattern(self.variant), &self.record);
+        let (pattern, record) = (self.subject.pattern(self.variant), &self.record);
         let body = self.body.iter().filter(|_| !self.variant.fields.is_empty());
         quote! {
             #pattern => {
@@ -76,17 +77,15 @@ impl<'a> Arm<'a> {
 
     fn pack(&self) -> TokenStream {
         let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
-            let (value, member) = (stored_value(self.item, field, index, quote!(stored)), member(index));
+            let (value, member) = (stored_value(self.item, field, index, false), member(index));
             let element = element(&field.stored_type());
             let rest = quote!(&__slot.#member, __sink);
-            let ty = field.ty;
             match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::pack(#value, #rest)?;),
                 Storage::Buffer(capacity) => {
                     let capacity = capacity::on_the_host(capacity, self.variant);
                     quote!(__m::buffer::pack(#value, #capacity, #rest)?;)
                 }
-                Storage::Adapted(adapter) => quote!(__m::adapter::pack::<#adapter, #ty, _>(#value, #rest)?;),
                 // SAFETY: only a field with `unsafe(...)` has a scheme that follows raw pointers, and that
                 // attribute is the promise that `pack` needs. The user's length expressions stay outside the
                 // `unsafe` block.
@@ -107,14 +106,12 @@ impl<'a> Arm<'a> {
         let kept = bare::kept(self.variant);
         let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
         let statements = fields.map(|(index, field)| {
-            let (value, member) = (stored_value(self.item, field, index, quote!(stored_mut)), member(index));
+            let (value, member) = (stored_value(self.item, field, index, true), member(index));
             let element = element(&field.stored_type());
-            let ty = field.ty;
             let rest = quote!(&__source.#member, __reader);
             let statement = match &field.attrs.storage {
                 Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
                 Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
-                Storage::Adapted(adapter) => quote!(__m::adapter::unpack::<#adapter, #ty>(#value, #rest)?;),
                 Storage::Bare(bare) => {
                     let pointer = bare::pointer(self.item, field, bare);
                     let host =

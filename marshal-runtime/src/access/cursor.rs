@@ -184,6 +184,11 @@ impl Cursor {
                 [1] => self.region = region.part(value.align, value),
                 [flag] => return Err(Error::data(&self.path, format!("its `has_value` is {flag}"))),
             },
+            (Turn::Version(wanted), Kind::Struct(_, members)) => {
+                if self.depend_on(region.part(0, members[0].ty), image)? != wanted.to_le_bytes() {
+                    return Err(self.refuse("the device's map does not have that key"));
+                }
+            }
             (Turn::Some, Kind::Pointer(..)) => {
                 self.owner = owner;
                 self.dereference(image)?;
@@ -294,6 +299,7 @@ pub fn path_of(mut ty: &'static Type, route: &[Turn]) -> FieldPath {
             (Turn::Variant(index), _) => named(ty.variants()[index].body),
             (Turn::Some, Kind::Pointer(pointer, target)) => (target(), pointer.form() == Form::One, None),
             (Turn::Some, Kind::Optional(value)) => (value, true, None),
+            (Turn::Version(_), _) => (ty, true, None),
             (Turn::Index(index), Kind::Array(element, _)) if is_one => {
                 (element, true, Some(Step::Index(index)))
             }

@@ -46,7 +46,7 @@ impl Store {
         let options = ReadOptions {
             residents: Some(&self.residents),
             has_weak: reach.has_weak,
-            skips_upload_only: value == HostValue::Existing,
+            is_existing: value == HostValue::Existing,
         };
         Ok(Download { bus, memory, map, original: &map.bounds, kind, options })
     }
@@ -117,7 +117,7 @@ impl Place<'_> {
         let (store, region, is_root) = (self.store, self.region, self.kind() == ReadKind::Value);
         let whole @ Download { map, options, .. } = store.download(self.kind(), reach, value)?;
         let is_sparse =
-            (map.is_sparse && reach.has_buffers) || (options.skips_upload_only && reach.has_upload_only);
+            (map.is_sparse && reach.has_buffers) || (options.is_existing && reach.has_upload_only);
         let bare_map = is_sparse.then(|| map.without_runs());
         let (download, strategy) = match &bare_map {
             Some(map) => (Download { map, kind: ReadKind::Field, ..whole }, Strategy::Gathered),
@@ -135,7 +135,7 @@ impl Place<'_> {
             }
             store.is_scattered.fetch_or(is_root, Ordering::Relaxed);
         }
-        let image = store.image(Checks { skips_upload_only: options.skips_upload_only, ..Checks::NONE })?;
+        let image = store.image(Checks { skips_upload_only: options.is_existing, ..Checks::NONE })?;
         let pointers =
             if is_root { image.pointers } else { image.pointers.min(MANY_POINTERS + 2 * region.len) };
         let image = Image { root: region, pointers, ..image };

@@ -7,7 +7,7 @@ use super::trial::{Rows, Trial};
 use crate::access::{Cursor, Holder, ImageBytes};
 use crate::error::{Error, Result};
 use crate::image::staged;
-use crate::layout::{Bare, Extent, Form, Kind, LengthRule, LoneField, Pointer, Region, Span, WORD};
+use crate::layout::{Bare, Extent, Form, LengthRule, LoneField, Pointer, Region, Span, WORD};
 
 /// An array that must move to grow gets room for as much again up to this size, and for an eighth more beyond it. With more, a push to every array would take enough room for a repack, which drops it again.
 const DOUBLED_BYTES: usize = 256;
@@ -43,7 +43,6 @@ impl Trial<'_> {
     ) -> Result<(&'c Holder, Length), &'static str> {
         let holder = cursor.holder.as_ref().filter(|_| cursor.form != Form::One);
         let holder = holder.ok_or("it is a range, a column or a fixed array, so it keeps its length")?;
-        let is_shaped = |owner: Region| matches!(owner.ty.kind, Kind::Struct(name, _) if name.builtin && name.ident == "NdArray");
         let length = match holder.pointer {
             _ if self.has_inner_pointers => Err(HAS_INNER_POINTERS),
             _ if cursor.form == Form::Scratch => {
@@ -52,7 +51,7 @@ impl Trial<'_> {
             _ if cursor.is_a_count() => {
                 Err("the lengths of other arrays depend on it; `set` the struct that holds it")
             }
-            _ if holder.owner.is_some_and(is_shaped) => {
+            _ if holder.owner.is_some_and(|owner| owner.ty.is_builtin("NdArray")) => {
                 Err("its length follows from its shape; `set` the whole array")
             }
             Pointer::Bare(Bare { length: LengthRule::Nul, .. }) => Ok(Length::Terminator),

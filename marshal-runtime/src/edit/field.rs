@@ -51,6 +51,30 @@ impl<'a, V: ?Sized> FieldEdit<'a, V> {
         let rows = self.batch.pack(self.store, self.route()?, items)?;
         self.add(action(rows))
     }
+
+    fn set_entries<'v, K: Element + Ord + 'v, W: Element + 'v>(
+        &mut self,
+        entries: impl Iterator<Item = (&'v K, &'v W)>,
+        keeps_order: bool,
+    ) -> Result<()> {
+        // Each key has its first position and its last value.
+        let mut sorted = Vec::from_iter(entries.enumerate());
+        sorted.sort_by_key(|(_, (key, _))| *key);
+        sorted.dedup_by(|(_, later), (_, earlier)| {
+            (later.0.cmp(earlier.0).is_eq()).then(|| *earlier = *later).is_some()
+        });
+        if !keeps_order {
+            return self
+                .add_with(Entries(&Vec::from_iter(sorted.into_iter().map(|(_, entry)| entry))), Action::Set);
+        }
+        let mut ranks = Vec::from_iter(0..sorted.len());
+        ranks.sort_unstable_by_key(|&rank| sorted[rank].0);
+        let mut by_key = vec![0; ranks.len()];
+        ranks.iter().enumerate().for_each(|(index, &rank)| by_key[rank] = index);
+        let by_key = self.batch.pack(self.store, self.route()?, &by_key[..])?;
+        let entries = Vec::from_iter(ranks.into_iter().map(|rank| sorted[rank].1));
+        self.add_with(Entries(&entries), |entries| Action::SetIndexed(entries, by_key))
+    }
 }
 
 impl<T: DeviceDeep> FieldEdit<'_, T> {
@@ -153,10 +177,10 @@ impl FieldEdit<'_, CStr> {
     }
 }
 
-impl<K: DeviceDeep + Ord, V: DeviceDeep> FieldEdit<'_, MapOf<K, V>> {
+impl<K: DeviceDeep + Ord, V: DeviceDeep, const KEEPS_ORDER: bool> FieldEdit<'_, MapOf<K, V, KEEPS_ORDER>> {
     /// Replaces the entries, which can be in any order. Of several with one key, the last stays.
     pub fn set(&mut self, entries: &[(K, V)]) -> Result<()> {
-        self.add_with(Entries(&sorted(entries.iter().map(|(key, value)| (key, value)))), Action::Set)
+        self.set_entries(entries.iter().map(|(key, value)| (key, value)), KEEPS_ORDER)
     }
 
     /// Adds an entry, or replaces the value that the key has. `key` is a `&K`, or a `&str` for a `String`.
@@ -177,7 +201,7 @@ impl<K: DeviceDeep + Ord, V: DeviceDeep> FieldEdit<'_, MapOf<K, V>> {
         entries.iter().try_for_each(|(key, value)| self.insert(key, value))
     }
 
-    /// Takes out the key's entry, if there is one.
+    /// Takes out the key's entry, if there is one. The others keep their order.
     pub fn remove(&mut self, key: &(impl ToOwned<Owned = K> + ?Sized)) -> Result<()>
     where
         K: ReadBack + 'static,
@@ -187,14 +211,14 @@ impl<K: DeviceDeep + Ord, V: DeviceDeep> FieldEdit<'_, MapOf<K, V>> {
 
     /// Takes all entries out.
     pub fn clear(&mut self) -> Result<()> {
-        self.add(Action::Truncate(0))
+        if KEEPS_ORDER { self.set(&[]) } else { self.add(Action::Truncate(0)) }
     }
 }
 
-impl<K: DeviceDeep + Ord> FieldEdit<'_, SetOf<K>> {
+impl<K: DeviceDeep + Ord, const KEEPS_ORDER: bool> FieldEdit<'_, SetOf<K, KEEPS_ORDER>> {
     /// Replaces the keys, which can be in any order and repeat.
     pub fn set(&mut self, keys: &[K]) -> Result<()> {
-        self.add_with(Entries(&sorted(keys.iter().map(|key| (key, &())))), Action::Set)
+        self.set_entries(keys.iter().map(|key| (key, &())), KEEPS_ORDER)
     }
 
     /// Adds a key, unless it is there. `key` is a `&K`, or a `&str` for a `String`.
@@ -225,7 +249,7 @@ impl<K: DeviceDeep + Ord> FieldEdit<'_, SetOf<K>> {
 
     /// Takes all keys out.
     pub fn clear(&mut self) -> Result<()> {
-        self.add(Action::Truncate(0))
+        if KEEPS_ORDER { self.set(&[]) } else { self.add(Action::Truncate(0)) }
     }
 }
 
@@ -233,14 +257,6 @@ impl<V: ?Sized> fmt::Debug for FieldEdit<'_, V> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "FieldEdit<{}>", std::any::type_name::<V>())
     }
-}
-
-/// In the order of their keys, with only the last for each.
-fn sorted<'v, K: Ord, V>(entries: impl DoubleEndedIterator<Item = (&'v K, &'v V)>) -> Vec<(&'v K, &'v V)> {
-    let mut entries: Vec<_> = entries.rev().collect();
-    entries.sort_by_key(|(key, _)| *key);
-    entries.dedup_by_key(|(key, _)| *key);
-    entries
 }
 
 /// Keys and values that lie apart on the host, as a map's entries.

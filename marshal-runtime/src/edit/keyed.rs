@@ -12,17 +12,17 @@ use super::trial::{Rows, Trial};
 use crate::access::{Cached, Cursor, Holder, ImageBytes, ReadBack};
 use crate::error::{Error, FieldPath, Result};
 use crate::image::unpack::{Placeholders, Read, dismantle, unpack_flat};
-use crate::layout::{Form, Pointer, Region};
+use crate::layout::{Form, Region};
 use crate::transfer::read_from;
 
 /// How many steps of a binary search one round trip fetches for.
-const STEPS_AHEAD: u32 = 4;
+pub const STEPS_AHEAD: u32 = 4;
 
 /// Compares the key at a position with the wanted one. The path is for errors.
 type Compare = dyn Fn(&dyn ImageBytes, usize, &FieldPath) -> Result<Ordering> + Send;
 
 pub struct Key {
-    compare: Box<Compare>,
+    pub compare: Box<Compare>,
     /// How far earlier trials have come: the entries' place, and those among which the key is still to be found.
     searched: (Range<usize>, Range<usize>),
     is_found: bool,
@@ -75,7 +75,7 @@ impl Key {
 }
 
 /// Tries every comparison that the next `steps` could need, so that the cache learns what they miss.
-fn look_ahead(left: Range<usize>, steps: u32, compare: &dyn Fn(usize) -> Result<Ordering>) {
+pub fn look_ahead(left: Range<usize>, steps: u32, compare: &dyn Fn(usize) -> Result<Ordering>) {
     if steps > 0 && !left.is_empty() {
         let middle = left.start.midpoint(left.end);
         _ = compare(middle);
@@ -90,20 +90,31 @@ impl Trial<'_> {
         if let Origin::Image(at) = entry.origin {
             _ = (key.compare)(&Cached(self.cache, self.room.bounds()), at, &cursor.path);
         }
-        match (self.search(cursor, key)?, holder(cursor).pointer) {
-            (Err(index), _) => self.splice_entries(cursor, index..index, entry),
-            // The key that is there stays, as in std's maps.
-            (Ok(index), Pointer::Map) if !self.has_inner_pointers => {
-                let value = cursor.region.ty.members()[1];
-                let region = cursor.region.rows(index..index + 1).part(value.offset, value.ty);
-                self.put(region, Rows { origin: entry.origin.after(value.offset), ..entry })
-            }
-            (Ok(_), Pointer::Map) => Err(cursor.refuse(super::array::HAS_INNER_POINTERS)),
-            (Ok(_), _) => Ok(()),
+        if let Some(indices) = self.indices_of(cursor)? {
+            return self.insert_indexed([cursor, &indices], key, entry);
+        }
+        match self.search(cursor, key)? {
+            Ok(index) => self.replace_value(cursor, index, entry),
+            Err(index) => self.splice_entries(cursor, index..index, entry),
         }
     }
 
+    /// Gives the entry at `index` the value of `entry`. The key that is there stays, as in std's maps.
+    pub fn replace_value(&mut self, cursor: &Cursor, index: usize, entry: Rows) -> Result<()> {
+        if !cursor.region.ty.is_builtin("Entry") {
+            return Ok(());
+        } else if self.has_inner_pointers {
+            return Err(cursor.refuse(super::array::HAS_INNER_POINTERS));
+        }
+        let value = cursor.region.ty.members()[1];
+        let region = cursor.region.rows(index..index + 1).part(value.offset, value.ty);
+        self.put(region, Rows { origin: entry.origin.after(value.offset), ..entry })
+    }
+
     pub fn remove_key(&mut self, cursor: &Cursor, key: &mut Key) -> Result<()> {
+        if let Some(indices) = self.indices_of(cursor)? {
+            return self.remove_indexed([cursor, &indices], key);
+        }
         self.search(cursor, key)?
             .map_or(Ok(()), |index| self.splice_entries(cursor, index..index + 1, Rows::NONE))
     }

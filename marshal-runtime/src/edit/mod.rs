@@ -6,6 +6,7 @@
 mod array;
 mod batch;
 mod field;
+mod indexed;
 mod keyed;
 mod overlay;
 mod room;

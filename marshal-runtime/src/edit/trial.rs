@@ -31,6 +31,8 @@ pub enum Action {
     /// With the whole entry.
     InsertKey(Key, Rows),
     RemoveKey(Key),
+    /// The entries of an `IndexMap`, and their indices in the order of the keys.
+    SetIndexed(Rows, Rows),
 }
 
 pub struct Trial<'a> {
@@ -120,6 +122,11 @@ impl<'a> Trial<'a> {
             }
             Action::Truncate(_) => Ok(()),
             Action::InsertKey(ref mut key, entry) => self.insert_key(cursor, key, entry),
+            Action::SetIndexed(entries, by_key) => {
+                let indices = self.indices_of(cursor)?.expect("only the path to an indexed map offers this");
+                self.make(cursor, &mut Action::Set(entries))?;
+                self.make(&indices, &mut Action::Set(by_key))
+            }
             Action::RemoveKey(ref mut key) => self.remove_key(cursor, key),
         }
     }

@@ -7,6 +7,14 @@ use super::names::{name_of, spell};
 use crate::error::{Error, Result};
 use crate::layout::{Argument, Kind, Name, Pointer, Type};
 
+const IN_CRATES: [&str; 9] =
+    ["Duration", "IndexMap", "IndexSet", "Isometry", "Reverse", "SMatrix", "SlotKey", "SlotMap", "Uuid"];
+
+fn has_float_keys(entry: &Type) -> bool {
+    let key = if entry.is_builtin("Entry") { entry.members()[0].ty } else { entry };
+    matches!(key.kind, Kind::Scalar { rust: "f32" | "f64", .. })
+}
+
 #[derive(Default)]
 pub struct Collection {
     /// The structs and enums, each after those that it holds by value.
@@ -14,6 +22,8 @@ pub struct Collection {
     /// The structs that are stored as columns somewhere, in the same order.
     pub tables: Vec<&'static Type>,
     pub has_arena: bool,
+    /// Whether they need what crates.cuh declares.
+    pub needs_crates: bool,
     seen: HashSet<(&'static str, &'static str)>,
     by_spelling: HashMap<String, &'static Type>,
     pointed_to: VecDeque<&'static Type>,
@@ -36,11 +46,14 @@ impl Collection {
             Kind::Pointer(pointer, target) => {
                 self.pointed_to.push_back(target());
                 self.has_arena |= matches!(pointer, Pointer::Arena);
+                self.needs_crates |=
+                    matches!(pointer, Pointer::Map | Pointer::Set) && has_float_keys(target());
                 if let Pointer::Table = pointer {
                     self.add_table(target());
                 }
             }
             Kind::Struct(name, _) | Kind::Enum { name, .. } => {
+                self.needs_crates |= IN_CRATES.iter().any(|ident| ty.is_builtin(ident));
                 if self.seen.insert((name.origin, (name.rust)())) {
                     let in_variants = ty.variants().iter().flat_map(|variant| variant.body.ty.members());
                     ty.members().iter().chain(in_variants).try_for_each(|member| self.visit(member.ty))?;

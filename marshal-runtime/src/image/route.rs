@@ -16,6 +16,8 @@ pub enum Turn {
     Range(Bound<usize>, Bound<usize>),
     /// The same index of the array in every record of a table.
     Column(usize),
+    /// Stays at a slot map's slot, which must have this version.
+    Version(u32),
 }
 
 #[derive(Clone)]
@@ -64,8 +66,12 @@ pub trait Path: Sized {
 
 /// `path`, extended by one step.
 pub fn turn<Next: Path>(path: &impl Path, turn: Turn) -> Next {
+    turns(path, &[turn])
+}
+
+pub fn turns<Next: Path>(path: &impl Path, more: &[Turn]) -> Next {
     let Route { root, turns } = Path::marshal_route(path);
-    Next::marshal_new(Route { root: *root, turns: [turns, &[turn][..]].concat() })
+    Next::marshal_new(Route { root: *root, turns: [turns, more].concat() })
 }
 
 /// A path to a `V`.
@@ -101,11 +107,12 @@ path!([T] ArrayTable<T> => [T]);
 /// A path to a map or set. `P` is the path to its entries, and `Edited` says what their keys and values are.
 pub struct Keyed<P, Edited>(P, PhantomData<fn(&Edited)>);
 
-/// What a [`FieldEdit`](crate::FieldEdit) of any map from `K` to `V` is an edit of.
-pub struct MapOf<K, V>(PhantomData<fn(K, V)>);
+/// What a [`FieldEdit`](crate::FieldEdit) of any map from `K` to `V` is an edit of. `KEEPS_ORDER` is true for an
+/// `IndexMap`.
+pub struct MapOf<K, V, const KEEPS_ORDER: bool = false>(PhantomData<fn(K, V)>);
 
-/// What a [`FieldEdit`](crate::FieldEdit) of any set of `K` is an edit of.
-pub struct SetOf<K>(PhantomData<fn(K)>);
+/// What a [`FieldEdit`](crate::FieldEdit) of any set of `K` is an edit of. `KEEPS_ORDER` is true for an `IndexSet`.
+pub struct SetOf<K, const KEEPS_ORDER: bool = false>(PhantomData<fn(K)>);
 
 impl<P: Path, Edited> Path for Keyed<P, Edited> {
     type Value = P::Value;
@@ -121,6 +128,34 @@ impl<P: Path, Edited> Path for Keyed<P, Edited> {
 }
 
 impl<P, Edited> Deref for Keyed<P, Edited> {
+    type Target = P;
+
+    fn deref(&self) -> &P {
+        &self.0
+    }
+}
+
+/// A path to a struct that goes on to its first member, whose path is `P`.
+#[cfg(feature = "indexmap")]
+pub struct FirstMember<P>(P);
+
+#[cfg(feature = "indexmap")]
+impl<P: Path> Path for FirstMember<P> {
+    type Value = P::Value;
+    type Edited = P::Edited;
+
+    fn marshal_new(mut route: Route) -> Self {
+        route.turns.push(Turn::Member(0));
+        Self(P::marshal_new(route))
+    }
+
+    fn marshal_route(this: &Self) -> &Route {
+        P::marshal_route(&this.0)
+    }
+}
+
+#[cfg(feature = "indexmap")]
+impl<P> Deref for FirstMember<P> {
     type Target = P;
 
     fn deref(&self) -> &P {

@@ -45,6 +45,10 @@ pub struct Type {
     has_skipped_fields: bool,
     /// Whether the host's value is behind a `Mutex` or `RwLock`.
     is_locked: bool,
+    /// Whether a read takes the host's value apart and builds it anew, as it does a map.
+    is_rebuilt: bool,
+    /// Whether a read has the user's code compare or hash what this points to, as it does a map's keys.
+    is_keyed: bool,
     /// Whether the host's value has the same size, and its members the same offsets.
     is_mirrored: bool,
     pub kind: Kind,
@@ -196,6 +200,8 @@ impl Type {
             is_borrowed: false,
             has_skipped_fields: false,
             is_locked: false,
+            is_rebuilt: false,
+            is_keyed: false,
             is_mirrored: matches!(kind, Kind::Scalar { .. } | Kind::Opaque | Kind::Address(_)),
             kind,
         }
@@ -232,7 +238,9 @@ impl Type {
                 | Pointer::Bare(Bare { host: HostPointer::RawMut | HostPointer::RawConst, .. })
                 | Pointer::Reference(Reference::Inner(_))
         );
-        Self { can_be_empty, ..Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target)) }
+        let is_map = matches!(pointer, Pointer::Map | Pointer::Set);
+        let column = Self::column(words * WORD, WORD, false, Kind::Pointer(pointer, target));
+        Self { can_be_empty, is_rebuilt: is_map, is_keyed: is_map, ..column }
     }
 
     pub const fn array(element: &'static Type, len: usize) -> Self {
@@ -313,8 +321,21 @@ impl Type {
         Self { is_user_managed: true, is_mirrored: false, ..*self }
     }
 
+    /// The same type, for a host value with another layout.
+    pub const fn unmirrored(&self) -> Self {
+        Self { is_mirrored: false, ..*self }
+    }
+
     pub const fn locked(&self) -> Self {
         Self { is_locked: true, is_mirrored: false, ..*self }
+    }
+
+    pub const fn rebuilt(&self) -> Self {
+        Self { is_rebuilt: true, ..*self }
+    }
+
+    pub const fn keyed(&self) -> Self {
+        Self { is_keyed: true, ..*self }
     }
 
     pub const fn borrowed(&self) -> Self {

@@ -1,6 +1,6 @@
 //! What a struct or enum is called, and by whom it is declared.
 
-use super::Target;
+use super::{Kind, Target, Type};
 
 #[derive(Clone, Copy)]
 pub struct Name {
@@ -48,5 +48,12 @@ impl Name {
 
     pub const fn builtin<T>(ident: &'static str, arguments: &'static [Argument]) -> Self {
         Name { ident, arguments, builtin: true, rust: std::any::type_name::<T>, ..Name::NONE }
+    }
+}
+
+impl Type {
+    /// Whether it is an instance of this struct or template from marshal's headers.
+    pub fn is_builtin(&self, ident: &str) -> bool {
+        matches!(self.kind, Kind::Struct(name, _) if name.builtin && name.ident == ident)
     }
 }

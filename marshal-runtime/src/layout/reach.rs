@@ -81,7 +81,7 @@ struct Search {
     is_finished: FxHashMap<*const Type, bool>,
     moves: FxHashSet<usize>,
     user_managed: Vec<&'static Type>,
-    /// The entry type of each map and set.
+    /// The maps and sets, and the other collections that a read rebuilds.
     maps: Vec<&'static Type>,
     keys: Vec<&'static Type>,
     residents: Vec<&'static Type>,
@@ -102,6 +102,7 @@ impl Search {
         }
         self.is_finished.insert(ty, false);
         self.user_managed.extend(ty.is_user_managed.then_some(ty));
+        self.maps.extend(ty.is_rebuilt.then_some(ty));
         self.has_skipped_fields |= ty.has_skipped_fields;
         self.found.can_alias |= ty.is_borrowed || ty.is_user_managed;
         self.found.has_locks |= ty.is_locked && !ty.flat;
@@ -121,14 +122,10 @@ impl Search {
             Kind::Pointer(pointer, target) => {
                 self.found.has_arenas |= pointer.form() == Form::Arena;
                 self.found.has_buffers |= pointer.form() == Form::Buffer;
-                self.keys.extend(match pointer {
-                    Pointer::Map => Some(target().members()[0].ty),
-                    Pointer::Set => Some(target()),
-                    _ => None,
-                });
+                let key = || if target().is_builtin("Entry") { target().members()[0].ty } else { target() };
+                self.keys.extend(ty.is_keyed.then(key));
                 self.found.has_scratch |= pointer.form() == Form::Scratch;
                 self.found.has_tables |= pointer.form() == Form::Table;
-                self.maps.extend(matches!(pointer, Pointer::Map | Pointer::Set).then(target));
                 self.visit(target());
             }
             Kind::Struct(_, members) => {

@@ -191,7 +191,7 @@ impl Compiler {
 
     /// Makes the node at `index` describe `ty`, which is among the members of `owner`, and returns its slots.
     fn fill(&mut self, index: usize, ty: &Type, owner: Option<&[Member]>, checks: Checks) -> Option<u64> {
-        let checks = checks.whole_if(ty.is_user_managed);
+        let checks = checks.whole_if(ty.is_user_managed || ty.is_rebuilt);
         let flags = if ty.flat { 0 } else { HAS_POINTERS };
         let mut node = Node { size: ty.size as u64, align: ty.align as u64, flags, ..Node::default() };
         let is_walked = |ty: &Type| !ty.flat || checks.apply_to(ty);
@@ -268,7 +268,7 @@ impl Compiler {
             let Reference::Resident { .. } = reference else { return None };
             (node.tag, target) = (target.identity_hash(), Type::EMPTY);
         }
-        let checks = checks.whole_if(pointer.is_shared() || matches!(pointer, Pointer::Map | Pointer::Set));
+        let checks = checks.whole_if(pointer.is_shared());
         let (form, rows) = (pointer.form(), target.bare_pointer().map(|(bare, _)| bare.length));
         node.form = match form {
             _ if matches!(pointer, Pointer::Reference(_)) => NodeForm::Resident,

@@ -1,7 +1,7 @@
 //! `#[device(capacity = ...)]`: a pointer, a length that kernels add to, and a capacity.
 
 use super::bare::Length;
-use super::slice::Sequence;
+use super::slice::OwnedSlice;
 use crate::error::BoxedResult;
 use crate::image::pack::items::Contiguous;
 use crate::image::unpack::Reader;
@@ -36,12 +36,12 @@ pub(super) fn check_room(ty: &Type, len: usize) -> Result<(), String> {
     }
 }
 
-pub const fn describe<V: Sequence>() -> &'static Type {
+pub const fn describe<V: OwnedSlice>() -> &'static Type {
     const { &Type::pointer(Pointer::Buffer, type_of::<V::Item>) }
 }
 
 #[inline]
-pub fn pack<'v, V: Sequence>(
+pub fn pack<'v, V: OwnedSlice>(
     array: &'v V,
     capacity: impl Length,
     slot: &Slot,
@@ -60,6 +60,10 @@ pub fn pack<'v, V: Sequence>(
 }
 
 #[inline]
-pub fn unpack<'v>(array: &'v mut impl Sequence, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+pub fn unpack<'v>(
+    array: &'v mut impl OwnedSlice,
+    source: &Source,
+    reader: &mut Reader<'v, '_>,
+) -> BoxedResult {
     array.follow(source, reader.buffer_len(source), None, reader)
 }

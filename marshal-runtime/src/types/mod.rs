@@ -11,33 +11,34 @@ pub mod bare;
 pub mod buffer;
 mod c_string;
 mod cow;
-mod deque;
+mod crates;
+pub mod depth;
+mod duration;
+pub mod encoding;
 pub mod enums;
+mod heap;
 mod lock;
 mod map;
 mod marker;
 pub mod opaque;
 mod option;
+pub mod pod;
 mod pointer;
 mod range;
 mod record;
+mod result;
 mod scalar;
 mod scratch;
+pub mod sequence;
 pub mod slice;
 pub mod soa;
+mod stored_as;
 mod string;
 mod tuple;
 mod weak;
-
-#[cfg(feature = "num-complex")]
-mod complex;
-#[cfg(feature = "glam")]
-mod glam;
-#[cfg(feature = "half")]
-mod half;
-#[cfg(feature = "ndarray")]
-mod ndarray;
+mod wrappers;
 
 pub use address::DevicePointer;
 pub use arena::Arena;
 pub use scratch::Scratch;
+pub use sequence::Sequence;

@@ -4,7 +4,7 @@
 /// must be listed, or the impl is unsound.
 macro_rules! record {
     (
-        [$($T:ident),*] $record:ty, $name:expr, $align:expr,
+        [$($T:ident),* $(; $($others:tt)*)?] $record:ty, $name:expr, $align:expr,
         { $($index:tt $field:tt $accessor:ident: $F:ty),+ }
     ) => {
         const _: () = {
@@ -19,7 +19,7 @@ macro_rules! record {
             // SAFETY: all fields are listed. Each constant requires the same of every field, and
             // `is_laid_out_as` also compares the offsets and rules out padding. `marshal_placeholder` writes
             // every field. A flat struct has only flat fields, and unpacks only those.
-            unsafe impl<$($T: Element),*> Element for $record {
+            unsafe impl<$($T: Element,)* $($($others)*)?> Element for $record {
                 const MARSHAL_TYPE: &'static Type = &Type::record(
                     $name,
                     const { &Member::place([$(Member::new(stringify!($field), None, <$F>::MARSHAL_TYPE)),+]) },
@@ -57,14 +57,14 @@ macro_rules! record {
             }
 
             #[allow(dead_code, reason = "some records are only used inside")]
-            impl<$($T: Element),*> At<$record> {
+            impl<$($T: Element,)* $($($others)*)?> At<$record> {
                 $(pub fn $accessor(&self) -> <$F as Element>::DevicePath {
                     turn(self, Turn::Member($index))
                 })+
             }
 
             #[allow(dead_code, reason = "as above")]
-            impl<$($T: Element),*> Table<$record> {
+            impl<$($T: Element,)* $($($others)*)?> Table<$record> {
                 $(pub fn $accessor(&self) -> <$F as Element>::MarshalColumns {
                     turn(self, Turn::Member($index))
                 })+

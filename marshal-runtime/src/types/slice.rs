@@ -11,7 +11,7 @@ use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{Pointer, Type, WORD};
 
 mod sealed {
-    /// Seals `Sequence`, whose methods get the `Reader`, which must stay inside this crate.
+    /// Seals `OwnedSlice`, whose methods get the `Reader`, which must stay inside this crate.
     pub trait Owned {}
 
     impl<T> Owned for Vec<T> {}
@@ -23,7 +23,7 @@ mod sealed {
     message = "`len`, `soa` and `capacity` apply to a `Vec<T>` or a `Box<[T]>`, not to `{Self}`",
     note = "a raw pointer takes `#[device(unsafe(len = ...))]`"
 )]
-pub trait Sequence: Element + sealed::Owned {
+pub trait OwnedSlice: Element + sealed::Owned {
     type Item: Element;
 
     fn items(&self) -> &[Self::Item];
@@ -46,7 +46,7 @@ pub trait Sequence: Element + sealed::Owned {
     }
 }
 
-impl<T: Element> Sequence for Vec<T> {
+impl<T: Element> OwnedSlice for Vec<T> {
     type Item = T;
 
     fn items(&self) -> &[T] {
@@ -60,7 +60,7 @@ impl<T: Element> Sequence for Vec<T> {
     }
 }
 
-impl<T: Element> Sequence for Box<[T]> {
+impl<T: Element> OwnedSlice for Box<[T]> {
     type Item = T;
 
     fn items(&self) -> &[T] {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeBounds;
 
-use super::slice::{Sequence, range_turn};
+use super::slice::{OwnedSlice, range_turn};
 use crate::error::BoxedResult;
 use crate::image::pack::items::Contiguous;
 use crate::image::route::{Table, Turn, turn};
@@ -22,12 +22,12 @@ impl<'v, T: Element> Contiguous<'v> for Records<'v, T> {
     }
 }
 
-pub const fn describe<V: Sequence>() -> &'static Type {
+pub const fn describe<V: OwnedSlice>() -> &'static Type {
     const { &Type::pointer(Pointer::Table, type_of::<V::Item>) }
 }
 
 #[inline]
-pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult {
+pub fn pack<'v, V: OwnedSlice>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'v>) -> BoxedResult {
     let len = records.items().len();
     sink.put_word(slot.offset + WORD, len);
     sink.put_word(slot.offset + 2 * WORD, Extent::of(V::Item::MARSHAL_TYPE, len, Form::Table).rows);
@@ -36,7 +36,7 @@ pub fn pack<'v, V: Sequence>(records: &'v V, slot: &Slot, sink: &mut impl Sink<'
 
 #[inline]
 pub fn unpack<'v>(
-    records: &'v mut impl Sequence,
+    records: &'v mut impl OwnedSlice,
     source: &Source,
     reader: &mut Reader<'v, '_>,
 ) -> BoxedResult {

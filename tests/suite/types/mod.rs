@@ -3,9 +3,12 @@
 mod adapters;
 mod buffers;
 mod collections;
+mod crates;
 mod ecosystem;
+mod encodings;
 mod generics;
 mod hygiene;
+mod keyed;
 mod maps;
 mod recursion;
 mod sharing;

@@ -22,7 +22,8 @@ pub struct ReadOptions<'a> {
     pub residents: Option<&'a dyn Residents>,
     /// Whether the type that is read can hold a `Weak`.
     pub has_weak: bool,
-    pub skips_upload_only: bool,
+    /// Whether the read is into a value of the user's, and not a new one.
+    pub is_existing: bool,
 }
 
 pub struct ReadContext<'v, 'a> {

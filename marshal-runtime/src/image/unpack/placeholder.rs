@@ -121,7 +121,7 @@ impl Placeholders {
     }
 
     /// Runs `make` without charging, for placeholders that the device's data has not asked for.
-    pub(super) fn uncharged<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
+    pub(crate) fn uncharged<R>(&mut self, make: impl FnOnce(&mut Self) -> R) -> R {
         let (before, made) = (self.boxed_bytes, make(self));
         self.boxed_bytes = before;
         made

@@ -119,7 +119,11 @@ impl<'v, 'w> Reader<'v, 'w> {
     /// Whether `upload_only` members are left alone here. What is shared or converted may be built anew, and is read whole.
     #[inline]
     pub fn skips_upload_only(&self) -> bool {
-        self.context.options.skips_upload_only && self.scope == 0
+        self.has_existing_value() && self.scope == 0
+    }
+
+    pub(crate) fn has_existing_value(&self) -> bool {
+        self.context.options.is_existing
     }
 
     /// The value's resident that the pointer in `source` leads to.

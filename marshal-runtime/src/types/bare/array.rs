@@ -9,7 +9,7 @@ use crate::image::shape::{Owned, Raw};
 use crate::image::unpack::Reader;
 use crate::layout::{HostPointer, Region, Type};
 use crate::types::Scratch;
-use crate::types::slice::Sequence;
+use crate::types::slice::OwnedSlice;
 
 /// The element type that a field points to, whatever its attributes.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither an array nor a raw pointer")]
@@ -104,8 +104,8 @@ pub unsafe trait Array<const RAW: bool> {
     ) -> BoxedResult<(Region, &mut [Self::Item])>;
 }
 
-// SAFETY: `Sequence` is sealed to `Vec<T>` and `Box<[T]>`, which are owned arrays.
-unsafe impl<V: Sequence> Array<false> for V {
+// SAFETY: `OwnedSlice` is sealed to `Vec<T>` and `Box<[T]>`, which are owned arrays.
+unsafe impl<V: OwnedSlice> Array<false> for V {
     type Item = V::Item;
     type Shape<Target> = Owned<Target>;
     const HOST: HostPointer = HostPointer::Owned;

@@ -12,7 +12,7 @@ use crate::image::unpack::Reader;
 use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source};
 use crate::layout::{HostPointer, LengthRule, Type, WORD};
 use crate::types::DevicePointer;
-use crate::types::slice::Sequence;
+use crate::types::slice::OwnedSlice;
 
 /// The scheme of an `until_null` table.
 pub struct UntilNull<const RAW: bool, Elements>(PhantomData<fn(Elements)>);
@@ -30,7 +30,7 @@ impl Pointers<false, &CStr> for Values {}
 impl<T: Element> Pointers<false, Box<T>> for Values {}
 impl<T: Element> Pointers<false, Arc<T>> for Values {}
 impl<T: Element> Pointers<false, &T> for Values {}
-impl<V: Sequence + BarePointer<S>, S> Pointers<false, V> for Rows<S> {}
+impl<V: OwnedSlice + BarePointer<S>, S> Pointers<false, V> for Rows<S> {}
 impl<T, S> Pointers<true, *mut T> for Rows<S> where *mut T: BarePointer<S> {}
 impl<T, S> Pointers<true, *const T> for Rows<S> where *const T: BarePointer<S> {}
 

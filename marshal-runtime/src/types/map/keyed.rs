@@ -1,8 +1,4 @@
-//! What std's maps and sets have in common.
-
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, Hash};
-use std::mem;
+//! What all maps and sets have in common.
 
 use crate::image::Element;
 use crate::types::record::{builtin, record};
@@ -20,8 +16,8 @@ pub type EntryOf<M> = Entry<<M as Keyed>::Key, <M as Keyed>::Value>;
 pub trait Keyed: Send + Sync {
     type Key: Element + Ord;
     type Value: Element;
-    /// Whether the entries are listed in the order of their keys.
-    const IS_SORTED: bool;
+    /// Whether the entries are listed in the order that the device has them in.
+    const IS_IN_ORDER: bool;
 
     fn count(&self) -> usize;
 
@@ -38,16 +34,33 @@ pub trait Keyed: Send + Sync {
     fn prepare_for(&mut self, entries: &mut Vec<EntryOf<Self>>);
 }
 
+/// `$order` says how the entries are listed: by key for a `tree`, as the device has them if `listed`, or anyhow if `hashed`.
 macro_rules! keyed {
+    ($order:ident [$($generics:tt)*] $map:ty, map, take: |$this:ident| $take:expr) => {
+        $crate::types::map::keyed!(
+            @impl $order [$($generics)*] $map, value: V, |$this, key, value|
+            entries: $this.iter(), entries_mut: $this.iter_mut(), take: $take,
+            item: (key, value), add: $this.insert(key, value)
+        );
+    };
+    ($order:ident [$($generics:tt)*] $set:ty, set, take: |$this:ident| $take:expr) => {
+        $crate::types::map::keyed!(
+            @impl $order [$($generics)*] $set, value: (), |$this, key, ()|
+            entries: $this.iter().map(|key| (key, &())),
+            // Leaking a box of no size allocates nothing.
+            entries_mut: $this.iter().map(|key| (key, Box::leak(Box::new(())))),
+            take: $take.map(|key| (key, ())), item: key, add: (!$this.insert(key)).then_some(())
+        );
+    };
     (
-        $kind:ident [$($generics:tt)*] $map:ty, value: $value:ty, |$this:ident, $key:ident, $added:pat_param|
+        @impl $order:ident [$($generics:tt)*] $map:ty, value: $value:ty, |$this:ident, $key:ident, $added:pat_param|
         entries: $entries:expr, entries_mut: $entries_mut:expr, take: $take:expr, item: $item:expr, add: $add:expr
     ) => {
-        impl<$($generics)*> Keyed for $map {
+        impl<$($generics)*> $crate::types::map::Keyed for $map {
             type Key = K;
             type Value = $value;
 
-            keyed!(@$kind $value, |$key, $added| $item);
+            $crate::types::map::keyed!(@$order $value, |$key, $added| $item);
 
             fn count(&self) -> usize {
                 self.len()
@@ -75,7 +88,7 @@ macro_rules! keyed {
         }
     };
     (@tree $value:ty, |$key:ident, $added:pat_param| $item:expr) => {
-        const IS_SORTED: bool = true;
+        const IS_IN_ORDER: bool = true;
 
         // A tree is built from sorted entries without any search.
         fn prepare_for(&mut self, entries: &mut Vec<Entry<K, $value>>) {
@@ -84,39 +97,19 @@ macro_rules! keyed {
             }
         }
     };
-    (@hashed $value:ty, |$key:ident, $added:pat_param| $item:expr) => {
-        const IS_SORTED: bool = false;
+    (@listed $value:ty, $($unused:tt)*) => {
+        $crate::types::map::keyed!(@table $value, true);
+    };
+    (@hashed $value:ty, $($unused:tt)*) => {
+        $crate::types::map::keyed!(@table $value, false);
+    };
+    (@table $value:ty, $is_in_order:literal) => {
+        const IS_IN_ORDER: bool = $is_in_order;
 
-        fn prepare_for(&mut self, entries: &mut Vec<Entry<K, $value>>) {
+        fn prepare_for(&mut self, entries: &mut Vec<$crate::types::map::Entry<K, $value>>) {
             self.reserve(entries.len());
         }
     };
 }
 
-/// A set's value. Leaking a box of no size allocates nothing.
-fn unit<'a>() -> &'a mut () {
-    Box::leak(Box::new(()))
-}
-
-keyed!(
-    tree [K: Element + Ord, V: Element] BTreeMap<K, V>, value: V, |map, key, value|
-    entries: map.iter(), entries_mut: map.iter_mut(), take: mem::take(map).into_iter(),
-    item: (key, value), add: map.insert(key, value)
-);
-keyed!(
-    hashed [K: Element + Ord + Hash, V: Element, H: BuildHasher + Send + Sync] HashMap<K, V, H>, value: V, |map, key, value|
-    entries: map.iter(), entries_mut: map.iter_mut(), take: map.drain(),
-    item: (key, value), add: map.insert(key, value)
-);
-keyed!(
-    tree [K: Element + Ord] BTreeSet<K>, value: (), |set, key, ()|
-    entries: set.iter().map(|key| (key, &())), entries_mut: set.iter().map(|key| (key, unit())),
-    take: mem::take(set).into_iter().map(|key| (key, ())),
-    item: key, add: (!set.insert(key)).then_some(())
-);
-keyed!(
-    hashed [K: Element + Ord + Hash, H: BuildHasher + Send + Sync] HashSet<K, H>, value: (), |set, key, ()|
-    entries: set.iter().map(|key| (key, &())), entries_mut: set.iter().map(|key| (key, unit())),
-    take: set.drain().map(|key| (key, ())),
-    item: key, add: (!set.insert(key)).then_some(())
-);
+pub(in crate::types) use keyed;

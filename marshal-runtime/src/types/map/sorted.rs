@@ -12,7 +12,7 @@ use crate::image::{Element, Near, Sink, Slot};
 use crate::layout::Type;
 use crate::workers::WorkerPool;
 
-/// Lists `entries` of an `M` in the order of the keys that `key` finds in them.
+/// Lists `entries` of an `M` in the device's order. `key` finds their keys.
 #[inline]
 pub fn in_order<M: Keyed, T: Send + Sync>(
     entries: impl Iterator<Item = T>,
@@ -21,7 +21,7 @@ pub fn in_order<M: Keyed, T: Send + Sync>(
 ) -> Vec<T> {
     let mut listed = pages::with_capacity(entries.size_hint().0);
     entries.for_each(|entry| listed.push(entry));
-    if const { !M::IS_SORTED } {
+    if const { !M::IS_IN_ORDER } {
         sort_by_key(&mut listed, key, workers);
     }
     listed
@@ -87,7 +87,7 @@ impl<'v, M: Keyed> Items<'v> for Sorted<'v, M> {
     fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> BoxedResult {
         let pack = |(entry, bytes)| pack_row(bytes, |flat| Self::pack_entry(entry, &Slot::at(0), flat));
         let records = bytes.chunks_exact_mut(Self::TYPE.size.max(1));
-        if M::IS_SORTED && rows.len() == self.len() {
+        if M::IS_IN_ORDER && rows.len() == self.len() {
             self.unsorted().zip(records).try_for_each(pack)
         } else {
             rows.map(|row| self.entry(row)).zip(records).try_for_each(pack)

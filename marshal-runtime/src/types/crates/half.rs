@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-super::scalar::numbers! {
+crate::types::scalar::numbers! {
     f16 => "::marshal::Half",
     bf16 => "::marshal::BFloat16",
 }

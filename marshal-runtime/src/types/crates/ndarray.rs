@@ -7,25 +7,14 @@ use std::mem::{self, MaybeUninit};
 
 use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, IxDyn, ShapeBuilder};
 
+use super::shaped;
 use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::unpack::{DropStack, Placeholders, Reader, unpack_flat};
-use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Argument, Member, Name, Type, WORD};
-
-const fn describe<A, T: Element, const N: usize>() -> Type {
-    let members = const {
-        &Member::place([
-            Member::new("elements", None, Vec::<T>::MARSHAL_TYPE),
-            Member::new("shape", None, <[usize; N]>::MARSHAL_TYPE),
-            Member::new("strides", None, <[usize; N]>::MARSHAL_TYPE),
-        ])
-    };
-    let arguments = const { &[Argument::Type(type_of::<T>), Argument::Const(N as i128)] };
-    Type::record(Name::builtin::<A>("NdArray", arguments), members, 1)
-}
+use crate::image::unpack::{DropStack, Placeholders, Reader};
+use crate::image::{Element, Sink, Slot, Source};
+use crate::layout::Type;
 
 /// The elements of an array that has gaps or runs backwards.
 struct Gathered<'v, T, D>(ArrayView<'v, T, D>);
@@ -59,7 +48,6 @@ fn pack<'v, T: Element, A: Data<Elem = T>, S: Sink<'v>, const N: usize>(
 where
     Dim<[usize; N]>: Dimension,
 {
-    let [elements, shape, strides] = [0, 1, 2].map(|index| describe::<(), T, N>().members()[index]);
     let view = array.view();
     let forwards = view.strides().iter().all(|&stride| stride >= 0);
     let contiguous = view.to_slice_memory_order().filter(|_| forwards);
@@ -67,12 +55,9 @@ where
         Some(_) => view.strides().iter().map(|&stride| stride as usize).collect::<Vec<_>>(),
         None => (1..=N).map(|axis| view.shape()[axis..].iter().product()).collect(),
     };
-    sink.put(slot.offset + shape.offset, bytemuck::cast_slice(view.shape()));
-    sink.put(slot.offset + strides.offset, bytemuck::cast_slice(&dense));
-    sink.put_word(slot.offset + WORD, view.len());
     match contiguous {
-        Some(items) => sink.point(&slot.member(elements), items),
-        None => sink.point(&slot.member(elements), Gathered(view)),
+        Some(items) => shaped::pack::<T, N>(items, [array.shape(), &dense], slot, sink),
+        None => shaped::pack::<T, N>(Gathered(view), [array.shape(), &dense], slot, sink),
     }
 }
 
@@ -84,10 +69,7 @@ fn unpack<'v, T: Element, const N: usize>(
 where
     Dim<[usize; N]>: Dimension,
 {
-    let [elements, shape, strides] =
-        [0, 1, 2].map(|index| source.member(describe::<(), T, N>().members()[index]));
-    let [shape, strides] =
-        [shape, strides].map(|words| unpack_flat::<[usize; N]>(words.bytes).expect("any bits are valid"));
+    let (elements, [shape, strides]) = shaped::parts::<T, N>(source);
     let region = reader.locate(&elements, T::MARSHAL_TYPE, elements.word(1), None)?;
 
     // ndarray checks that no two indices alias and none is out of bounds. An equal count then rules out gaps.
@@ -123,7 +105,7 @@ macro_rules! arrays {
         {
             const MARSHAL_TYPE: &'static Type = &{
                 assert!(N > 0, "an array needs at least one axis; use its element instead");
-                describe::<Self, T, N>()$(.$borrowed())?
+                shaped::describe::<Self, T, N>()$(.$borrowed())?
             };
 
             type MarshalShape = $shape;

@@ -1,0 +1,195 @@
+//! `slotmap`'s maps: a slice with a version and an optional value for each index, in which kernels look keys up.
+
+use std::mem;
+use std::sync::OnceLock;
+
+use slotmap::{DefaultKey, DenseSlotMap, Key, KeyData, SecondaryMap, SlotMap};
+
+use crate::error::BoxedResult;
+use crate::image::pack::Items;
+use crate::image::route::{At, Turn, turns};
+use crate::image::unpack::{Placeholders, dismantle};
+use crate::image::{Element, Sink, Slot};
+use crate::layout::{Member, Type, WORD};
+use crate::types::record::{builtin, record};
+use crate::types::stored_as::{copied, rebuilt};
+
+/// `slotmap` issues a version only after all the earlier ones, so a new map repeats its predecessor's insertions.
+const MOST_INSERTIONS: u64 = 1 << 30;
+
+/// One slot of a map.
+pub struct Versioned<V> {
+    version: u32,
+    /// The array gives every option a flag, even a box's, so that one C++ template serves.
+    value: Option<[V; 1]>,
+}
+
+record!([V] Versioned<V>, builtin!("Slot", V), 1, { 0 version version: u32, 1 value value: Option<[V; 1]> });
+
+/// The index and the version.
+fn split(key: &impl Key) -> [u32; 2] {
+    bytemuck::cast(key.data().as_ffi())
+}
+
+fn join<K: Key>([index, version]: [u32; 2]) -> Result<K, String> {
+    let key = KeyData::from_ffi(bytemuck::cast([index, version]));
+    (version % 2 == 1)
+        .then(|| key.into())
+        .ok_or_else(|| format!("no key has an even version, such as {version}"))
+}
+
+const KEY_MEMBERS: [Member; 2] = Member::place([
+    Member::new("index", None, u32::MARSHAL_TYPE),
+    Member::new("version", None, u32::MARSHAL_TYPE),
+]);
+
+copied!(
+    DefaultKey as [u32; 2], Type::record(builtin!("SlotKey"), &KEY_MEMBERS, 1),
+    plain: false, zero: false, to: split, from: join
+);
+copied!(
+    KeyData as [u32; 2], *DefaultKey::MARSHAL_TYPE,
+    plain: false, zero: false, to: |key: &Self| split(&DefaultKey::from(*key)), from: |key| join(key).map(|key: DefaultKey| key.data())
+);
+
+/// The slots of a map, up to its last value. They are listed on first use.
+struct Slots<'v, V, I> {
+    len: usize,
+    entries: I,
+    listed: OnceLock<Vec<Option<(u32, &'v V)>>>,
+}
+
+impl<'v, K: Key, V: Element, I: Fn() -> E + Send + Sync + 'v, E: Iterator<Item = (K, &'v V)>> Items<'v>
+    for Slots<'v, V, I>
+{
+    const TYPE: &'static Type = Versioned::<V>::MARSHAL_TYPE;
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn address(&self) -> usize {
+        0
+    }
+
+    fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
+        let listed = self
+            .listed
+            .get_or_init(|| by_index((self.entries)(), || None, |version, value| Some((version, value))));
+        let Some((version, value)) = listed[row] else { return Ok(()) };
+        let option = slot.member_at(Self::TYPE.members(), 1);
+        sink.put(slot.offset, &version.to_le_bytes());
+        sink.put(option.offset, &[1]);
+        V::marshal_pack(value, &option.inner(<[V; 1]>::MARSHAL_TYPE.align), sink)
+    }
+}
+
+fn by_index<K: Key, V, T>(
+    entries: impl Iterator<Item = (K, V)>,
+    vacant: fn() -> T,
+    full: fn(u32, V) -> T,
+) -> Vec<T> {
+    let mut slots = Vec::new();
+    for (key, value) in entries {
+        let [index, version] = split(&key);
+        slots.resize_with(slots.len().max(index as usize + 1), vacant);
+        slots[index as usize] = full(version, value);
+    }
+    slots
+}
+
+/// The entries that `slots` hold, in the order of their indices.
+fn entries_of<K: Key, V: Element>(mut slots: Vec<Versioned<V>>) -> Result<Vec<(K, V)>, String> {
+    let full = || (0..).zip(&slots).filter(|(_, slot)| slot.value.is_some());
+    let keys = full().map(|(index, slot)| match index {
+        0 => Err("it has a value at index 0, which no key has".to_owned()),
+        _ => join([index, slot.version]),
+    });
+    let keys: Result<Vec<K>, _> = keys.collect();
+    let keys = keys.inspect_err(|_| dismantle(&mut slots, &mut Placeholders::new()))?;
+    Ok(keys.into_iter().zip(slots.into_iter().flat_map(|slot| slot.value.into_iter().flatten())).collect())
+}
+
+/// Fills the new `$map`, so that it issues the keys of `$entries`.
+macro_rules! reissue {
+    ($map:ident, $entries:ident) => {{
+        let insertions: u64 = $entries.iter().map(|(key, _)| u64::from(split(key)[1] / 2)).sum();
+        if insertions > MOST_INSERTIONS {
+            dismantle(&mut Vec::from_iter($entries.into_iter().map(|(_, value)| value)), &mut Placeholders::new());
+            return Err(format!(
+                "its keys stand for more than {MOST_INSERTIONS} insertions, which is the limit for a new map; \
+                 `read_into` one that has those keys"
+            ));
+        }
+        // A vacant slot is kept from the free list until the end, so that the next value gets the next index.
+        let mut vacant = Vec::new();
+        for (wanted, value) in $entries {
+            let mut key = $map.insert(value);
+            while key != wanted {
+                let is_passed_over = split(&key)[0] < split(&wanted)[0];
+                vacant.extend(is_passed_over.then_some(key));
+                let value = if is_passed_over { $map.detach(key) } else { $map.remove(key) };
+                key = $map.insert(value.expect("it has just been inserted"));
+            }
+        }
+        if let Some(lender) = $map.keys().next() {
+            let mut value = $map.detach(lender).expect("it is a key");
+            for key in vacant {
+                $map.reattach(key, value);
+                value = $map.remove(key).expect("it has just been attached");
+            }
+            $map.reattach(lender, value);
+        }
+    }};
+}
+
+macro_rules! maps {
+    ($($name:ident: |$map:ident, $entries:ident| $fill:expr;)*) => {$(
+        rebuilt!(
+            [K: Key + Send + Sync, V: Element] $name<K, V> as Vec<Versioned<V>>,
+            Type::record(builtin!("SlotMap", V), const { &[Member::new("slots", None, Vec::<Versioned<V>>::MARSHAL_TYPE)] }, 1),
+            path: At<Self>,
+            needs: V,
+            pack: |map, slot, sink| {
+                let len = map.keys().map(|key| split(&key)[0] as usize + 1).max().unwrap_or(0);
+                sink.put_word(slot.offset + WORD, len);
+                sink.point(slot, Slots { len, entries: || map.iter(), listed: OnceLock::new() })
+            },
+            // The map keeps its keys, and with them what it knows of removed ones.
+            take: |map, placeholders| {
+                let entries = map.iter_mut().map(|(key, value)| (key, mem::replace(value, placeholders.value())));
+                by_index(entries, || Versioned { version: 0, value: None }, |version, value| Versioned { version, value: Some([value]) })
+            },
+            put: |$map, slots| {
+                let is_kept = |key: K| {
+                    let [index, version] = split(&key);
+                    slots.get(index as usize).is_some_and(|slot| slot.version == version && slot.value.is_some())
+                };
+                $map.retain(|key, _| is_kept(key));
+                let $entries = entries_of::<K, V>(slots)?;
+                if $entries.len() == $map.len() {
+                    $entries.into_iter().for_each(|(key, value)| $map[key] = value);
+                } else {
+                    *$map = Self::default();
+                    $fill;
+                }
+                Ok(())
+            }
+        );
+
+        impl<K: Key, V: Element> At<$name<K, V>> {
+            /// The value of `key`, which the device must have.
+            pub fn at(&self, key: K) -> V::DevicePath {
+                let [index, version] = split(&key);
+                let slot = [Turn::Member(0), Turn::Index(index as usize), Turn::Version(version)];
+                turns(self, &[&slot[..], &[Turn::Member(1), Turn::Some, Turn::Index(0)]].concat())
+            }
+        }
+    )*};
+}
+
+maps! {
+    SlotMap: |map, entries| reissue!(map, entries);
+    DenseSlotMap: |map, entries| reissue!(map, entries);
+    SecondaryMap: |map, entries| map.extend(entries);
+}
