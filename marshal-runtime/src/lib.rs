@@ -100,11 +100,14 @@ mod portable;
 #[cfg(any(feature = "mpi", feature = "nccl"))]
 mod ranks;
 
+#[cfg(feature = "dlpack")]
+mod dlpack;
+
 mod program;
 
 pub use access::{
     Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, Paths, ReadBack, ReadInto,
-    ReadPaths, Report, Resident, Root,
+    ReadPaths, Report, Resident, Root, Tensor,
 };
 pub use backend::Counters;
 pub use cudarc;
@@ -125,7 +128,9 @@ pub use program::{
 #[cfg(any(feature = "mpi", feature = "nccl"))]
 pub use ranks::Communicator;
 pub use setup::describe_setup;
-pub use types::{Arena, DevicePointer, Scratch, Sequence};
+pub use types::{Arena, DevicePointer, Ragged, Scratch, Sequence};
+#[cfg(feature = "dlpack")]
+pub use {dlpack::Export, dlpark};
 
 /// What derived code calls. It can change in any release.
 #[doc(hidden)]

@@ -13,6 +13,7 @@ mod costs;
 mod examples;
 mod existing_structs;
 mod fields;
+mod handing_over;
 mod handles;
 mod header;
 mod host_device;

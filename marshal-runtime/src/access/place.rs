@@ -19,7 +19,7 @@ use crate::walk::Image;
 use crate::{stack, transfer};
 
 pub struct Place<'a> {
-    pub(super) store: &'a Store,
+    pub(crate) store: &'a Store,
     pub(super) cursor: Cursor,
 }
 
@@ -85,6 +85,13 @@ impl<'a> Place<'a> {
     pub fn address(&self) -> Result<usize> {
         self.expose(Exposure::Program);
         self.first_address()
+    }
+
+    /// The address of a `position` in the value, which the program may keep and write to.
+    #[cfg(feature = "dlpack")]
+    pub fn lasting_address(&self, position: usize) -> usize {
+        self.expose(Exposure::Program);
+        self.store.memory.bounds().address_of(position)
     }
 
     /// As `address`, for a kernel on `device` that `writes` or not. It has promised not to keep the pointer.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::attachments::Attachments;
+use super::foreign::Hold;
 use super::store::Store;
 use crate::backend::{ALIGN, Allocation};
 use crate::device::Device;
@@ -104,7 +105,9 @@ impl Store {
         }
         let renaming = self.residents.renaming(|address| copies[&address].address());
         let (memory, map) = self.clone_memory(device, self.memory.capacity(), &renaming)?;
-        Ok(Self::of(device, self.root, memory, map).holding(residents))
+        let mut copy = Self::of(device, self.root, memory, map).holding(residents);
+        copy.hold = self.hold.as_ref().map(|hold| Hold::new(device, hold.memory.clone()));
+        Ok(copy)
     }
 
     pub fn reserve(&mut self, additional: usize) -> Result<()> {
@@ -114,10 +117,20 @@ impl Store {
         if self.device.split_limits.separate {
             self.memory.promise(capacity);
         } else if capacity > self.memory.capacity() {
-            let (memory, map) =
-                self.clone_memory(&self.device, capacity, &self.residents.renaming(|address| address))?;
-            self.replace(memory, map);
+            self.relocate(capacity)?;
         }
+        Ok(())
+    }
+
+    /// Before the value's layout changes.
+    pub fn leave_exports(&mut self) -> Result<()> {
+        if self.is_exported() { self.relocate(self.memory.capacity()) } else { Ok(()) }
+    }
+
+    fn relocate(&mut self, capacity: usize) -> Result<()> {
+        let (memory, map) =
+            self.clone_memory(&self.device, capacity, &self.residents.renaming(|address| address))?;
+        self.replace(memory, map);
         Ok(())
     }
 

@@ -40,7 +40,7 @@ use crate::layout::{Pointer, Reference, Type};
 /// # Ok::<(), marshal_runtime::Error>(())
 /// ```
 pub struct Resident<T> {
-    store: Arc<Store>,
+    pub(super) store: Arc<Store>,
     value: PhantomData<fn() -> T>,
 }
 
@@ -71,6 +71,13 @@ impl<T> Resident<T> {
     }
 }
 
+impl<T: Element> Resident<T> {
+    /// The one that the pointer in `source` leads to.
+    pub(super) fn read(source: &Source, reader: &Reader) -> BoxedResult<Self> {
+        Ok(Self::of(reader.resident(source, T::MARSHAL_TYPE)?.downcast().expect("a resident is a store")))
+    }
+}
+
 impl<T> Deref for Resident<T> {
     type Target = OnDevice<T>;
 
@@ -95,8 +102,7 @@ unsafe impl<T: Element> Element for Resident<T> {
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-        this.store = reader.resident(source, T::MARSHAL_TYPE)?.downcast().expect("a resident is a store");
-        Ok(())
+        Self::read(source, reader).map(|resident| *this = resident)
     }
 
     /// One whose every use is an [`Error::Incomplete`](crate::Error::Incomplete).

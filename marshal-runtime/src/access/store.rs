@@ -1,9 +1,10 @@
 //! An image on a device: the untyped part of a handle.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use super::attachments::Attachments;
+use super::foreign::Hold;
 use super::reclaim::Spare;
 use super::root_copy::{Exposure, RootCopy};
 use crate::backend::Allocation;
@@ -29,6 +30,10 @@ pub struct Store {
     pub residents: Attachments,
     pub spare: Spare,
     pub(super) root_copy: RootCopy,
+    /// Each export of the present memory has a clone of this.
+    exports: OnceLock<Arc<()>>,
+    /// Set if the store stands for another library's memory.
+    pub(super) hold: Option<Hold>,
 }
 
 /// Allocates for `plan` in the device's placement. The memory is aligned for any value of the type `root`, so that
@@ -75,8 +80,20 @@ impl Store {
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
         let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
-        let (is_scattered, residents, spare, root_copy) = Default::default();
-        Self { memory, device, root, map: Some(map), is_scattered, order, residents, spare, root_copy }
+        let (is_scattered, residents, spare, root_copy, exports, hold) = Default::default();
+        Self {
+            memory,
+            device,
+            root,
+            map: Some(map),
+            is_scattered,
+            order,
+            residents,
+            spare,
+            root_copy,
+            exports,
+            hold,
+        }
     }
 
     pub fn holding(mut self, residents: Attachments) -> Self {
@@ -94,8 +111,18 @@ impl Store {
     /// Makes the value the image in `memory`, which has no room of edits that is still free.
     pub(super) fn replace(&mut self, memory: Allocation, map: Map) {
         (self.memory, self.map) = (memory, Some(map));
-        (self.is_scattered, self.spare) = Default::default();
+        (self.is_scattered, self.spare, self.exports) = Default::default();
         self.note_write();
+    }
+
+    #[cfg(feature = "dlpack")]
+    pub fn export_token(&self) -> Arc<()> {
+        self.exports.get_or_init(Arc::default).clone()
+    }
+
+    /// Whether another library has a tensor in the memory, which must then keep its layout.
+    pub(super) fn is_exported(&self) -> bool {
+        self.exports.get().is_some_and(|token| Arc::strong_count(token) > 1)
     }
 
     pub fn address(&self) -> usize {
@@ -135,6 +162,10 @@ impl Store {
 
     /// The memory for `plan`, unless that is the present one as it is.
     fn memory_for(&self, plan: &Plan) -> Result<Option<Allocation>> {
+        if self.is_exported() {
+            return allocate(&self.device, self.root, plan, plan.size.max(self.memory.capacity()), None)
+                .map(Some);
+        }
         let (memory, allocate) =
             (&self.memory, |capacity| allocate(&self.device, self.root, plan, capacity, Some(&self.memory)));
         if let Some(segments) = memory.bounds().segments().filter(|_| memory.bounds().is_separate()) {
@@ -165,6 +196,7 @@ impl Store {
         residents.add_all(&self.device, plan)?;
         // Scratch arrays are looked for only where an upload or a repack puts things.
         if !plan.scratch.is_empty() && self.map.as_ref().is_some_and(|map| map.edited_bytes > 0) {
+            self.leave_exports()?;
             self.reclaim()?;
         }
         let (ring, bus) = (&self.device.ring, self.device.bus());

@@ -50,6 +50,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// ```
     pub fn edit<R>(&mut self, edits: impl FnOnce(&mut Edit<'_, T>) -> Result<R>) -> Result<R> {
         let _span = span!("edit");
+        self.store.leave_exports()?;
         let mut edit = Edit { batch: Batch::new(&self.store)?, store: &self.store, value: PhantomData };
         let result = edits(&mut edit)?;
         let Edit { batch, .. } = edit;

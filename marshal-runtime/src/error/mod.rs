@@ -55,7 +55,10 @@ pub enum Error {
     InvalidField { path: String, reason: String },
 
     /// A value holds an address, which would mean nothing where the value is going.
-    #[error("{} is a `DevicePointer` that is not null, so the value cannot leave its device", subject(path))]
+    #[error(
+        "{} is a `DevicePointer` that is not null, or a `Tensor`'s address, so the value cannot leave its device",
+        subject(path)
+    )]
     #[non_exhaustive]
     NotPortable { path: String },
 

@@ -7,8 +7,10 @@ use super::names::{name_of, spell};
 use crate::error::{Error, Result};
 use crate::layout::{Argument, Kind, Name, Pointer, Type};
 
-const IN_CRATES: [&str; 9] =
-    ["Duration", "IndexMap", "IndexSet", "Isometry", "Reverse", "SMatrix", "SlotKey", "SlotMap", "Uuid"];
+const IN_CRATES: [&str; 10] = [
+    "Duration", "IndexMap", "IndexSet", "Isometry", "Reverse", "SMatrix", "SlotKey", "SlotMap", "Tensor",
+    "Uuid",
+];
 
 fn has_float_keys(entry: &Type) -> bool {
     let key = if entry.is_builtin("Entry") { entry.members()[0].ty } else { entry };

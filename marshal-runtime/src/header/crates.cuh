@@ -1,4 +1,4 @@
-// The types of nalgebra, indexmap, slotmap and uuid, Duration and Reverse.
+// The types of nalgebra, indexmap, slotmap and uuid, Duration, Reverse and Tensor.
 
 #ifndef MARSHAL_CRATES_CUH
 #define MARSHAL_CRATES_CUH
@@ -51,6 +51,29 @@ struct SMatrix {
     MARSHAL_FN const T_& operator()(Size row, Size column) const { return columns[checked(column, C_)][checked(row, R_)]; }
     MARSHAL_FN T_& operator[](Size index) { return (*this)(index % R_, index / R_); }
     MARSHAL_FN const T_& operator[](Size index) const { return (*this)(index % R_, index / R_); }
+};
+
+// Another library's array. Strides count elements, and can leave gaps or be negative.
+template <class T_, Size N_ = 1>
+struct Tensor {
+    T_* data;
+    Size shape[N_];
+    long long strides[N_];
+    // What keeps the memory alive.
+    unsigned char* owner;
+
+    template <class... Index>
+    MARSHAL_FN T_& operator()(Index... index) const {
+        static_assert(sizeof...(Index) == N_, "a Tensor takes one index for each axis");
+        long long axis = 0, offset = 0;
+        ((offset += (long long)checked(index, shape[axis]) * strides[axis], axis++), ...);
+        return data[offset];
+    }
+    MARSHAL_FN Size size() const {
+        Size size = 1;
+        for (Size len : shape) size *= len;
+        return size;
+    }
 };
 
 template <class Rotation, class Translation>

@@ -28,9 +28,9 @@ pub fn too_deep() -> String {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     label = "this type has no device layout",
-    note = "add `#[derive(DeviceDeep)]` to a type of your own, or `#[device(skip)]` to the field",
-    note = "for another crate's type, enable marshal's feature of that name or write `#[device(with = ...)]`",
-    note = "a union or bit-fields in a `cpp` struct take `#[device(unsafe(opaque))]`"
+    note = "a type of your own needs `#[derive(DeviceDeep)]`; a field that kernels do not use can take `#[device(skip)]`",
+    note = "a crate's feature is for one version of it: `glam` 0.34, `glam-033`, `glam-032`, `nalgebra` 0.35, `ndarray` 0.17, `hashbrown` 0.17, and the others that the manual lists",
+    note = "any other type or version takes `#[device(pod = ...)]` or `#[device(with = ...)]`; in a `cpp` struct, a union takes `#[device(unsafe(opaque))]`"
 )]
 pub unsafe trait Element: Send + Sync {
     const MARSHAL_TYPE: &'static Type;

@@ -23,6 +23,10 @@ impl Type {
         Self { is_mirrored: index == members.len() && size == self.size, ..*self }
     }
 
+    pub fn is_mirrored(&self) -> bool {
+        self.is_mirrored
+    }
+
     /// Whether what starts or ends at `offset` in the host's value is at the same offset on the device.
     pub fn keeps_offset(&self, offset: usize) -> bool {
         match self.kind {

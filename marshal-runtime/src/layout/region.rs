@@ -44,6 +44,11 @@ impl Region {
         self.stride.is_some()
     }
 
+    /// The length of a column, if it is transposed.
+    pub fn column_len(&self) -> Option<usize> {
+        self.stride
+    }
+
     /// Where the first element starts, or would if the array were not transposed.
     #[inline]
     pub fn start(&self) -> usize {

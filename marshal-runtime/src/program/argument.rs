@@ -2,9 +2,8 @@
 
 use std::marker::PhantomData;
 
-use crate::access::{DeviceDeep, Field, FieldMut, OnDevice, Place};
-use crate::backend::cuda::StreamUse;
-use crate::device::Device;
+use super::launch::Launch;
+use crate::access::{DeviceDeep, Field, FieldMut, OnDevice};
 use crate::error::Result;
 use crate::image::pack::pack_flat;
 use crate::image::shape::PointerFree;
@@ -16,24 +15,9 @@ use crate::image::shape::PointerFree;
 )]
 pub trait Argument<P> {
     /// The parameter's bytes.
-    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>>;
-}
-
-/// A launch that is being prepared. It must live until the kernel is queued, since dropping it ends its stream uses.
-pub struct Launch<'a> {
-    device: &'a Device,
-    stream_uses: Vec<StreamUse>,
-}
-
-impl<'a> Launch<'a> {
-    pub fn on(device: &'a Device) -> Self {
-        Self { device, stream_uses: Vec::new() }
-    }
-
-    fn uses<'p, 'v>(&mut self, place: &'p Place<'v>) -> Result<&'p Place<'v>> {
-        self.stream_uses.extend(place.use_on(self.device)?);
-        Ok(place)
-    }
+    fn into_bytes<'a>(self, launch: &mut Launch<'a>) -> Result<Vec<u8>>
+    where
+        Self: 'a;
 }
 
 /// A value on a device, to be passed as a kernel's parameter `T`.
@@ -104,7 +88,10 @@ fn at_least_one(mut bytes: Vec<u8>) -> Vec<u8> {
 }
 
 impl<T: PointerFree> Argument<T> for T {
-    fn into_bytes(self, _: &mut Launch) -> Result<Vec<u8>> {
+    fn into_bytes<'a>(self, _: &mut Launch<'a>) -> Result<Vec<u8>>
+    where
+        Self: 'a,
+    {
         let mut bytes = vec![0; T::MARSHAL_TYPE.size];
         pack_flat(&[self], &mut bytes)?;
         Ok(at_least_one(bytes))
@@ -112,7 +99,10 @@ impl<T: PointerFree> Argument<T> for T {
 }
 
 impl<T> Argument<T> for ByValue<'_, T> {
-    fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
+    fn into_bytes<'a>(self, launch: &mut Launch<'a>) -> Result<Vec<u8>>
+    where
+        Self: 'a,
+    {
         let bytes = match self.0 {
             Borrowed::Handle { handle, writes } => {
                 Ok(launch.uses(&handle.root()?)?.root_bytes(writes)?.to_vec())
@@ -126,7 +116,7 @@ impl<T> Argument<T> for ByValue<'_, T> {
 macro_rules! nullable {
     ($($parameter:ty),*) => {$(
         impl<T, A: Argument<$parameter>> Argument<$parameter> for Option<A> {
-            fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
+            fn into_bytes<'a>(self, launch: &mut Launch<'a>) -> Result<Vec<u8>> where Self: 'a {
                 self.map_or(Ok(0usize.to_le_bytes().to_vec()), |argument| argument.into_bytes(launch))
             }
         }
@@ -138,7 +128,7 @@ nullable!(*const T, *mut T);
 macro_rules! pointers {
     ($(*$access:tt T $(, const $N:ident)?: $argument:ty => |$this:ident| $place:expr;)*) => {$(
         impl<T $(, const $N: usize)?> Argument<*$access T> for $argument {
-            fn into_bytes(self, launch: &mut Launch) -> Result<Vec<u8>> {
+            fn into_bytes<'a>(self, launch: &mut Launch<'a>) -> Result<Vec<u8>> where Self: 'a {
                 let $this = self;
                 Ok(launch.uses(&$place)?.address_for_launch(launch.device, stringify!($access) == "mut")?.to_le_bytes().to_vec())
             }

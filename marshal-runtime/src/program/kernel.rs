@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use cudarc::driver::{CudaFunction, LaunchConfig};
 
-use super::argument::Launch;
+use super::launch::Launch;
 use super::signature::{Arguments, Signature};
 use crate::backend::{Function, LaunchShape, cuda};
 use crate::device::Device;
@@ -28,6 +28,8 @@ const MAX_BLOCK_DEPTH: u32 = 64;
 /// | either pointer | an `Option` of those, with `None` for null |
 /// | `T` without pointers | the value |
 /// | any `T` | `dev.by_value()` or `dev.by_value_mut()`, also of a field |
+/// | either pointer | `&` or `&mut` of a cudarc slice or view, or of a contiguous [`Tensor`](crate::Tensor) |
+/// | `Tensor<T, N>` | `&tensor` or `&mut tensor` |
 ///
 /// A field that is an array is passed as a pointer to its first element.
 pub struct Kernel<S> {

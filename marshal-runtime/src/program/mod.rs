@@ -3,9 +3,11 @@
 mod argument;
 mod build;
 mod code;
+mod foreign;
 mod global;
 mod header;
 mod kernel;
+mod launch;
 mod module;
 mod signature;
 mod source;

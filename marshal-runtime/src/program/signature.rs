@@ -1,6 +1,7 @@
 //! A kernel's parameters, as a tuple of Rust types.
 
-use super::argument::{Argument, Launch};
+use super::argument::Argument;
+use super::launch::Launch;
 use crate::error::Result;
 use crate::header::{Parameter, Passing};
 use crate::image::Element;
@@ -47,7 +48,9 @@ pub trait Signature: sealed::Tuple {
 )]
 pub trait Arguments<S>: sealed::Tuple {
     #[doc(hidden)]
-    fn marshal_bytes(this: Self, launch: &mut Launch) -> Result<Vec<Vec<u8>>>;
+    fn marshal_bytes<'a>(this: Self, launch: &mut Launch<'a>) -> Result<Vec<Vec<u8>>>
+    where
+        Self: 'a;
 }
 
 macro_rules! tuples {
@@ -61,7 +64,7 @@ macro_rules! tuples {
         }
 
         impl<$($P, $A: Argument<$P>),*> Arguments<($($P,)*)> for ($($A,)*) {
-            fn marshal_bytes(this: Self, _launch: &mut Launch) -> Result<Vec<Vec<u8>>> {
+            fn marshal_bytes<'a>(this: Self, _launch: &mut Launch<'a>) -> Result<Vec<Vec<u8>>> where Self: 'a {
                 let ($($argument,)*) = this;
                 Ok(vec![$($argument.into_bytes(_launch)?),*])
             }

@@ -24,6 +24,7 @@ pub mod opaque;
 mod option;
 pub mod pod;
 mod pointer;
+mod ragged;
 mod range;
 mod record;
 mod result;
@@ -40,5 +41,6 @@ mod wrappers;
 
 pub use address::DevicePointer;
 pub use arena::Arena;
+pub use ragged::Ragged;
 pub use scratch::Scratch;
 pub use sequence::Sequence;

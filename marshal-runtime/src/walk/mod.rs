@@ -7,6 +7,7 @@ pub mod card;
 mod checksum;
 pub mod host;
 mod packing;
+pub mod ragged;
 mod renaming;
 mod usage;
 

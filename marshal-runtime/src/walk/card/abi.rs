@@ -20,6 +20,8 @@ pub enum Kernel {
     Checksum,
     Pair,
     CopyRanges,
+    MeasureRows,
+    GatherRows,
 }
 
 pub static CODE: Builtin = Builtin {
@@ -38,10 +40,13 @@ pub static CODE: Builtin = Builtin {
         "checksum",
         "pair",
         "copy_ranges",
+        "measure_rows",
+        "gather_rows",
     ],
     ptx: concat!(include_str!("walk.ptx"), "\0"),
     source: include_str!("walk.cu"),
     headers: &[
+        ("ragged.cuh", include_str!("ragged.cuh")),
         ("repack.cuh", include_str!("repack.cuh")),
         ("scan.cuh", include_str!("scan.cuh")),
         ("slots.cuh", include_str!("slots.cuh")),
@@ -108,4 +113,17 @@ pub struct Parameters {
     pub chunk_count: usize,
     pub log_chunk_threads: usize,
     pub output: usize,
+    pub rows: RowParameters,
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct RowParameters {
+    pub pitch: usize,
+    pub element_size: usize,
+    pub element_align: usize,
+    pub has_capacity: usize,
+    pub elements: usize,
+    pub offset_width: usize,
+    pub offsets: usize,
 }

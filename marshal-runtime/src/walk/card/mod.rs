@@ -5,6 +5,7 @@
 
 mod abi;
 mod launch;
+mod ragged;
 mod report;
 mod trace;
 mod write;

@@ -1,4 +1,5 @@
 // The card's walker. After a change here, run scripts/build-ptx.
+#include "ragged.cuh"
 #include "repack.cuh"
 #include "trace.cuh"
 #include "write.cuh"

@@ -109,6 +109,14 @@ struct Targets {
     __device__ ReportEntry* report_entry() const { return wide<ReportEntry>(7); }
 };
 
+// The arrays that are being flattened: how far apart their pointers are, and what those lead to.
+struct Rows {
+    u64 pitch, element_size, element_align, has_capacity;
+    // How many elements all have, and where their offsets go.
+    u64 elements, offset_width;
+    void* offsets;
+};
+
 // Every kernel's one parameter.
 struct Walk {
     const Node* nodes;
@@ -141,6 +149,7 @@ struct Walk {
     u64 copy_address;
     u64 run_bytes, heaps_at, scratch_at, run_count, chunk_count, log_chunk_threads;
     void* output;
+    Rows rows;
 
     __device__ const Node& pointer_to(u64 target) const { return nodes[targets.pointer()[target]]; }
     __device__ const Node& type_of(u64 target) const { return nodes[pointer_to(target).first]; }

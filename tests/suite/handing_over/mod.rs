@@ -1,0 +1,5 @@
+//! Arrays for other libraries, and from them.
+
+mod exports;
+mod ragged;
+mod tensors;
