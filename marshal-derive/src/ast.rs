@@ -39,6 +39,8 @@ pub struct Field<'a> {
     pub visibility: &'a Visibility,
     pub ty: &'a Type,
     pub attrs: Attrs,
+    /// The constant that checks its type, unless that is generic or has an encoding.
+    pub probe: Option<Ident>,
 }
 
 impl<'a> Item<'a> {
@@ -53,6 +55,13 @@ impl<'a> Item<'a> {
         let is_generic = |ty: &Type| has_parameters(ty, &input.generics);
         let mut rules = 0;
         for (index, field) in variants.iter_mut().flat_map(|variant| &mut variant.fields).enumerate() {
+            let has_probe = match field.attrs.storage {
+                Storage::Encoded(_) | Storage::Bytes => false,
+                // Its scheme names the item.
+                Storage::Bare(_) => !is_generic(&parse_quote!(Self)),
+                _ => !is_generic(field.ty),
+            };
+            field.probe = has_probe.then(|| format_ident!("__SUPPORTED_{index}"));
             match &mut field.attrs.storage {
                 Storage::Bare(bare) => (bare.first_rule, rules) = (rules, rules + bare.levels.len()),
                 Storage::Encoded(encoding) => {
@@ -98,7 +107,7 @@ impl<'a> Variant<'a> {
             if let Some(span) = of_type.and_then(|attrs| attrs.opaque) {
                 attrs.make_opaque(span);
             }
-            Field { member, visibility: &field.vis, ty: &field.ty, attrs }
+            Field { member, visibility: &field.vis, ty: &field.ty, attrs, probe: None }
         });
         let (skipped, fields) = parsed.partition(|field| matches!(field.attrs.storage, Storage::Skipped));
         Self { ident: None, rename: None, discriminant: None, fields, skipped }
@@ -135,16 +144,24 @@ impl Field<'_> {
         self.accessor().unraw() == name.unraw()
     }
 
+    /// Its type, in a form about which the compiler reports nothing if the probe has failed.
+    pub fn checked_type(&self) -> Type {
+        let ty = self.ty;
+        self.probe
+            .as_ref()
+            .map_or_else(|| ty.clone(), |probe| parse_quote_spanned!(ty.span()=> __m::Checked<#ty, #probe>))
+    }
+
     /// The type that the device has for it, unless an attribute changes how it is pointed to.
     pub fn stored_type(&self) -> Type {
-        let ty = self.ty;
+        let ty = self.checked_type();
         match &self.attrs.storage {
             Storage::Encoded(encoding) => {
                 parse_quote_spanned!(encoding.span()=> __m::StandIn<#encoding, #ty>)
             }
             Storage::Opaque => parse_quote_spanned!(ty.span()=> <#ty as __m::opaque::Opaque>::Stored),
             Storage::Bytes => parse_quote_spanned!(ty.span()=> __m::opaque::Bytes<#ty>),
-            _ => ty.clone(),
+            _ => ty,
         }
     }
 

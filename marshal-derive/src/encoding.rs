@@ -91,7 +91,7 @@ impl ToTokens for Encoding {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let known = self.known_part();
         tokens.extend(match &self.probe {
-            Some(probe) => quote_spanned!(self.span()=> __m::depth::Nested<#known, #probe>),
+            Some(probe) => quote_spanned!(self.span()=> __m::probe::Nested<#known, #probe>),
             None => known,
         });
     }

@@ -42,14 +42,21 @@
 //! | clone, move, save and load | [`OnDevice::try_clone`], [`OnDevice::copy_to`], [`OnDevice::save`], [`Portable`] |
 //! | compile and launch kernels | [`Program`], [`Kernel`], [`Module`] |
 //! | use nvcc, cudarc, cuBLAS or Thrust | [`Header`], [`OnDevice::as_cuda`] |
+//! | write kernels in Rust | [`Header::render_rust`] |
+//! | exchange arrays with other libraries | [`Tensor`], [`Field::flatten`], `Field::export` |
 //! | store what cannot derive | [`Adapter`], [`Sequence`], [`Scratch`], [`DevicePointer`] |
 //! | use several streams, or graphs | [`Device::on`], [`OnDevice::guard`] |
 //! | find a kernel's bug, or the bytes | [`Placement`], [`Program::check_bounds`], [`OnDevice::report`] |
 //! | count copies, or report a bug | [`Device::counters`], [`describe_setup`] |
 //! | run without a GPU | [`Device::host`] |
 //!
-//! The features `glam`, `half`, `ndarray` and `num-complex` add those crates' types, and `tracing`
-//! adds spans at the debug level. `mpi` and `nccl` add `Communicator`, which sends values between ranks.
+//! | feature | adds |
+//! |---|---|
+//! | `arrayvec`, `bytes`, `glam`, `glam-033`, `glam-032`, `half`, `hashbrown`, `indexmap`, `nalgebra`, `ndarray`, `num-complex`, `ordered-float`, `slotmap`, `smallvec`, `uuid` | That crate's types. |
+//! | `dlpack`, `pyo3` | `Export`, and tensors from other libraries; their Python side. |
+//! | `mpi`, `nccl` | `Communicator`, which sends values between ranks. |
+//! | `tracing` | Spans at the debug level. |
+//!
 //! `cuda-13040` selects those bindings of cudarc, whose build otherwise fails if the `nvcc` on `PATH` is
 //! newer than it knows.
 
@@ -146,9 +153,10 @@ pub mod __private {
     };
     pub use crate::types::encoding::{Each, Encoding, Itself, Plain, StandIn};
     pub use crate::types::pod::AsPod;
+    pub use crate::types::probe::Checked;
     pub use crate::types::sequence::AsSequence;
     pub use crate::types::slice::OwnedSlice;
-    pub use crate::types::{bare, buffer, depth, enums, opaque, soa};
+    pub use crate::types::{bare, buffer, enums, opaque, probe, soa};
     pub use crate::{__accessors as accessors, __depth as depth_of, __encoded as encoded};
 }
 

@@ -1,7 +1,7 @@
 //! The tests that need NVIDIA's compilers, a card, or a stand-in for its driver.
 //!
 //! What cannot run here is reported as ignored, never as passed. With `MARSHAL_DEVICE=cuda` nothing
-//! is left out but the tests of several NVRTCs, and with `MARSHAL_TEST_TOOLKIT=1` no test of one
+//! is left out but the tests of several NVRTCs and those that need Rust itself, and with `MARSHAL_TEST_TOOLKIT=1` no test of one
 //! toolkit is: they fail instead.
 
 #[path = "../released/mod.rs"]
@@ -14,6 +14,7 @@ mod foreign;
 mod gpu;
 mod loans;
 mod modules;
+mod rust_kernels;
 mod sanitizer;
 mod stand_in;
 mod streams;
@@ -45,18 +46,34 @@ fn main() -> ExitCode {
     let wants_toolkit = wants_gpu || env::var_os("MARSHAL_TEST_TOOLKIT").is_some();
     // A test's own process has the machine that the test has set up.
     let is_alone = support::memory::is_alone();
+    let has_gpu = is_alone || wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu());
+    let has_ptx = ["NVPTX_SYSROOT", rust_kernels::PTX].iter().any(|name| env::var_os(name).is_some())
+        || rust_kernels::ptx::check_target().is_ok();
     let trials = [
         trials!(
-                    cfg!(target_os = "linux"), "Linux":
-                    stand_in::drivers::transfers_work_without_pools_or_pinned_memory,
-                    stand_in::drivers::the_source_of_an_upload_outlives_its_copy,
-                    stand_in::drivers::moved_rows_are_read_without_the_cards_walker,
-        stand_in::drivers::a_copy_between_two_gpus_is_direct_where_they_allow,
-                    stand_in::drivers::a_wait_that_fails_leaves_no_copy_behind,
-                    stand_in::drivers::an_error_that_cudarc_has_kept_stops_no_wait,
-                    stand_in::drivers::a_capture_of_a_blocking_stream_leaks_nothing,
-                    stand_in::drivers::a_stub_that_hides_the_driver_is_an_error_that_names_it,
-                ),
+            cfg!(target_os = "linux"), "Linux":
+            stand_in::drivers::transfers_work_without_pools_or_pinned_memory,
+            stand_in::drivers::the_source_of_an_upload_outlives_its_copy,
+            stand_in::drivers::moved_rows_are_read_without_the_cards_walker,
+            stand_in::drivers::a_copy_between_two_gpus_is_direct_where_they_allow,
+            stand_in::drivers::a_wait_that_fails_leaves_no_copy_behind,
+            stand_in::drivers::an_error_that_cudarc_has_kept_stops_no_wait,
+            stand_in::drivers::a_capture_of_a_blocking_stream_leaks_nothing,
+            stand_in::drivers::a_stub_that_hides_the_driver_is_an_error_that_names_it,
+        ),
+        trials!(
+            rust_kernels::has_rustc(), "rustc":
+            rust_kernels::a_kernel_in_rust_walks_every_type_on_the_cpu,
+            rust_kernels::the_module_compiles_whatever_its_types_are_called,
+        ),
+        trials!(
+            has_ptx && (wants_toolkit || support::has_nvcc()), "ptxas and Rust's nvptx64 target":
+            rust_kernels::ptxas_takes_the_ptx_and_a_stale_one_is_refused,
+        ),
+        trials!(
+            has_ptx && has_gpu, "a GPU and Rust's nvptx64 target":
+            rust_kernels::a_kernel_in_rust_walks_every_type_on_a_gpu,
+        ),
         trials!(
             env::var_os(stand_in::compilers::NVRTCS).is_some(), "three NVRTCs in MARSHAL_TEST_NVRTCS":
             stand_in::compilers::the_first_nvrtc_that_suits_driver_and_card_is_chosen,
@@ -83,7 +100,7 @@ fn main() -> ExitCode {
             toolkit::a_cubin_is_for_a_gpus_architecture_and_must_be_whole,
         ),
         trials!(
-            is_alone || wants_gpu || Device::auto().is_ok_and(|device| device.is_gpu()), "a GPU":
+            has_gpu, "a GPU":
             loans::cudarcs_launch_builder_takes_handles_and_fields,
             loans::cublas_works_on_inner_arrays,
             loans::a_read_waits_for_a_kernel_on_another_stream,

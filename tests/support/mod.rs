@@ -7,6 +7,7 @@ pub mod format;
 pub mod late;
 pub mod library;
 pub mod memory;
+pub mod others;
 pub mod shuffle;
 pub mod soak;
 pub mod walkers;

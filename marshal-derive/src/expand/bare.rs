@@ -12,7 +12,12 @@ use crate::generics;
 
 /// `<T as BarePointer<Scheme>>` for a field's type.
 pub fn pointer(item: &Item, field: &Field, bare: &Bare) -> TokenStream {
-    let (own, ty, is_raw) = (generics::own_type(item), generics::without_self(item, field.ty), bare.is_raw());
+    let (ty, bound) = (generics::without_self(item, &field.checked_type()), pointer_trait(item, bare));
+    quote_spanned!(ty.span()=> <#ty as #bound>)
+}
+
+pub fn pointer_trait(item: &Item, bare: &Bare) -> TokenStream {
+    let (own, is_raw) = (generics::own_type(item), bare.is_raw());
     let mut scheme = None;
     for (depth, level) in bare.levels.iter().enumerate().rev() {
         let rule = bare.first_rule + depth;
@@ -29,11 +34,12 @@ pub fn pointer(item: &Item, field: &Field, bare: &Bare) -> TokenStream {
         };
         scheme = Some(if level.nullable.is_some() { quote!(__m::bare::Nullable<#plain>) } else { plain });
     }
-    quote_spanned!(ty.span()=> <#ty as __m::bare::BarePointer<#scheme>>)
+    quote!(__m::bare::BarePointer<#scheme>)
 }
 
 /// The elements that a field leads to at `depth`.
 fn elements(item: &Item, field: &Field, depth: usize) -> TokenStream {
+    // Not the checked type, since its probe looks at the impls that name this.
     let ty = generics::without_self(item, field.ty);
     (0..=depth).fold(quote!(#ty), |outer, _| quote_spanned!(ty.span()=> <#outer as __m::bare::Pointee>::Item))
 }

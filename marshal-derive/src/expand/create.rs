@@ -97,7 +97,10 @@ fn by_value(variant: &Variant, subject: Subject) -> TokenStream {
         let (member, ty) = (&field.member, field.ty);
         let value = default(field).unwrap_or_else(|| match field.encoding() {
             Some(encoding) => quote!(<#encoding as __m::Encoding<#ty>>::placeholder(__placeholders)),
-            None => quote!(__placeholders.value::<#ty>()),
+            None => {
+                let element = element(&field.checked_type());
+                quote!(#element::marshal_placeholder_value(__placeholders))
+            }
         });
         quote!(#member: #value)
     });

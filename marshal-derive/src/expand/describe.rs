@@ -116,7 +116,7 @@ fn members(item: &Item, variant: &Variant) -> TokenStream {
 }
 
 fn field_type(item: &Item, field: &Field) -> TokenStream {
-    let (ty, element) = (field.ty, element(&field.stored_type()));
+    let (ty, element) = (field.checked_type(), element(&field.stored_type()));
     match &field.attrs.storage {
         Storage::Bare(bare) => {
             let pointer = bare::pointer(item, field, bare);

@@ -8,6 +8,7 @@ mod describe;
 mod encoded;
 mod formula;
 mod paths;
+mod probes;
 mod remote;
 mod subject;
 mod union;
@@ -16,7 +17,7 @@ mod walk;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Generics, parse_quote};
+use syn::{Generics, Ident, Type, parse_quote};
 
 use self::subject::{Subject, binding};
 use crate::ast::{Field, Item};
@@ -38,7 +39,7 @@ pub fn derive(item: &Item) -> TokenStream {
     let promises = describe::promises(item, Subject::Own);
     let (accessors, path_types) = paths::accessors(item, &generics);
     let (walks, creation) = (walk::methods(item, Subject::Own), create::methods(item, Subject::Own));
-    let (rules, probes) = (bare::rules(item, &generics), encoded::probes(item));
+    let (rules, probes) = (bare::rules(item, &generics), probes::of_fields(item));
     let variants = variants(item, Subject::Own, &own, &generics);
     let remote = item.attrs.remote.as_ref().map(|remote| remote::stand_in(item, remote, &generics));
 
@@ -132,6 +133,13 @@ fn element(ty: &impl ToTokens) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as __m::Element>)
 }
 
+/// `<T as Element>::name`, with the span of all of `ty`. The compiler reports errors that look alike only once.
+fn associated(ty: &Type, name: &str) -> TokenStream {
+    let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
+    let (element, name) = (element(ty), Ident::new(name, last));
+    quote!(#element::#name)
+}
+
 /// Field `index` of a match arm, cast to its stand-in if it has one.
 fn stored_value(item: &Item, field: &Field, index: usize, is_mut: bool) -> TokenStream {
     let (value, ty) = (binding(index), generics::without_self(item, field.ty));
@@ -149,7 +157,7 @@ fn stored_value(item: &Item, field: &Field, index: usize, is_mut: bool) -> Token
 
 /// The elements of a `soa` or `capacity` field.
 fn target(item: &Item, field: &Field) -> TokenStream {
-    let ty = generics::without_self(item, field.ty);
+    let ty = generics::without_self(item, &field.checked_type());
     quote_spanned!(ty.span()=> <#ty as __m::OwnedSlice>::Item)
 }
 
@@ -161,9 +169,6 @@ fn shape(item: &Item, field: &Field) -> TokenStream {
             quote!(#pointer::Shape)
         }
         Storage::Soa | Storage::Buffer(_) => quote!(__m::Owned<#target::MarshalShape>),
-        _ => {
-            let ty = generics::without_self(item, &field.stored_type());
-            quote_spanned!(ty.span()=> <#ty as __m::Element>::MarshalShape)
-        }
+        _ => associated(&generics::without_self(item, &field.stored_type()), "MarshalShape"),
     }
 }

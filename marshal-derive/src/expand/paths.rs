@@ -1,11 +1,10 @@
 //! The accessors that field paths are written with.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{format_ident, quote};
 use syn::{Generics, parse_quote};
 
-use super::{bare, element, target};
+use super::{associated, bare, target};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 use crate::generics;
@@ -70,7 +69,7 @@ fn methods(item: &Item, variant: &Variant, path: fn(&Item, &Field) -> Option<Tok
 
 /// The path to a field of one value.
 fn one(item: &Item, field: &Field) -> Option<TokenStream> {
-    let (target, own) = (target(item, field), element(&generics::without_self(item, &field.stored_type())));
+    let target = target(item, field);
     Some(match &field.attrs.storage {
         Storage::Bare(bare) => {
             let pointer = bare::pointer(item, field, bare);
@@ -78,9 +77,7 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
         }
         Storage::Buffer(_) => quote!(__m::At<[#target]>),
         Storage::Soa => quote!(<#target as __m::Element>::MarshalColumns),
-        _ => {
-            quote_spanned!(own.span()=> #own::DevicePath)
-        }
+        _ => associated(&generics::without_self(item, &field.stored_type()), "DevicePath"),
     })
 }
 
@@ -93,7 +90,8 @@ fn has_a_column(field: &Field) -> bool {
 /// The path to a field of one record, or to its column in a table.
 fn of_any(item: &Item, field: &Field) -> Option<TokenStream> {
     let ty = generics::without_self(item, &field.stored_type());
-    has_a_column(field).then(|| quote_spanned!(ty.span()=> __P::Field<#ty>))
+    let (one, column) = (associated(&ty, "DevicePath"), associated(&ty, "MarshalColumns"));
+    has_a_column(field).then(|| quote!(__P::Field<#one, #column>))
 }
 
 fn only_of_one(item: &Item, field: &Field) -> Option<TokenStream> {

@@ -1,7 +1,8 @@
 //! The type whose values the generated methods take apart and build.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Ident, Member, PathArguments, TypePath};
 
 use crate::ast::Variant;
@@ -26,7 +27,9 @@ impl Subject<'_> {
         let Self::Remote(remote) = self else { return quote!(Self #(::#ident)* { #fields }) };
         let mut path = remote.path.clone();
         path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
-        quote!(Self(#path #(::#ident)* { #fields }, ::core::marker::PhantomData))
+        // With this span, the compiler names a field that the description lacks.
+        let record = quote_spanned!(remote.span()=> #path #(::#ident)* { #fields });
+        quote!(Self(#record, ::core::marker::PhantomData))
     }
 
     /// Binds every field of `variant`.

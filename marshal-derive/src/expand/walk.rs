@@ -78,13 +78,13 @@ impl<'a> Arm<'a> {
     fn pack(&self) -> TokenStream {
         let statements = self.variant.fields.iter().enumerate().map(|(index, field)| {
             let (value, member) = (stored_value(self.item, field, index, false), member(index));
-            let element = element(&field.stored_type());
+            let (element, ty) = (element(&field.stored_type()), field.checked_type());
             let rest = quote!(&__slot.#member, __sink);
             match &field.attrs.storage {
-                Storage::Soa => quote!(__m::soa::pack(#value, #rest)?;),
+                Storage::Soa => quote!(__m::soa::pack::<#ty>(#value, #rest)?;),
                 Storage::Buffer(capacity) => {
                     let capacity = capacity::on_the_host(capacity, self.variant);
-                    quote!(__m::buffer::pack(#value, #capacity, #rest)?;)
+                    quote!(__m::buffer::pack::<#ty>(#value, #capacity, #rest)?;)
                 }
                 // SAFETY: only a field with `unsafe(...)` has a scheme that follows raw pointers, and that
                 // attribute is the promise that `pack` needs. The user's length expressions stay outside the
@@ -107,11 +107,11 @@ impl<'a> Arm<'a> {
         let fields = self.variant.fields.iter().enumerate().filter(|(index, _)| !kept.contains(index));
         let statements = fields.map(|(index, field)| {
             let (value, member) = (stored_value(self.item, field, index, true), member(index));
-            let element = element(&field.stored_type());
+            let (element, ty) = (element(&field.stored_type()), field.checked_type());
             let rest = quote!(&__source.#member, __reader);
             let statement = match &field.attrs.storage {
-                Storage::Soa => quote!(__m::soa::unpack(#value, #rest)?;),
-                Storage::Buffer(_) => quote!(__m::buffer::unpack(#value, #rest)?;),
+                Storage::Soa => quote!(__m::soa::unpack::<#ty>(#value, #rest)?;),
+                Storage::Buffer(_) => quote!(__m::buffer::unpack::<#ty>(#value, #rest)?;),
                 Storage::Bare(bare) => {
                     let pointer = bare::pointer(self.item, field, bare);
                     let host =

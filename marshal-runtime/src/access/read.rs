@@ -39,7 +39,7 @@ impl Store {
     pub(super) fn download(&self, kind: ReadKind, reach: Reach, value: HostValue) -> Result<Download<'_>> {
         if reach.exposes_weak {
             return Err(Error::argument(
-                "a `Weak` cannot be read back inside a map's key, a `Cow` or an adapter's stored type; use an index there",
+                "a `Weak` cannot be read back inside a map's key, a heap, a `Cow` or an adapter's stored type; use an index there",
             ));
         }
         let (memory, map, bus) = (self.for_transfer()?, self.map()?, self.device.bus());

@@ -91,7 +91,7 @@ pub enum Error {
     NameClash { name: String, first: String, second: String },
 
     /// A header file is not what the Rust types give now.
-    #[error("{} is out of date: {difference}; write it again with `Header::write`", path.display())]
+    #[error("{} is out of date: {difference}; write it again with `Header::write` or `write_rust`", path.display())]
     #[non_exhaustive]
     StaleHeader { path: PathBuf, difference: String },
 

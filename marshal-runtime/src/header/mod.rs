@@ -1,4 +1,4 @@
-//! Type descriptions as C++.
+//! Type descriptions as C++, and in `rust` as Rust.
 
 mod checks;
 mod collect;
@@ -7,6 +7,7 @@ mod fingerprint;
 mod macros;
 mod names;
 mod reserved;
+pub mod rust;
 mod subject;
 
 use std::collections::HashSet;

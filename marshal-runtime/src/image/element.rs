@@ -34,6 +34,8 @@ pub fn too_deep() -> String {
 )]
 pub unsafe trait Element: Send + Sync {
     const MARSHAL_TYPE: &'static Type;
+    /// What derived code asks a field's type, to get one error if that has no impl.
+    const MARSHAL_IS_SUPPORTED: bool = true;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
     const MARSHAL_PACKS_AS_IS: bool = false;
     /// Memory that is all zeros holds a valid value, which can serve as a placeholder.
@@ -100,6 +102,15 @@ pub unsafe trait Element: Send + Sync {
         Self: Sized,
     {
         unreachable!("a type that holds a reference or raw pointer is never created")
+    }
+
+    /// [`Placeholders::value`], for derived code, where a missing impl must give no error of its own.
+    #[inline(always)]
+    fn marshal_placeholder_value(placeholders: &mut Placeholders) -> Self
+    where
+        Self: Sized,
+    {
+        placeholders.value()
     }
 
     /// Moves the deeply nested targets of `this` to `drop_stack`, so that dropping `this` will not recurse far.

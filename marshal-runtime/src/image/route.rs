@@ -165,15 +165,16 @@ impl<P> Deref for FirstMember<P> {
 
 /// A path to one struct or to a table of them, so that one set of accessors serves both.
 pub trait Records: Path {
-    type Field<F: Element>: Path;
+    /// One of a field's two paths: to one value, or to its column.
+    type Field<One: Path, Column: Path>: Path;
 }
 
 impl<T> Records for At<T> {
-    type Field<F: Element> = F::DevicePath;
+    type Field<One: Path, Column: Path> = One;
 }
 
 impl<T> Records for Table<T> {
-    type Field<F: Element> = F::MarshalColumns;
+    type Field<One: Path, Column: Path> = Column;
 }
 
 /// Declares the type that holds the accessors of a derived `T`, around an [`At`] or a [`Table`].

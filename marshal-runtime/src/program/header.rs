@@ -11,10 +11,10 @@ use crate::access::DeviceDeep;
 use crate::backend::cuda::failed;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::header::Rendered;
+use crate::header::{Rendered, rust};
 use crate::layout::Type;
 
-/// The C++ declarations of some types, for nvcc, NVRTC or a plain C++17 compiler. It needs no device.
+/// The declarations of some types: in C++ for nvcc, NVRTC or a plain C++17 compiler, or in Rust. It needs no device.
 ///
 /// Headers that share types can be included in one file.
 ///
@@ -63,24 +63,45 @@ impl Header {
         Ok(self.rendered()?.to_string())
     }
 
+    /// As [`render`](Self::render), for a kernel in Rust: a `no_std` module that needs only `core`. It has no use for a
+    /// [`namespace`](Self::namespace).
+    ///
+    /// ```
+    /// use marshal_runtime::{DeviceDeep, Header};
+    ///
+    /// #[derive(DeviceDeep)]
+    /// struct Mesh {
+    ///     indices: Vec<u32>,
+    /// }
+    ///
+    /// let text = Header::new().with::<Mesh>().render_rust()?;
+    /// assert!(text.contains("pub indices: marshal::Slice<u32>,"));
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
+    pub fn render_rust(&self) -> Result<String> {
+        rust::render(&self.roots, &self.rendered()?)
+    }
+
     /// Writes the header to `path`, unless that has it already, so that what depends on the file is
     /// not rebuilt for nothing. Creates missing folders. Returns whether it wrote.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<bool> {
-        let (path, text) = (path.as_ref(), self.render()?);
-        if first_difference(path, &text)?.is_none() {
-            return Ok(false);
-        }
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-        written.map(|()| true).map_err(|cause| Error::File { path: path.to_owned(), cause })
+        write(path.as_ref(), &self.render()?)
+    }
+
+    /// As [`write`](Self::write), for the Rust module.
+    pub fn write_rust(&self, path: impl AsRef<Path>) -> Result<bool> {
+        write(path.as_ref(), &self.render_rust()?)
     }
 
     /// Fails unless the file at `path`, such as a committed one, is this header. Line endings and a
     /// byte order mark do not count.
     pub fn check(&self, path: impl AsRef<Path>) -> Result<()> {
-        match first_difference(path.as_ref(), &self.render()?)? {
-            None => Ok(()),
-            Some(difference) => Err(Error::StaleHeader { path: path.as_ref().to_owned(), difference }),
-        }
+        check(path.as_ref(), &self.render()?)
+    }
+
+    /// As [`check`](Self::check), for the Rust module.
+    pub fn check_rust(&self, path: impl AsRef<Path>) -> Result<()> {
+        check(path.as_ref(), &self.render_rust()?)
     }
 
     /// Fails, naming the type, unless `module` was built with a header that has these types as they
@@ -97,6 +118,19 @@ impl Header {
     pub(super) fn rendered(&self) -> Result<Rendered> {
         Rendered::new(&self.roots, &self.namespace)
     }
+}
+
+fn write(path: &Path, text: &str) -> Result<bool> {
+    if first_difference(path, text)?.is_none() {
+        return Ok(false);
+    }
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+    written.map(|()| true).map_err(|cause| Error::File { path: path.to_owned(), cause })
+}
+
+fn check(path: &Path, text: &str) -> Result<()> {
+    first_difference(path, text)?
+        .map_or(Ok(()), |difference| Err(Error::StaleHeader { path: path.to_owned(), difference }))
 }
 
 /// Describes where the file at `path` first differs from `text`; `None` if they match.

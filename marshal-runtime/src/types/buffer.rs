@@ -60,8 +60,8 @@ pub fn pack<'v, V: OwnedSlice>(
 }
 
 #[inline]
-pub fn unpack<'v>(
-    array: &'v mut impl OwnedSlice,
+pub fn unpack<'v, V: OwnedSlice>(
+    array: &'v mut V,
     source: &Source,
     reader: &mut Reader<'v, '_>,
 ) -> BoxedResult {

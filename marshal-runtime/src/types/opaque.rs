@@ -18,6 +18,8 @@ use crate::layout::Type;
 /// `Element` impl of `Stored` writes is a valid `Self`.
 pub unsafe trait Opaque {
     type Stored: Element;
+    /// As [`Element`]'s.
+    const MARSHAL_IS_SUPPORTED: bool = true;
 }
 
 // SAFETY: `Stored` is `Self`.

@@ -25,6 +25,8 @@ mod sealed {
 )]
 pub trait OwnedSlice: Element + sealed::Owned {
     type Item: Element;
+    /// As [`Element`]'s.
+    const MARSHAL_IS_SUPPORTED: bool = true;
 
     fn items(&self) -> &[Self::Item];
 

@@ -35,8 +35,8 @@ pub fn pack<'v, V: OwnedSlice>(records: &'v V, slot: &Slot, sink: &mut impl Sink
 }
 
 #[inline]
-pub fn unpack<'v>(
-    records: &'v mut impl OwnedSlice,
+pub fn unpack<'v, V: OwnedSlice>(
+    records: &'v mut V,
     source: &Source,
     reader: &mut Reader<'v, '_>,
 ) -> BoxedResult {

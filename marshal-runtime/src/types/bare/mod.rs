@@ -49,6 +49,8 @@ pub trait Rule<const K: usize> {
     note = "a raw pointer takes them inside `unsafe(...)`, as in `#[device(unsafe(len = n))]`"
 )]
 pub unsafe trait BarePointer<Scheme> {
+    /// As `Element`'s.
+    const MARSHAL_IS_SUPPORTED: bool = true;
     const TYPE: &'static Type;
 
     /// As [`Element::MarshalShape`].

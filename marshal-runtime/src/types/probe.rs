@@ -1,4 +1,5 @@
-//! Finds how many containers lie between a field and the type that its `with` or `pod` is for.
+//! What the derive's constants find out about a field: whether its type is supported, and how many containers lie
+//! between it and the type that its `with` or `pod` is for.
 //!
 //! The outermost type that fits wins. Traits cannot express that, so a constant asks at each depth in turn, which
 //! works only for types without generic parameters.
@@ -52,11 +53,22 @@ macro_rules! __depth {
     };
     ($encoding:ty, $ty:ty, $($depth:literal)*) => {{
         #[allow(unused_imports)]
-        use $crate::__private::depth::Otherwise as _;
-        $(if $crate::__private::depth::Probe::<$crate::__private::depth::Nested<$encoding, $depth>, $ty>::FITS {
+        use $crate::__private::probe::Otherwise as _;
+        $(if $crate::__private::probe::Probe::<$crate::__private::probe::Nested<$encoding, $depth>, $ty>::FITS {
             ::core::option::Option::Some($depth)
         } else)* {
             ::core::option::Option::None
         }
     }};
+}
+
+/// `T`, by way of a constant that has checked it.
+pub type Checked<T, const IS_SUPPORTED: bool> = <T as Gate<IS_SUPPORTED>>::Itself;
+
+pub trait Gate<const IS_SUPPORTED: bool> {
+    type Itself: ?Sized;
+}
+
+impl<T: ?Sized> Gate<true> for T {
+    type Itself = T;
 }
