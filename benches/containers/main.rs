@@ -87,6 +87,14 @@ impl Sweep {
         self.both("BTreeSet", |numbers| BTreeSet::from_iter(numbers.map(key)))?;
         self.both("HashMap", |numbers| HashMap::<_, _>::from_iter(numbers.map(|n| (key(n), n as f32))))?;
         self.both("HashSet", |numbers| HashSet::<_>::from_iter(numbers.map(key)))?;
+        self.both("IndexMap", |numbers| {
+            indexmap::IndexMap::<_, _>::from_iter(numbers.map(|n| (key(n), n as f32)))
+        })?;
+        self.both("SmallVec", smallvec::SmallVec::<[u32; 4]>::from_iter)?;
+        self.many(
+            "Result",
+            |numbers| if numbers.start % 3 < 2 { Ok(numbers.end) } else { Err(letters(numbers)) },
+        )?;
         self.many("Box", |numbers| Box::new([numbers.start; 4]))?;
         self.many("Arc", |numbers| Arc::new([numbers.start; 4]))?;
         self.many("Arc, held twice", |numbers| {
@@ -111,6 +119,9 @@ impl Sweep {
         self.both("len", |numbers| Counted { count: numbers.len() as u32, values: numbers.collect() })?;
         self.both("until", |numbers| Terminated { values: numbers.chain([u32::MAX]).collect() })?;
         self.both("rows", Rows::new)?;
+        self.both("sequence", |numbers| Listed(numbers.collect()))?;
+        self.both("pod", |numbers| Bits(numbers.collect()))?;
+        self.both("remote", |numbers| Described(numbers.map(|n| n..n + 1).collect()))?;
         self.both("with", |numbers| Adapted { text: letters(numbers) })
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
-use marshal_runtime::{Adapter, DeviceDeep};
+use marshal_runtime::{Adapter, DeviceDeep, Sequence};
 use rkyv::{Archive, Deserialize, Serialize, with};
 
 #[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
@@ -117,6 +117,43 @@ impl Rows {
         Self { height: side as u32, width: side as u32, rows }
     }
 }
+
+#[derive(DeviceDeep, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[device(sequence)]
+pub struct Listed(pub Vec<u32>);
+
+impl Sequence for Listed {
+    type Item = u32;
+
+    fn item_slices(&self) -> (&[u32], &[u32]) {
+        (&self.0, &[])
+    }
+
+    fn items_mut(&mut self) -> &mut [u32] {
+        &mut self.0
+    }
+
+    fn take_items(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.0)
+    }
+
+    fn put_items(&mut self, items: Vec<u32>) {
+        self.0 = items;
+    }
+}
+
+#[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Bits(#[device(pod = [u8; 4])] pub Vec<u32>);
+
+#[derive(DeviceDeep)]
+#[device(remote = Range<u32>)]
+struct Ends {
+    start: u32,
+    end: u32,
+}
+
+#[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Described(#[device(with = Ends)] pub Vec<Range<u32>>);
 
 #[derive(DeviceDeep, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Adapted {

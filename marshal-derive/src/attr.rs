@@ -106,7 +106,7 @@ impl Attrs {
 
     fn store(&mut self, storage: Storage, span: Span) -> Result<()> {
         match std::mem::replace(&mut self.storage, storage) {
-            Storage::Plain => Ok(()),
+            Storage::Plain | Storage::Refused => Ok(()),
             _ => Err(Error::new(span, ONE_STORAGE)),
         }
     }

@@ -14,7 +14,7 @@ mod subject;
 mod union;
 mod walk;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Generics, Ident, Type, parse_quote};
@@ -135,9 +135,12 @@ fn element(ty: &impl ToTokens) -> TokenStream {
 
 /// `<T as Element>::name`, with the span of all of `ty`. The compiler reports errors that look alike only once.
 fn associated(ty: &Type, name: &str) -> TokenStream {
-    let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
-    let (element, name) = (element(ty), Ident::new(name, last));
+    let (element, name) = (element(ty), Ident::new(name, last_span(ty)));
     quote!(#element::#name)
+}
+
+fn last_span(ty: &Type) -> Span {
+    ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span())
 }
 
 /// Field `index` of a match arm, cast to its stand-in if it has one.

@@ -1,10 +1,11 @@
 //! The accessors that field paths are written with.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::{Generics, parse_quote};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Generics, Ident, parse_quote};
 
-use super::{associated, bare, target};
+use super::{associated, bare, last_span, target};
 use crate::ast::{Field, Item, Variant};
 use crate::attr::Storage;
 use crate::generics;
@@ -91,7 +92,9 @@ fn has_a_column(field: &Field) -> bool {
 fn of_any(item: &Item, field: &Field) -> Option<TokenStream> {
     let ty = generics::without_self(item, &field.stored_type());
     let (one, column) = (associated(&ty, "DevicePath"), associated(&ty, "MarshalColumns"));
-    has_a_column(field).then(|| quote!(__P::Field<#one, #column>))
+    // As in `associated`, the whole has the span of the type.
+    let (records, end) = (Ident::new("__P", ty.span()), quote_spanned!(last_span(&ty)=> >));
+    has_a_column(field).then(|| quote!(#records::Field<#one, #column #end))
 }
 
 fn only_of_one(item: &Item, field: &Field) -> Option<TokenStream> {
