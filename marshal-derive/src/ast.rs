@@ -165,6 +165,17 @@ impl Field<'_> {
         }
     }
 
+    /// The type that a path to it gives.
+    pub fn seen_type(&self) -> Type {
+        let ty = self.ty;
+        match self.encoding() {
+            Some(encoding) => {
+                parse_quote_spanned!(encoding.span()=> <#encoding as __m::Encoding<#ty>>::Stored)
+            }
+            None => self.stored_type(),
+        }
+    }
+
     pub fn encoding(&self) -> Option<&Encoding> {
         match &self.attrs.storage {
             Storage::Encoded(encoding) => Some(encoding),
@@ -185,25 +196,25 @@ impl Field<'_> {
     }
 }
 
-/// Whether `ty` may depend on a type or const parameter in `generics`.
+/// Whether `ty` may depend on a type or const parameter in `generics`, or on a lifetime that a macro hides.
 pub fn has_parameters(ty: &Type, generics: &Generics) -> bool {
-    struct Search<'a>(Vec<&'a Ident>, bool);
+    struct Search<'a>(&'a Generics, bool);
 
     impl Visit<'_> for Search<'_> {
         fn visit_ident(&mut self, ident: &Ident) {
-            self.1 |= self.0.contains(&ident) || ident == "Self";
+            let types = self.0.type_params().map(|parameter| &parameter.ident);
+            let mut names = types.chain(self.0.const_params().map(|parameter| &parameter.ident));
+            self.1 |= names.any(|name| name == ident || ident == "Self");
         }
 
         fn visit_macro(&mut self, _: &syn::Macro) {
-            self.1 = true;
+            self.1 |= !self.0.params.is_empty();
         }
     }
 
-    let types = generics.type_params().map(|parameter| &parameter.ident);
-    let mut search =
-        Search(types.chain(generics.const_params().map(|parameter| &parameter.ident)).collect(), false);
+    let mut search = Search(generics, false);
     search.visit_type(ty);
-    search.1 && !search.0.is_empty()
+    search.1
 }
 
 /// The single words that `expr` uses as values, but for the parameters of its closures.

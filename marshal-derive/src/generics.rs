@@ -26,6 +26,10 @@ fn name_and_arguments(ty: &Type) -> Option<(String, Vec<&Type>)> {
     Some((last.ident.to_string(), types.collect()))
 }
 
+fn is_in(ty: &Type, module: &str) -> bool {
+    matches!(ty, Type::Path(ty) if ty.path.segments.iter().any(|segment| segment.ident == module))
+}
+
 pub fn is_phantom(ty: &Type) -> bool {
     name_and_arguments(ty).is_some_and(|(name, _)| name == "PhantomData")
 }
@@ -90,9 +94,13 @@ impl Visit<'_> for Needs<'_> {
                 self.other.push(parse_quote!(#ty: ::core::marker::Send + ::core::marker::Sync))
             }
             ("BTreeMap", 2..) => self.visit_collection(&arguments, 2, false),
-            ("BTreeSet" | "BinaryHeap", 1..) => self.visit_collection(&arguments, 1, false),
-            ("HashMap" | "IndexMap", 2..) => self.visit_collection(&arguments, 2, true),
-            ("HashSet" | "IndexSet", 1..) => self.visit_collection(&arguments, 1, true),
+            ("BTreeSet", 1..) => self.visit_collection(&arguments, 1, false),
+            ("HashMap", 2..) => self.visit_collection(&arguments, 2, true),
+            ("HashSet", 1..) => self.visit_collection(&arguments, 1, true),
+            // A program may have types of its own with these names.
+            ("BinaryHeap", 1..) if is_in(ty, "collections") => self.visit_collection(&arguments, 1, false),
+            ("IndexMap", 2..) if is_in(ty, "indexmap") => self.visit_collection(&arguments, 2, true),
+            ("IndexSet", 1..) if is_in(ty, "indexmap") => self.visit_collection(&arguments, 1, true),
             _ if matches!(ty, Type::FnPtr(_)) => {}
             _ => visit::visit_type(self, ty),
         }
@@ -159,7 +167,11 @@ pub fn bounded(item: &Item) -> Generics {
             match &field.attrs.storage {
                 Storage::Skipped => predicates.push(parse_quote!(#ty: ::core::default::Default)),
                 Storage::Bytes => predicates.push(parse_quote!(#ty: ::core::marker::Copy)),
-                Storage::Encoded(encoding) if encoding.probe.is_none() => {
+                Storage::Encoded(encoding)
+                    if item.generics.type_params().any(|parameter| {
+                        encoding.named().into_iter().chain([ty]).any(|ty| mentions(ty, &parameter.ident))
+                    }) =>
+                {
                     let names_itself = |ty| mentions(&without_self(item, ty), item.ident);
                     // Through a recursion, this bound can depend on itself. `bound` is the way around that.
                     let is_circular = (item.attrs.bound.is_some() && names_itself(ty))

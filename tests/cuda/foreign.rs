@@ -52,6 +52,15 @@ pub fn a_value_keeps_a_slice_until_its_kernels_are_done() -> Result<()> {
     drop(holder);
     let _reused = theirs.clone_htod(&[100u32])?;
     ensure!(u32::from_device(&found)? == 9);
+
+    #[derive(DeviceDeep, Clone, Copy)]
+    struct Reordered(u16, u32);
+    #[derive(DeviceDeep, Clone, Copy)]
+    #[repr(C)]
+    struct Outer(Reordered);
+    // SAFETY: the slice is empty.
+    let empty = unsafe { theirs.upgrade_device_ptr::<Outer>(0, 0) };
+    fails(Tensor::from_cuda(&device, empty), &["may lay a", "Outer"]);
     fails(Tensor::from_cuda(&Device::host(), theirs.clone_htod(&[1u32])?), &["a cudarc slice"]);
     Ok(())
 }

@@ -78,7 +78,7 @@ fn one(item: &Item, field: &Field) -> Option<TokenStream> {
         }
         Storage::Buffer(_) => quote!(__m::At<[#target]>),
         Storage::Soa => quote!(<#target as __m::Element>::MarshalColumns),
-        _ => associated(&generics::without_self(item, &field.stored_type()), "DevicePath"),
+        _ => associated(&generics::without_self(item, &field.seen_type()), "DevicePath"),
     })
 }
 
@@ -90,7 +90,7 @@ fn has_a_column(field: &Field) -> bool {
 
 /// The path to a field of one record, or to its column in a table.
 fn of_any(item: &Item, field: &Field) -> Option<TokenStream> {
-    let ty = generics::without_self(item, &field.stored_type());
+    let ty = generics::without_self(item, &field.seen_type());
     let (one, column) = (associated(&ty, "DevicePath"), associated(&ty, "MarshalColumns"));
     // As in `associated`, the whole has the span of the type.
     let (records, end) = (Ident::new("__P", ty.span()), quote_spanned!(last_span(&ty)=> >));

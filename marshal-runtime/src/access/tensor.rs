@@ -62,10 +62,10 @@ pub(crate) fn check_slice<'d, T: Element>(
     let stream = device.gpu_stream("a cudarc slice")?;
     if stream.context().cu_ctx() != theirs.context().cu_ctx() {
         Err(Error::argument("the slice is of another context than the device"))
-    } else if !T::MARSHAL_PACKS_AS_IS && !(T::MARSHAL_TYPE.flat && T::MARSHAL_TYPE.is_mirrored()) {
+    } else if !(T::MARSHAL_PACKS_AS_IS || T::MARSHAL_TYPE.flat && T::MARSHAL_TYPE.is_mirrored()) {
         let name = std::any::type_name::<T>();
         Err(Error::argument(format!(
-            "cudarc and kernels may lay a `{name}` out differently; make it `#[repr(C)]`"
+            "cudarc and kernels may lay a `{name}` out differently; make it and the structs in it `#[repr(C)]`"
         )))
     } else {
         Ok(stream)

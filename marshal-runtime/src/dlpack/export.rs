@@ -10,6 +10,7 @@ use cudarc::driver::sys::{CUevent_wait_flags, CUstream};
 use dlpark::ffi::{DLDataType, DLManagedTensorVersioned};
 use dlpark::metadata::Dynamic;
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
+use parking_lot::Mutex;
 
 use super::axes::{Axis, axes_of, data_type};
 use crate::access::{Field, FieldMut, Members, Place};
@@ -49,13 +50,20 @@ struct Lent {
 }
 
 /// What a consumer holds. It may let go while its kernels still run, on a stream that it never names.
-struct Consumed(Arc<Lent>);
+struct Consumed(Option<Arc<Lent>>);
 
 impl Drop for Consumed {
     fn drop(&mut self) {
-        if let Some(stream) = self.0.device.stream() {
-            wait::for_context_beside_current(stream.context());
-        }
+        /// What could not be waited for, as during a capture. Each later drop tries again.
+        static KEPT: Mutex<Vec<Arc<Lent>>> = Mutex::new(Vec::new());
+        let Some(lent) = self.0.take().filter(|lent| lent.device.is_gpu()) else { return };
+        let mut left = std::mem::take(&mut *KEPT.lock());
+        left.push(lent);
+        let is_busy = |lent: &Arc<Lent>| {
+            lent.device.stream().is_some_and(|stream| wait::for_context(stream.context()).is_err())
+        };
+        wait::keeping_context(|| left.retain(is_busy));
+        KEPT.lock().append(&mut left);
     }
 }
 
@@ -221,19 +229,21 @@ impl Export {
     ///
     /// As [`to_dlpack_on`](Self::to_dlpack_on).
     pub(super) unsafe fn order_before(&self, consumer: CUstream) -> Result<()> {
-        self.settle()?;
         let Some(own) = self.device().stream() else { return Ok(()) };
-        let waited = own.record_event(None).and_then(|end| {
-            // SAFETY: the event is live, and the caller vouches for the stream.
-            unsafe {
-                result::stream::wait_event(
-                    consumer,
-                    end.cu_event(),
-                    CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
-                )
-            }
-        });
-        waited.map_err(failed("ordering two streams"))
+        wait::keeping_context(|| {
+            self.settle()?;
+            let waited = own.record_event(None).and_then(|end| {
+                // SAFETY: the event is live, and the caller vouches for the stream.
+                unsafe {
+                    result::stream::wait_event(
+                        consumer,
+                        end.cu_event(),
+                        CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
+                    )
+                }
+            });
+            waited.map_err(failed("ordering two streams"))
+        })
     }
 
     pub(super) fn managed<M: ManagedTensorBase>(&self) -> Result<Managed<M>> {
@@ -242,7 +252,7 @@ impl Export {
         let prepared = Dynamic::new(&self.shape[..], &self.strides[..])
             .prepare_as::<M>()
             .map_err(|error| refuse(&error))?;
-        let mut tensor = prepared.initialize(Box::new(Consumed(self.memory.clone())));
+        let mut tensor = prepared.initialize(Box::new(Consumed(Some(self.memory.clone()))));
         tensor.set_data(std::ptr::with_exposed_provenance_mut(self.address));
         tensor.set_dtype(self.data_type).set_device(super::device_of(self.device()));
         tensor.set_flags(self.flags()).map_err(|error| refuse(&error))?;

@@ -1,6 +1,8 @@
 //! Another library's tensor as a [`Tensor`].
 
-use dlpark::ffi::{DLDevice, DLDeviceType};
+use std::any::{Any, type_name};
+
+use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
 
 use super::axes::{data_type, name};
@@ -14,22 +16,19 @@ impl<T: PointerFree, const N: usize> Tensor<T, N> {
     /// From a DLPack tensor of `T`s with `N` axes on `device`. Its producer's work must be done, or ordered before
     /// the device's stream.
     pub fn from_dlpack<M: ManagedTensorBase + 'static>(device: &Device, managed: Managed<M>) -> Result<Self> {
+        Self::owned_by(device, managed, |managed| Ok(Box::new(managed)))
+    }
+
+    /// `owner` wraps the tensor in what is to be dropped in its place.
+    pub(super) fn owned_by<M: ManagedTensorBase, E: From<Error>>(
+        device: &Device,
+        managed: Managed<M>,
+        owner: impl FnOnce(Managed<M>) -> Result<Box<dyn Any + Send + Sync>, E>,
+    ) -> Result<Self, E> {
         let invalid = |error| Error::argument(format!("the DLPack tensor is invalid: {error}"));
         let tensor = managed.validate().map_err(invalid)?;
         check_device(device, tensor.device())?;
-        let wanted = data_type(T::MARSHAL_TYPE).ok_or_else(|| {
-            Error::argument(format!(
-                "DLPack has no type for `{}`; use a number and more axes",
-                std::any::type_name::<T>()
-            ))
-        })?;
-        if !wanted.matches(tensor.dtype()) {
-            return Err(Error::argument(format!(
-                "the tensor holds {}, but {} is wanted",
-                name(tensor.dtype()),
-                name(wanted)
-            )));
-        }
+        check_type::<T>(tensor.dtype())?;
         let memory = ForeignMemory {
             address: tensor.data_ptr().expose_provenance().wrapping_add(tensor.byte_offset() as usize),
             shape: tensor.shape().iter().map(|&len| len as usize).collect(),
@@ -40,10 +39,19 @@ impl<T: PointerFree, const N: usize> Tensor<T, N> {
                 .map(|&stride| stride as isize)
                 .collect(),
             is_writable: !managed.flags().contains(DlpackFlags::READ_ONLY),
-            _owner: Box::new(managed),
+            _owner: owner(managed)?,
         };
-        Self::new(device, memory)
+        Ok(Self::new(device, memory)?)
     }
+}
+
+fn check_type<T: PointerFree>(theirs: DLDataType) -> Result<()> {
+    let reason = match data_type(T::MARSHAL_TYPE) {
+        Some(wanted) if wanted.matches(theirs) => return Ok(()),
+        Some(wanted) => format!("the tensor holds {}, but {} is wanted", name(theirs), name(wanted)),
+        None => format!("DLPack has no type for `{}`; use a number and more axes", type_name::<T>()),
+    };
+    Err(Error::argument(reason))
 }
 
 pub(super) fn check_device(device: &Device, theirs: DLDevice) -> Result<()> {

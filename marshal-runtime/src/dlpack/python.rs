@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
+
 use cudarc::driver::CudaStream;
 use dlpark::ffi::{DLDevice, DLManagedTensor, DLManagedTensorVersioned};
 use dlpark::python::consumer::stream;
@@ -12,6 +14,7 @@ use dlpark::python::{
 use dlpark::{DlpackFlags, Managed};
 use pyo3::exceptions::{PyBufferError, PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
 
 use super::import::check_device;
 use super::{Export, device_of};
@@ -113,9 +116,17 @@ impl<T: PointerFree, const N: usize> Tensor<T, N> {
         let request = ImportRequest::new(array.as_borrowed())?;
         check_device(device, request.device()?)?;
         let consumer = device.stream().map(|stream| Consumer(stream));
-        Ok(match request.import(consumer.as_ref().map(|stream| stream as &dyn DlpackStream), None)? {
-            ImportedDlpack::Legacy(managed) => Self::from_dlpack(device, managed),
-            ImportedDlpack::Versioned(managed) => Self::from_dlpack(device, managed),
-        }?)
+        match request.import(consumer.as_ref().map(|stream| stream as &dyn DlpackStream), None)? {
+            ImportedDlpack::Legacy(managed) => Self::owned_by(device, managed, |it| capsule(array.py(), it)),
+            ImportedDlpack::Versioned(managed) => {
+                Self::owned_by(device, managed, |it| capsule(array.py(), it))
+            }
+        }
     }
+}
+
+/// A producer's deleter takes the GIL, which a caller who waits for marshal's threads may hold. pyo3 drops a Python object
+/// only on a thread that has it.
+fn capsule(py: Python, managed: impl Send + 'static) -> PyResult<Box<dyn Any + Send + Sync>> {
+    Ok(Box::new(PyCapsule::new_with_value(py, managed, c"marshal.tensor")?.unbind()))
 }

@@ -3,6 +3,10 @@
 //! In a table with room for `stride` records, the scalar at byte `offset` of the record has its
 //! column at `offset * stride`. Padding counts as columns too, so the columns cover the table.
 
+use std::cell::Cell;
+use std::ptr;
+use std::rc::Rc;
+
 use super::{Kind, Type};
 
 /// `count` columns of one `width`, `step` bytes apart in the record. One 2D copy moves a strip.
@@ -18,7 +22,17 @@ pub struct Strip {
 pub struct Strips(pub Vec<Strip>);
 
 impl Strips {
-    pub fn of(record: &Type) -> Self {
+    /// A value can have millions of small tables of one type, so a thread remembers the last.
+    pub fn of(record: &'static Type) -> Rc<Self> {
+        thread_local!(static LAST: Cell<Option<(*const Type, Rc<Strips>)>> = const { Cell::new(None) });
+        // It may be gone already, if this runs in another thread-local's destructor.
+        let known = LAST.try_with(Cell::take).ok().flatten().filter(|(last, _)| ptr::eq(*last, record));
+        let strips = known.map_or_else(|| Rc::new(Self::new(record)), |(_, strips)| strips);
+        _ = LAST.try_with(|last| last.set(Some((record, strips.clone()))));
+        strips
+    }
+
+    fn new(record: &Type) -> Self {
         let mut strips = Self(Vec::new());
         strips.add(record, 0);
         strips
@@ -28,7 +42,7 @@ impl Strips {
         match ty.kind {
             _ if ty.is_one_column() => self.add_column(offset, ty.size),
             Kind::Array(element, len) => {
-                for strip in Self::of(element).0 {
+                for strip in Self::new(element).0 {
                     self.repeat(Strip { offset: offset + strip.offset, ..strip }, len, element.size);
                 }
             }

@@ -23,8 +23,13 @@ impl Type {
         Self { is_mirrored: index == members.len() && size == self.size, ..*self }
     }
 
+    /// Whether every part of the host's value is where the device has it.
     pub fn is_mirrored(&self) -> bool {
         self.is_mirrored
+            && match self.kind {
+                Kind::Array(element, _) => element.is_mirrored(),
+                _ => self.members().iter().all(|member| member.ty.size == 0 || member.ty.is_mirrored()),
+            }
     }
 
     /// Whether what starts or ends at `offset` in the host's value is at the same offset on the device.

@@ -95,8 +95,10 @@ impl Region {
         let Some(stride) = self.stride else {
             return vec![Span::line(self.hull(), host)];
         };
-        let strips = Strips::of(self.ty).0.into_iter();
+        let strips = Strips::of(self.ty);
         strips
+            .0
+            .iter()
             .map(|strip| Span {
                 image: self.origin + strip.offset * stride + self.first * strip.width,
                 host: host + strip.offset * self.len,

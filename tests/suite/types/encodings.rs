@@ -65,6 +65,7 @@ fn pod_reaches_the_outermost_type_of_its_size() {
                 v.points[2][1] = 7;";
     run(&mut dev, "Cloud", body);
     assert_eq!(dev.field(|cloud| cloud.points().at(2)).unwrap().read().unwrap(), [2.0, 7.0, -1.0]);
+    assert_eq!(dev.field(|cloud| cloud.boxes().at(0).some()).unwrap().read().unwrap()[1], [9.0, 0.5, -1.0]);
     dev.edit(|e| e.field(|cloud| cloud.points()).push(&[1.0, 2.0, 3.0])).unwrap();
     assert_eq!(Cloud::from_device(&dev).unwrap().points[2..], [Vec3(2.0, 7.0, -1.0), Vec3(1.0, 2.0, 3.0)]);
 }
@@ -162,6 +163,14 @@ fn a_generic_field_says_how_deep_its_adapter_applies() {
         anchors: Some([point(1); 2]),
     };
     works_everywhere(legend("north"), legend("south-east"));
+}
+
+#[test]
+fn a_path_to_an_adapted_array_gives_the_stored_type() {
+    #[derive(DeviceDeep)]
+    struct Edge(#[device(with = AsText)] Corners);
+    let dev = Edge([point(1), point(2)]).to_device(&device()).unwrap();
+    assert_eq!(dev.field(|edge| edge._0()).unwrap().read().unwrap(), ["1", "2"]);
 }
 
 #[derive(DeviceDeep, Clone, Debug, Default, PartialEq)]

@@ -151,6 +151,27 @@ fn keys_that_no_map_could_have_issued_are_refused() {
     fails(damaged("v.bodies.slots[3].version = 4;"), &["bodies", "even version"]);
     fails(damaged("v.chosen[1]._0.version = 0;"), &["chosen[1]", "even version"]);
     fails(damaged("v.dense.slots[0].value.has_value = true;"), &["dense", "index 0"]);
-    fails(damaged("v.bodies.slots[3].version = ~0u;"), &["bodies", "which is the limit"]);
+    fails(damaged("v.bodies.slots[3].version = ~0u;"), &["bodies", "over the limit"]);
+    for body in ["v.bodies.slots[3].version = 4;", "v.bodies.slots[3].version = ~0u;"] {
+        let (mut read, mut dev) = (system(), system().to_device(&device()).unwrap());
+        run(&mut dev, "System", body);
+        assert!(dev.read_into(&mut read).is_err() && read.bodies.iter().eq(&system().bodies), "{body}");
+    }
     works_everywhere(KeyData::from_ffi(5 << 32 | 9), KeyData::default());
+}
+
+#[test]
+fn a_slot_map_of_large_values_needs_no_large_stack_and_no_long_replay() {
+    on_a_stack_of(8 << 20, || {
+        let mut map = SlotMap::new();
+        let key = map.insert([7u8; 1 << 16]);
+        let mut dev = map.to_device(&device()).unwrap();
+        assert!(SlotMap::from_device(&dev).unwrap()[key] == map[key]);
+        run(
+            &mut dev,
+            "marshal::SlotMap<marshal::Array<unsigned char, 65536>>",
+            "v.slots[1].version = 4000001;",
+        );
+        fails(SlotMap::from_device(&dev), &["2000000 insertions"]);
+    });
 }

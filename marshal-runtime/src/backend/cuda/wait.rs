@@ -19,13 +19,13 @@ pub fn for_context(context: &CudaContext) -> Result<(), DriverError> {
     bind(context).and_then(|()| result::ctx::synchronize())
 }
 
-/// As `for_context`, on a thread of another library's, whose current context must stay.
+/// Runs `call` on a thread of another library's, whose current context must stay.
 #[cfg(feature = "dlpack")]
-pub fn for_context_beside_current(context: &CudaContext) {
-    let current = result::ctx::get_current().ok().flatten();
-    _ = for_context(context);
+pub fn keeping_context<R>(call: impl FnOnce() -> R) -> R {
+    let (current, outcome) = (result::ctx::get_current().ok().flatten(), call());
     // SAFETY: it was current a moment ago.
     _ = current.map(|current| unsafe { result::ctx::set_current(current) });
+    outcome
 }
 
 /// Returns once the work on `stream` is over, even with an error.

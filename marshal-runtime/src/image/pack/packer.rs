@@ -22,6 +22,8 @@ pub struct Packer<'a, 'v> {
     holes: &'a [Hole],
     plan: &'a Plan<'v>,
     bounds: &'a Bounds,
+    /// A table's records, while it is transposed.
+    records: Vec<u8>,
 }
 
 impl<'a, 'v> Packer<'a, 'v> {
@@ -36,7 +38,17 @@ impl<'a, 'v> Packer<'a, 'v> {
         let heap = heap_at..heap_at + run.heap.len();
         let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
         let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
-        Self { buffer, heap, to_address, until_hole, depth: 0, holes: &run.holes, plan, bounds }
+        Self {
+            buffer,
+            heap,
+            to_address,
+            until_hole,
+            depth: 0,
+            holes: &run.holes,
+            plan,
+            bounds,
+            records: Vec::new(),
+        }
     }
 
     pub fn finish(self) -> BoxedResult {
@@ -134,11 +146,13 @@ impl<'a, 'v> Packer<'a, 'v> {
         Some(self.bounds.address_of(block.place.start))
     }
 
-    fn transpose(&mut self, ty: &Type, start: usize, len: usize, stride: usize) {
+    fn transpose(&mut self, ty: &'static Type, start: usize, len: usize, stride: usize) {
         let table = &mut self.buffer[start..][..stride * ty.size];
-        let records = table[..len * ty.size].to_vec();
-        table.fill(0);
-        to_columns(&Strips::of(ty), &records, ty.size, table, 0);
+        table[..len * ty.size].clone_into(&mut self.records);
+        if stride > len {
+            table.fill(0);
+        }
+        to_columns(&Strips::of(ty), &self.records, ty.size, table, 0);
     }
 }
 

@@ -24,6 +24,14 @@ pub fn unpack_flat<T: Element>(bytes: &[u8]) -> Result<T, String> {
 
 /// The index of the first of the pointer-free elements in `bytes` that `is_wanted`.
 pub fn find_flat<T: Element>(bytes: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<Option<usize>, String> {
+    if const { T::MARSHAL_PACKS_AS_IS } {
+        let mut value = [Placeholders::new().value::<T>()];
+        let is_found = |bytes| {
+            as_bytes_mut(&mut value).ok().expect("it packs as it is").copy_from_slice(bytes);
+            is_wanted(&value[0])
+        };
+        return Ok(bytes.chunks_exact(T::MARSHAL_TYPE.size).position(is_found));
+    }
     let (bounds, workers) = (Bounds::default(), WorkerPool::new(1));
     let context = ReadContext::new(&bounds, &bounds, &workers);
     let mut reader = Reader::new(&context, Default::default());

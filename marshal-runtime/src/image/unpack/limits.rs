@@ -40,6 +40,24 @@ pub struct ReadLimits {
     targets: Sharded<usize, usize>,
     /// How often a target may be reached again: once for each further field of the read, since fields can overlap.
     pub repeats: usize,
+    #[cfg(feature = "slotmap")]
+    pub(super) replay: std::sync::OnceLock<ReplayBudget>,
+}
+
+/// What a read has spent on giving new slot maps their keys, in moves of up to 64 bytes. The image's size says nothing of that.
+#[cfg(feature = "slotmap")]
+#[derive(Clone, Default)]
+pub struct ReplayBudget(std::sync::Arc<AtomicUsize>);
+
+#[cfg(feature = "slotmap")]
+impl ReplayBudget {
+    const MOST_MOVES: usize = 1 << 30;
+
+    /// False, with nothing charged, if that would be over the limit.
+    pub fn charge(&self, moves: usize) -> bool {
+        let add = |spent: usize| spent.checked_add(moves).filter(|&sum| sum <= Self::MOST_MOVES);
+        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+    }
 }
 
 impl ReadLimits {

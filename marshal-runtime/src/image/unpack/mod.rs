@@ -25,6 +25,8 @@ pub use continuation::Continuation;
 pub use drop_stack::{DropStack, dismantle};
 pub use flat::{find_flat, unpack_flat};
 pub use last_holder::release;
+#[cfg(feature = "slotmap")]
+pub use limits::ReplayBudget;
 pub use limits::allowance;
 pub use pending::{Pending, Read};
 pub use placeholder::Placeholders;

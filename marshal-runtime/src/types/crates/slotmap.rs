@@ -8,14 +8,11 @@ use slotmap::{DefaultKey, DenseSlotMap, Key, KeyData, SecondaryMap, SlotMap};
 use crate::error::BoxedResult;
 use crate::image::pack::Items;
 use crate::image::route::{At, Turn, turns};
-use crate::image::unpack::{Placeholders, dismantle};
+use crate::image::unpack::{ReplayBudget, dismantle};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::{Member, Type, WORD};
 use crate::types::record::{builtin, record};
 use crate::types::stored_as::{copied, rebuilt};
-
-/// `slotmap` issues a version only after all the earlier ones, so a new map repeats its predecessor's insertions.
-const MOST_INSERTIONS: u64 = 1 << 30;
 
 /// One slot of a map.
 pub struct Versioned<V> {
@@ -98,29 +95,31 @@ fn by_index<K: Key, V, T>(
     slots
 }
 
-/// The entries that `slots` hold, in the order of their indices.
-fn entries_of<K: Key, V: Element>(mut slots: Vec<Versioned<V>>) -> Result<Vec<(K, V)>, String> {
-    let full = || (0..).zip(&slots).filter(|(_, slot)| slot.value.is_some());
-    let keys = full().map(|(index, slot)| match index {
+/// The key of each slot that has a value.
+fn keys_of<K: Key, V>(slots: &[Versioned<V>]) -> Result<Vec<K>, String> {
+    let full = (0..).zip(slots).filter(|(_, slot)| slot.value.is_some());
+    let key = |(index, slot): (u32, &Versioned<V>)| match index {
         0 => Err("it has a value at index 0, which no key has".to_owned()),
         _ => join([index, slot.version]),
-    });
-    let keys: Result<Vec<K>, _> = keys.collect();
-    let keys = keys.inspect_err(|_| dismantle(&mut slots, &mut Placeholders::new()))?;
-    Ok(keys.into_iter().zip(slots.into_iter().flat_map(|slot| slot.value.into_iter().flatten())).collect())
+    };
+    full.map(key).collect()
 }
 
-/// Fills the new `$map`, so that it issues the keys of `$entries`.
+fn value_of<V>(slots: &mut [Versioned<V>], key: impl Key) -> Option<&mut Option<[V; 1]>> {
+    slots.get_mut(split(&key)[0] as usize).map(|slot| &mut slot.value)
+}
+
+/// `slotmap` issues a version only after all the earlier ones, so a new map repeats its predecessor's insertions.
+fn charge_insertions<V>(keys: &[impl Key], budget: &ReplayBudget) -> Result<(), String> {
+    let insertions: usize = keys.iter().map(|key| split(key)[1] as usize / 2).sum();
+    budget.charge(insertions.saturating_mul(size_of::<V>().div_ceil(64).max(1))).then_some(()).ok_or_else(|| {
+        format!("its keys stand for {insertions} insertions, which is over the limit for new maps; `read_into` one that has those keys")
+    })
+}
+
+/// Fills the new `$map`, so that it issues the keys of `$entries`, which are in the order of their indices.
 macro_rules! reissue {
     ($map:ident, $entries:ident) => {{
-        let insertions: u64 = $entries.iter().map(|(key, _)| u64::from(split(key)[1] / 2)).sum();
-        if insertions > MOST_INSERTIONS {
-            dismantle(&mut Vec::from_iter($entries.into_iter().map(|(_, value)| value)), &mut Placeholders::new());
-            return Err(format!(
-                "its keys stand for more than {MOST_INSERTIONS} insertions, which is the limit for a new map; \
-                 `read_into` one that has those keys"
-            ));
-        }
         // A vacant slot is kept from the free list until the end, so that the next value gets the next index.
         let mut vacant = Vec::new();
         for (wanted, value) in $entries {
@@ -144,12 +143,15 @@ macro_rules! reissue {
 }
 
 macro_rules! maps {
-    ($($name:ident: |$map:ident, $entries:ident| $fill:expr;)*) => {$(
+    ($($name:ident: replays: $replays:literal, |$map:ident, $entries:ident| $fill:expr;)*) => {$(
         rebuilt!(
             [K: Key + Send + Sync, V: Element] $name<K, V> as Vec<Versioned<V>>,
-            Type::record(builtin!("SlotMap", V), const { &[Member::new("slots", None, Vec::<Versioned<V>>::MARSHAL_TYPE)] }, 1),
+            Type::record(builtin!("SlotMap", V), const { &[Member::new("slots", None, Vec::<Versioned<V>>::MARSHAL_TYPE)] }, 1)
+                // A value passes through many frames of slotmap's.
+                .moved_as::<[V; 4]>(),
             path: At<Self>,
             needs: V,
+            with: |reader: &Reader| reader.replay_budget(),
             pack: |map, slot, sink| {
                 let len = map.keys().map(|key| split(&key)[0] as usize + 1).max().unwrap_or(0);
                 sink.put_word(slot.offset + WORD, len);
@@ -160,20 +162,20 @@ macro_rules! maps {
                 let entries = map.iter_mut().map(|(key, value)| (key, mem::replace(value, placeholders.value())));
                 by_index(entries, || Versioned { version: 0, value: None }, |version, value| Versioned { version, value: Some([value]) })
             },
-            put: |$map, slots| {
-                let is_kept = |key: K| {
-                    let [index, version] = split(&key);
-                    slots.get(index as usize).is_some_and(|slot| slot.version == version && slot.value.is_some())
-                };
-                $map.retain(|key, _| is_kept(key));
-                let $entries = entries_of::<K, V>(slots)?;
-                if $entries.len() == $map.len() {
-                    $entries.into_iter().for_each(|(key, value)| $map[key] = value);
-                } else {
+            put: |$map, mut slots, (budget,): (ReplayBudget,)| {
+                let new_keys = keys_of::<K, V>(&slots).and_then(|keys| match keys.iter().all(|&key| $map.contains_key(key)) {
+                    true => Ok(None),
+                    false => charge_insertions::<V>(if $replays { &keys } else { &[] }, &budget).map(|()| Some(keys)),
+                });
+                if let Ok(Some(keys)) = new_keys {
+                    let $entries = keys.into_iter().filter_map(|key| value_of(&mut slots, key)?.take().map(|[value]| (key, value)));
                     *$map = Self::default();
                     $fill;
+                    return Ok(());
                 }
-                Ok(())
+                $map.retain(|key, own| value_of(&mut slots, key).and_then(Option::as_mut).map(|[value]| mem::swap(own, value)).is_some());
+                dismantle(&mut slots, &mut Placeholders::new());
+                new_keys.map(drop)
             }
         );
 
@@ -189,7 +191,7 @@ macro_rules! maps {
 }
 
 maps! {
-    SlotMap: |map, entries| reissue!(map, entries);
-    DenseSlotMap: |map, entries| reissue!(map, entries);
-    SecondaryMap: |map, entries| map.extend(entries);
+    SlotMap: replays: true, |map, entries| reissue!(map, entries);
+    DenseSlotMap: replays: true, |map, entries| reissue!(map, entries);
+    SecondaryMap: replays: false, |map, entries| map.extend(entries);
 }

@@ -124,21 +124,17 @@ impl Arena {
         has_room
     }
 
-    /// Whether `slice` now has room for `len` elements. With `spare`, the word before them says how much there is.
+    /// Whether `slice` now has room for `len` elements. The word before them says how much there is.
     fn reserve<T>(&self, slice: &mut Slice<T>, len: usize, spare: bool) -> bool {
         let bytes = |len: usize| len.saturating_mul(size_of::<T>()).min(MOST_BYTES);
         if bytes(len) <= self.room_at(slice.data as usize) {
             return true;
         }
         let room = bytes(if spare { len.max(2 * slice.len).max(4) } else { len });
-        let Some(data) = self.take::<T>(room, if spare { WORD } else { 0 }) else { return false };
-        // SAFETY: the new place has room for the elements, and with `spare` a word before them.
+        let Some(data) = self.take::<T>(room, WORD) else { return false };
+        // SAFETY: the new place has room for the elements, and a word before them.
         unsafe {
-            if spare {
-                data.cast::<usize>()
-                    .sub(1)
-                    .write(room ^ seal(data.as_ptr() as usize - self.start() as usize));
-            }
+            data.cast::<usize>().sub(1).write(room ^ seal(data.as_ptr() as usize - self.start() as usize));
             data.as_ptr().copy_from_nonoverlapping(parts(slice.data, slice.len).cast(), slice.len);
         }
         slice.data = data.as_ptr();
@@ -155,7 +151,7 @@ impl Arena {
         if offset == 0 || offset >= self.capacity || offset & (WORD - 1) != 0 {
             return 0;
         }
-        // SAFETY: the word is in the arena. If `push` has not written it, it may be another thread's, and is no seal.
+        // SAFETY: the word is in the arena. Only a C++ kernel leaves an array without one, and the word is then no seal.
         let room = unsafe { AtomicU64::from_ptr(self.start().add(offset - WORD).cast()) }.load(Relaxed)
             as usize
             ^ seal(offset);
