@@ -6,6 +6,7 @@ mod collections;
 mod crates;
 mod ecosystem;
 mod encodings;
+mod files;
 mod generics;
 mod hygiene;
 mod keyed;
