@@ -20,6 +20,14 @@ use crate::walk::card::CardSettings;
 /// Handles and kernels work together only if they come from the same one, through `clone`,
 /// [`on`](Self::on) or a `with_` method. They keep it open; dropping the last of them all waits
 /// for the device's stream.
+///
+/// ```
+/// # use marshal_runtime::{Device, DeviceDeep};
+/// let device = Device::auto()?.with_threads(4);
+/// let dev = [1u32, 2, 3].to_device(&device)?;
+/// println!("{} bytes on {device}", dev.capacity());
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device {
     pub(crate) ring: Arc<Ring>,

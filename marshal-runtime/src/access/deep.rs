@@ -14,6 +14,21 @@ use crate::workers::WorkerPool;
 ///
 /// [Derive](macro@crate::DeviceDeep) it for your own types. It is there already for numbers,
 /// strings, arrays, tuples, ranges, options, collections, boxes, `Arc`, `Cow` and references.
+///
+/// ```
+/// use marshal_runtime::{Device, DeviceDeep};
+///
+/// #[derive(DeviceDeep, Debug, PartialEq)]
+/// enum Tree {
+///     Leaf(String),
+///     Branch(Vec<Tree>),
+/// }
+///
+/// let tree = Tree::Branch(vec![Tree::Leaf("oak".into()), Tree::Branch(vec![])]);
+/// let dev = tree.to_device(&Device::auto()?)?;
+/// assert_eq!(Tree::from_device(&dev)?, tree);
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 pub trait DeviceDeep: Element {
     /// Uploads the value into one new allocation. A `[T]` arrives as a `Vec<T>`, a `str` as a `String`.
     ///

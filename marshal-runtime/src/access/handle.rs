@@ -25,6 +25,19 @@ use crate::types::DevicePointer;
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
 ///
 /// An upload takes one allocation. Dropping the handle does not wait: the memory is freed after the work that uses it.
+///
+/// ```
+/// # use marshal_runtime::{Device, DeviceDeep};
+/// let mut rows = vec![vec![1.0f32], vec![2.0, 3.0]];
+/// let mut dev = rows.to_device(&Device::auto()?)?;
+/// for _frame in 0..3 {
+///     rows[0][0] += 1.0;
+///     dev.update(&rows)?; // in the same allocation
+///     dev.read_into(&mut rows)?; // into the same vectors
+/// }
+/// assert_eq!(rows[0], [4.0]);
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 #[repr(transparent)]
 pub struct OnDevice<T> {
     pub(crate) store: Store,
@@ -165,6 +178,19 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// A path has a method for each field and variant, `at(i)` and `range(a..b)` for arrays, and
     /// `some()` for options; it passes through boxes by itself. Pointers and tags on the way are
     /// read from the device, which waits for earlier work.
+    ///
+    /// ```
+    /// # use marshal_runtime::{Device, DeviceDeep};
+    /// #[derive(DeviceDeep)]
+    /// struct Row {
+    ///     values: Vec<u32>,
+    /// }
+    ///
+    /// let mut dev = vec![Row { values: vec![1, 2, 3] }].to_device(&Device::auto()?)?;
+    /// dev.field_mut(|rows| rows.at(0).values().at(2))?.write(&9)?;
+    /// assert_eq!(dev.field(|rows| rows.at(0).values().range(1..3))?.read()?, [2, 9]);
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn field<P: Path>(&self, path: impl FnOnce(T::DevicePath) -> P) -> Result<Field<'_, P::Value>> {
         self.find(Path::marshal_route(&path(Route::start::<T>()))).map(Field::new)
     }

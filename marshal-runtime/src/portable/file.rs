@@ -23,6 +23,15 @@ impl<T: DeviceDeep> OnDevice<T> {
     ///
     /// Nothing is written unless the value passes the checks of [`load`](Self::load). A
     /// [`DevicePointer`](crate::DevicePointer) that is not null is an error. It does not flush `writer`.
+    ///
+    /// ```
+    /// # use marshal_runtime::{Device, DeviceDeep, OnDevice};
+    /// let (device, mut file) = (Device::auto()?, Vec::new());
+    /// vec![String::from("kept")].to_device(&device)?.save(&mut file)?;
+    /// let dev = OnDevice::<Vec<String>>::load(&device, &mut &file[..])?;
+    /// assert_eq!(Vec::from_device(&dev)?, ["kept"]);
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn save<W: Write + ?Sized>(&self, writer: &mut W) -> Result<()> {
         let _span = span!("save");
         let ring = &self.device().ring;

@@ -18,6 +18,22 @@ use crate::header::Subject;
 ///
 /// Source needs no `#include` for the Rust types in a kernel's signature: their header is put in
 /// front of it. Compiler messages call it `kernel.cu`, and have its own line numbers.
+///
+/// ```
+/// # use marshal_runtime::{Device, DeviceDeep, Program};
+/// let source = "__global__ void scale(marshal::Slice<float>* values) {
+///     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+///     if (i < values->size()) (*values)[i] *= FACTOR;
+/// }";
+/// let device = Device::auto()?;
+/// let scale = Program::new(source).define("FACTOR", 3).kernel::<(*mut Vec<f32>,)>(&device, "scale")?;
+///
+/// let mut dev = vec![1.0, 2.0].to_device(&device)?;
+/// // SAFETY: each thread touches only its own element.
+/// unsafe { scale.launch_n(2, (&mut dev,)) }?;
+/// assert_eq!(Vec::from_device(&dev)?, [3.0, 6.0]);
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Program {
     code: Code,

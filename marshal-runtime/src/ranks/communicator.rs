@@ -16,6 +16,19 @@ const CHUNK_BYTES: usize = 32 << 20;
 /// Every call returns when its messages are complete, and must meet the matching call on the other ranks.
 /// Both sides finish their messages after an error too: a value that cannot be sent is an error on both, and
 /// one that is of another type, or too large for the receiver, is an error there alone.
+///
+/// ```
+/// # use marshal_runtime::{Communicator, DeviceDeep, OnDevice, Result};
+/// /// Gives every rank the words of rank 0.
+/// fn share(ranks: &mut Communicator, words: &[String]) -> Result<OnDevice<Vec<String>>> {
+///     if ranks.rank() > 0 {
+///         return ranks.receive_broadcast(0);
+///     }
+///     let dev = words.to_device(ranks.device())?;
+///     ranks.broadcast(&dev)?;
+///     Ok(dev)
+/// }
+/// ```
 pub struct Communicator<'a> {
     transport: Box<dyn Transport + 'a>,
     /// Takes the chunks of a value that there is no room for.

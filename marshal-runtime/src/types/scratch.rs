@@ -18,6 +18,18 @@ use crate::layout::{Form, Pointer, Type, WORD};
 /// The host holds just its length, and no upload or read-back moves its elements. An `update` that changes no
 /// length in the value keeps them, wherever kernels have swapped them to; one that moves the array zeroes it.
 /// To look at them, read it as a [field](crate::OnDevice::field).
+///
+/// ```
+/// # use marshal_runtime::{Device, DeviceDeep, Scratch};
+/// #[derive(DeviceDeep)]
+/// struct Solver {
+///     residuals: Scratch<f32>,
+/// }
+///
+/// let dev = Solver { residuals: Scratch::zeroed(1 << 20) }.to_device(&Device::auto()?)?;
+/// assert_eq!(dev.field(|solver| solver.residuals().range(0..2))?.read()?, [0.0, 0.0]);
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 pub struct Scratch<T> {
     len: usize,
     element: PhantomData<fn() -> T>,
