@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use marshal_runtime::cudarc::driver::{CudaContext, CudaStream};
-use marshal_runtime::{Device, DeviceDeep, Kernel, Program, Signature, Tensor};
+use marshal_runtime::{Device, DeviceDeep, Kernel, OnDevice, Program, Signature, Tensor};
 
 use crate::gpu::gpu;
 use crate::support::*;
@@ -16,7 +16,7 @@ const SOURCE: &str = "
     __global__ void copy(const unsigned* from, unsigned* to) { *to = *from; }";
 
 fn kernel<S: Signature>(device: &Device, name: &str) -> Result<Kernel<S>> {
-    Ok(Program::new(SOURCE).kernel(device, name)?)
+    Ok(Program::new(SOURCE).with::<Tensor<u32>>().kernel(device, name)?)
 }
 
 fn two_streams(context: &Arc<CudaContext>) -> Result<(Device, Arc<CudaStream>)> {
@@ -39,6 +39,30 @@ pub fn a_slices_own_stream_waits_for_a_kernel_that_takes_it() -> Result<()> {
         let _reused = theirs.clone_htod(&[100u32, 100])?;
         ensure!(theirs.clone_dtoh(&to)? == [7]);
     }
+    Ok(())
+}
+
+/// cudarc counts streams for each `CudaContext`, and `Device::cuda` makes one of its own.
+pub fn streams_from_another_context_object_are_ordered() -> Result<()> {
+    let ordinal = gpu()?.1.context().ordinal();
+    let (device, context) = (Device::cuda(ordinal)?, CudaContext::new(ordinal)?);
+    let (first, second) = (context.new_stream()?, context.new_stream()?);
+    let add = kernel::<(*const u32, *mut u32)>(&device, "slowly_add")?;
+    let (step, mut sum, mut slice) =
+        (3u32.to_device(&device)?, 4u32.to_device(&device)?, first.clone_htod(&[2u32])?);
+    let slowly_add = |sum: &mut OnDevice<u32>| {
+        // SAFETY: one thread uses one element of each.
+        unsafe { add.launch(ONE_THREAD, (&step, sum)) }
+    };
+
+    // SAFETY: likewise.
+    unsafe { add.launch(ONE_THREAD, (&step, &mut slice)) }?;
+    ensure!(second.clone_dtoh(&slice)? == [5]);
+    slowly_add(&mut sum)?;
+    ensure!(first.clone_dtoh(&sum.as_cuda()?)? == [7]);
+    slowly_add(&mut sum)?;
+    first.memcpy_dtod(&slice, &mut sum.as_cuda_mut()?)?;
+    ensure!(u32::from_device(&sum)? == 5);
     Ok(())
 }
 

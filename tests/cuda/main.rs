@@ -107,6 +107,7 @@ fn main() -> ExitCode {
             loans::a_read_waits_for_a_stream_that_is_already_dropped,
             loans::a_drop_waits_for_every_stream_that_reads,
             foreign::a_slices_own_stream_waits_for_a_kernel_that_takes_it,
+            foreign::streams_from_another_context_object_are_ordered,
             foreign::a_value_keeps_a_slice_until_its_kernels_are_done,
             foreign::the_consumers_stream_waits_for_an_export,
             gpu::transfers_are_ordered_with_event_tracking_off,

@@ -17,6 +17,7 @@ pub fn first_wrong_line(v: &Others) -> u64 {
         v.indexed[0].key == "z" && v.indexed.get("a") == Some(&17) && v.indexed_set.index_of(&1) == Some(1)
     );
     check!(v.slots.get(v.keys[1]).is_some_and(|value| **value == 18) && v.slots.get(v.keys[0]).is_none());
+    check!(v.slots.contains(v.keys[1]) && !v.slots.contains(v.keys[0]));
     check!(v.pose.translation.columns[0][2] == 19.0 && v.matrix[[0, 1]] == 20 && v.tensor[[1]] == 22);
     0
 }

@@ -50,7 +50,11 @@ impl Attachments {
                 "its resident holds no value, since a read or an `update` has failed",
             ));
         } else if !store.device.is(device) {
-            return Err(Error::value(path, "its resident is on another `Device`; `copy_to` this one first"));
+            let reason = match store.hold {
+                Some(_) => "its tensor was made for another `Device`; make one for this",
+                None => "its resident is on another `Device`; `copy_to` this one first",
+            };
+            return Err(Error::value(path, reason));
         } else if depth > DEEPEST {
             return Err(Error::value(
                 path,

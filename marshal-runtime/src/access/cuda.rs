@@ -10,7 +10,9 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 
+use cudarc::driver::result::stream::wait_event;
 use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
 use cudarc::driver::{
     CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, LaunchArgs, PushKernelArg, SyncOnDrop,
 };
@@ -31,6 +33,8 @@ pub struct CudaRef<'a, T> {
     /// Never dropped, since that would free the memory.
     slice: ManuallyDrop<CudaSlice<u8>>,
     len: usize,
+    /// The address of the slice's event for writes, which cudarc shows only to a writer.
+    write_event: Option<usize>,
     borrow: PhantomData<&'a fn() -> T>,
 }
 
@@ -47,10 +51,30 @@ impl<T> CudaRef<'_, T> {
         stream.context().new_event(None).map_err(failed("lending memory to cudarc"))?;
         // SAFETY: these bytes are in the handle's allocation, which callers borrow for as long as
         // the result lives, and the slice is leaked, not dropped.
-        let slice = unsafe { stream.upgrade_device_ptr(address, place.region.bytes()) };
-        let mut loan = Self { slice: ManuallyDrop::new(slice), len: place.region.len, borrow: PhantomData };
-        drop(loan.slice.device_ptr_mut(stream));
-        Ok(loan)
+        let mut slice =
+            ManuallyDrop::new(unsafe { stream.upgrade_device_ptr(address, place.region.bytes()) });
+        let (_, guard) = slice.device_ptr_mut(stream);
+        let write_event = match &guard {
+            SyncOnDrop::Record(Some((event, _))) => Some(event.cu_event().expose_provenance()),
+            _ => None,
+        };
+        wait::record(guard);
+        Ok(Self { slice, len: place.region.len, write_event, borrow: PhantomData })
+    }
+
+    /// Makes `stream` wait for the last write where cudarc will not, since the device's `CudaContext` has one stream and
+    /// `stream` is from another of the same GPU.
+    fn await_write(&self, stream: &CudaStream) {
+        let own = self.slice.stream();
+        if let Some(event) = self.write_event
+            && !own.context().is_managing_stream_synchronization()
+            && stream.cu_stream() != own.cu_stream()
+        {
+            let event = std::ptr::with_exposed_provenance_mut(event);
+            // SAFETY: the stream is live, and so is the event as long as the slice.
+            let wait = |()| unsafe { wait_event(stream.cu_stream(), event, CU_EVENT_WAIT_DEFAULT) };
+            stream.context().record_err(wait::bind(stream.context()).and_then(wait));
+        }
     }
 
     /// Makes the device's stream wait for the last reader before the next one starts. A `CudaSlice` has only one event
@@ -79,7 +103,11 @@ impl<'a, T> CudaMut<'a, T> {
     /// Makes the next write wait for every reader, not only the last.
     fn settle(&mut self) -> &mut CudaSlice<u8> {
         let stream = self.0.slice.stream().clone();
-        drop(self.0.slice.device_ptr_mut(&stream));
+        if !stream.context().is_managing_stream_synchronization() {
+            self.0.remember_readers();
+            await_event(self.0.slice.device_ptr_mut(&stream).1);
+        }
+        wait::record(self.0.slice.device_ptr_mut(&stream).1);
         &mut self.0.slice
     }
 }
@@ -131,6 +159,7 @@ macro_rules! readable {
         impl<T> DevicePtr<T> for $loan<'_, T> {
             fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
                 self$(.$inner)?.remember_readers();
+                self$(.$inner)?.await_write(stream);
                 self$(.$inner)?.slice.device_ptr(stream)
             }
         }
@@ -158,7 +187,9 @@ readable!(CudaMut, 0);
 
 impl<T> DevicePtrMut<T> for CudaMut<'_, T> {
     fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>) {
-        self.settle().device_ptr_mut(stream)
+        self.settle();
+        self.0.await_write(stream);
+        self.0.slice.device_ptr_mut(stream)
     }
 }
 

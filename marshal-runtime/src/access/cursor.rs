@@ -25,10 +25,21 @@ pub struct Cursor {
     count: Option<CountField>,
     /// Set if the region is, or is part of, an array that `until` ends.
     terminated: Option<Terminated>,
+    keys: Keys,
     /// The struct that the region is a member of.
     owner: Option<Region>,
     /// Where bare pointers in the region get their lengths. A row's index is that of the region's first element.
     counts: HeldCounts,
+}
+
+/// Where a region stands to the keys of the maps and sets on the way to it.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Keys {
+    #[default]
+    Apart,
+    /// It is some of a map's entries, each a key and a value.
+    InEntries,
+    InKey,
 }
 
 pub struct Holder {
@@ -40,6 +51,19 @@ pub struct Holder {
     pub owner: Option<Region>,
 }
 
+impl Holder {
+    /// Where a turn from the pointer's target leads, if that is a map or set.
+    fn keys(&self) -> Option<Keys> {
+        let is_of = |name| self.owner.is_some_and(|owner| owner.ty.is_builtin(name));
+        match self.pointer {
+            Pointer::Map => Some(Keys::InEntries),
+            Pointer::Set => Some(Keys::InKey),
+            _ if is_of("IndexMap") => Some(Keys::InEntries),
+            _ => is_of("IndexSet").then_some(Keys::InKey),
+        }
+    }
+}
+
 /// Whether a path goes through a pointer with no turn.
 fn is_entered(pointer: Pointer) -> bool {
     !pointer.is_nullable() && !matches!(pointer, Pointer::Reference(_) | Pointer::Arena)
@@ -47,7 +71,7 @@ fn is_entered(pointer: Pointer) -> bool {
 
 impl Cursor {
     pub fn new(region: Region, form: Form) -> Self {
-        let (path, turns, holder, through, count, terminated, owner) = Default::default();
+        let (path, turns, holder, through, count, terminated, keys, owner) = Default::default();
         Self {
             region,
             form,
@@ -57,6 +81,7 @@ impl Cursor {
             through,
             count,
             terminated,
+            keys,
             owner,
             counts: HeldCounts::Row(RowLengths::NONE, 0),
         }
@@ -77,6 +102,12 @@ impl Cursor {
     pub fn follow(&mut self, route: &[Turn], image: &impl ImageBytes) -> Result<()> {
         self.enter(image)?;
         for &turn in route {
+            self.keys = match (self.keys, turn) {
+                (Keys::Apart, _) => self.holder.as_ref().and_then(Holder::keys).unwrap_or(Keys::Apart),
+                (Keys::InEntries, Turn::Member(0)) => Keys::InKey,
+                (Keys::InEntries, Turn::Member(_)) => Keys::Apart,
+                (keys, _) => keys,
+            };
             (self.holder, self.turns) = (None, self.turns + 1);
             self.turn(turn, image)?;
             self.enter(image)?;
@@ -97,6 +128,11 @@ impl Cursor {
     /// Whether the lengths of other arrays depend on the region.
     pub fn is_a_count(&self) -> bool {
         self.count.is_some()
+    }
+
+    /// Whether the region has or is part of some of the keys of a map or set, which must stay in order.
+    pub fn has_keys(&self) -> bool {
+        self.keys != Keys::Apart
     }
 
     /// Which array would get another length, through its count field or its terminator, if `records` were written here.

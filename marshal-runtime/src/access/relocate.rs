@@ -123,7 +123,7 @@ impl Store {
     }
 
     /// Before the value's layout changes.
-    pub fn leave_exports(&mut self) -> Result<()> {
+    pub(super) fn leave_exports(&mut self) -> Result<()> {
         if self.is_exported() { self.relocate(self.memory.capacity()) } else { Ok(()) }
     }
 

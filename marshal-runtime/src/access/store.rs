@@ -125,6 +125,19 @@ impl Store {
         self.exports.get().is_some_and(|token| Arc::strong_count(token) > 1)
     }
 
+    /// Makes a `change` of layout on a copy, if the memory is exported. After a failure the exports have the value again.
+    pub fn beside_exports<R>(&mut self, change: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        if !self.is_exported() {
+            return change(self);
+        }
+        let before =
+            (self.memory.clone(), self.map.clone(), std::mem::take(&mut self.spare), self.exports.clone());
+        self.leave_exports().and_then(|()| change(self)).inspect_err(|_| {
+            (self.memory, self.map, self.spare, self.exports) = before;
+            self.note_write();
+        })
+    }
+
     pub fn address(&self) -> usize {
         self.memory.bounds().base
     }

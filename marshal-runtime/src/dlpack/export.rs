@@ -141,13 +141,16 @@ impl Export {
                 Vec::from_iter((place.form != Form::One).then_some(Axis { len: region.len, stride: pitch })),
             ),
         };
-        let (mut inner, number) = axes_of(region.ty)
-            .filter(|(_, number)| !region.is_transposed() || number.is_one_column())
-            .ok_or_else(|| {
-                place.refuse(
-                    "it is not made of one kind of number; export a member, or flatten arrays of any length",
-                )
-            })?;
+        let (mut inner, number) = axes_of(region.ty).ok_or_else(|| {
+            place.refuse(
+                "it is no number that DLPack has, nor an array, vector or matrix of one; export a member, or flatten arrays of any length",
+            )
+        })?;
+        if region.is_transposed() && !number.is_one_column() {
+            return Err(
+                place.refuse("a table has a column for each part of a complex number; export `re` and `im`")
+            );
+        }
         if let Some(rows) = region.column_len() {
             outer.iter_mut().for_each(|axis| axis.stride = number.size);
             inner.iter_mut().for_each(|axis| axis.stride *= rows);
@@ -174,22 +177,24 @@ impl Export {
         Self { is_writable: true, ..self }
     }
 
-    /// The same numbers in another shape, row by row. They must have no gaps.
+    /// The same numbers in another shape. They must lie row by row, with no gaps.
     pub fn reshape(self, shape: &[usize]) -> Result<Self> {
         let count = |shape: &[usize]| shape.iter().try_fold(1usize, |count, &len| count.checked_mul(len));
         let strides = |shape: &[usize]| {
             Vec::from_iter((1..=shape.len()).map(|axis| count(&shape[axis..]).unwrap_or(0)))
         };
         let mut own = self.shape.iter().zip(&self.strides).zip(strides(&self.shape));
-        if count(shape) != count(&self.shape)
-            || (self.address != 0 && own.any(|((&len, &stride), plain)| len > 1 && stride != plain))
-        {
-            let Self { shape: old, strides, .. } = self;
-            return Err(Error::argument(format!(
-                "a tensor of shape {old:?} with strides {strides:?} cannot have the shape {shape:?}"
-            )));
-        }
-        Ok(Self { shape: shape.to_vec(), strides: strides(shape), ..self })
+        let reason = if count(shape) != count(&self.shape) {
+            "that has another number of elements"
+        } else if self.address != 0 && own.any(|((&len, &stride), plain)| len > 1 && stride != plain) {
+            "its elements do not follow each other row by row"
+        } else {
+            return Ok(Self { shape: shape.to_vec(), strides: strides(shape), ..self });
+        };
+        let Self { shape: old, strides, .. } = self;
+        Err(Error::argument(format!(
+            "a tensor of shape {old:?} with strides {strides:?} cannot have the shape {shape:?}: {reason}"
+        )))
     }
 
     /// A DLPack tensor, once the work on the value so far is done.

@@ -50,12 +50,13 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// ```
     pub fn edit<R>(&mut self, edits: impl FnOnce(&mut Edit<'_, T>) -> Result<R>) -> Result<R> {
         let _span = span!("edit");
-        self.store.leave_exports()?;
-        let mut edit = Edit { batch: Batch::new(&self.store)?, store: &self.store, value: PhantomData };
-        let result = edits(&mut edit)?;
-        let Edit { batch, .. } = edit;
-        self.store.note_write();
-        batch.commit(&mut self.store)?;
+        let result = self.store.beside_exports(|store| {
+            let mut edit = Edit { batch: Batch::new(store)?, store, value: PhantomData };
+            let result = edits(&mut edit)?;
+            let Edit { batch, .. } = edit;
+            store.note_write();
+            batch.commit(store).map(|()| result)
+        })?;
         self.store.reclaim_if_due().map(|()| result)
     }
 }

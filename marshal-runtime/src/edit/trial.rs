@@ -84,6 +84,9 @@ impl<'a> Trial<'a> {
     /// Makes one edit of the field at `cursor`.
     pub fn make(&mut self, cursor: &Cursor, action: &mut Action) -> Result<()> {
         let len = cursor.region.len;
+        if cursor.has_keys() {
+            return Err(cursor.refuse("a key cannot change in place; `remove` it and `insert` the new one"));
+        }
         if let Some(overflow) = cursor.overflow()
             && !matches!(action, Action::Set(_) | Action::Truncate(_))
         {

@@ -11,6 +11,7 @@ use crate::image::shape::PointerFree;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a parameter of type `{P}`",
     note = "`*const T` takes `&dev` or `&field`; `*mut T` takes `&mut dev` or `&mut field`",
+    note = "a pointer to the first element of an uploaded `Vec<T>` is `dev.elements()` or `dev.elements_mut()`",
     note = "a `T` that holds pointers takes `dev.by_value()` or `dev.by_value_mut()`"
 )]
 pub trait Argument<P> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, SyncOnDrop};
 
 use crate::access::Place;
-use crate::backend::cuda::{StreamOrder, StreamUse};
+use crate::backend::cuda::{StreamOrder, StreamUse, wait};
 use crate::device::Device;
 use crate::error::Result;
 
@@ -40,6 +40,7 @@ impl<'a> Launch<'a> {
 
 impl Drop for Launch<'_> {
     fn drop(&mut self) {
+        self.guards.drain(..).for_each(wait::record);
         self.stream_uses.clear();
         self.lenders.iter().for_each(|order| order.settle().unwrap_or_else(|_| order.wait_on_the_host()));
     }

@@ -119,10 +119,19 @@ fn what_is_no_tensor_is_refused() {
     fails(rows.export(), &["rows", "export a member"]);
     fails(rows.export_member(|it| it.name()), &["flatten"]);
     fails(rows.export_member(|it| it.position().at(2)), &["index 2 is out of range"]);
-    fails(rows.export_member(|it| it.mass()).unwrap().reshape(&[1, 2]), &["cannot have the shape [1, 2]"]);
+    fails(rows.export_member(|it| it.mass()).unwrap().reshape(&[1, 2]), &["shape [1, 2]", "row by row"]);
     let elements = dev.field(|w| w.weights().elements()).unwrap().export().unwrap();
-    fails(elements.clone().reshape(&[7]), &["cannot have the shape [7]"]);
+    fails(elements.clone().reshape(&[7]), &["shape [7]", "another number"]);
     assert_eq!(seen(dev.device(), &elements.reshape(&[3, 2])), ([3, 2], vec![1.0, 4.0, 2.0, 5.0, 3.0, 6.0]));
+    #[derive(DeviceDeep)]
+    struct Waves(#[device(soa)] Vec<(Complex<f32>, u128)>);
+    let waves = Waves(vec![(Complex::new(1.0, 2.0), 3)]).to_device(&device()).unwrap();
+    fails(waves.field(|it| it._0()._0()).unwrap().export(), &["export `re` and `im`"]);
+    assert_eq!(
+        seen(waves.device(), &waves.field(|it| it._0()._0().im()).unwrap().export()),
+        ([1], vec![2.0])
+    );
+    fails(waves.field(|it| it._0()._1()).unwrap().export(), &["no number that DLPack has"]);
     run(&mut dev, "World", "v.weights.strides[1] = 3;");
     fails(dev.field(|w| w.weights()).unwrap().export(), &["weights", "reach past its 6 element(s)"]);
 }
@@ -151,6 +160,19 @@ fn a_tensor_shares_the_memory_until_the_value_moves_and_then_keeps_it() {
         drop(held);
         assert_eq!(device.counters().frees, device.counters().allocations);
     }
+}
+
+#[test]
+fn a_failed_edit_leaves_the_value_with_its_tensors() -> Result<()> {
+    let device = device();
+    let mut dev = world(2).to_device(&device)?;
+    let (address, masses) = (dev.address()?, dev.field(|w| w.rows())?.export_member(|it| it.mass()));
+    fails(dev.edit(|e| e.field(|w| w.rows()).remove(7)), &["out of range"]);
+    assert_eq!(dev.address()?, address);
+    dev.field_mut(|w| w.rows().at(1).mass())?.write(&9.0)?;
+    dev.edit(|e| e.field(|w| w.rows()).swap_remove(0))?;
+    assert_eq!(seen(&device, &masses), ([2], vec![1.5, 9.0]));
+    Ok(())
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_holder_keeps_its_tensors_alive_and_gives_them_back() {
 fn a_copy_to_another_device_keeps_the_tensor_alive_too() {
     let (device, other) = (device(), device());
     let dev = tensor(&device, [4]).to_device(&device).unwrap();
-    fails(Tensor::from_device(&dev).unwrap().to_device(&other), &["another `Device`"]);
+    fails(Tensor::from_device(&dev).unwrap().to_device(&other), &["tensor was made for another `Device`"]);
     let mut copy = dev.copy_to(&other).unwrap();
     drop(dev);
     assert!(device.counters().frees < device.counters().allocations);

@@ -1,7 +1,9 @@
 //! An edit that cannot be made names its path, and leaves the value as it was.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use indexmap::{IndexMap, IndexSet};
 use marshal_runtime::{DeviceDeep, Edit, Error, Result, Scratch};
 
 use crate::support::*;
@@ -70,6 +72,32 @@ fn each_refusal_names_its_path_and_undoes_the_batch() -> Result<()> {
     }
     drop(dev);
     assert_eq!(device.counters().allocations, device.counters().frees);
+    Ok(())
+}
+
+#[test]
+fn a_key_does_not_change_in_place_but_its_value_does() -> Result<()> {
+    type Keyed = (BTreeMap<String, BTreeSet<u8>>, IndexMap<(u8, u8), u8>, IndexSet<u8>);
+    type Case = fn(&mut Edit<Keyed>) -> Result<()>;
+    let cases: [Case; 6] = [
+        |e| e.field(|v| v._0().at(0)._0()).push('z'),
+        |e| e.field(|v| v._0().at(0)).set(&("z".into(), [].into())),
+        |e| e.field(|v| v._0().range(..1)).set(&[("z".into(), [].into())]),
+        |e| e.field(|v| v._0().at(0)._1().at(0)).set(&9),
+        |e| e.field(|v| v._1().at(0)._0()._1()).set(&9),
+        |e| e.field(|v| v._2().at(0)).set(&9),
+    ];
+    let value: Keyed = ([("a".into(), [1].into())].into(), [((2, 3), 4)].into(), [5].into());
+    let mut dev = value.to_device(&device())?;
+    cases.into_iter().for_each(|edit| fails(dev.edit(edit), &["a key cannot change in place"]));
+    dev.edit(|e| {
+        e.field(|v| v._0().range(..1).at(0)._1()).insert(&6)?;
+        e.field(|v| v._1().at(0)._1()).set(&7)
+    })?;
+    assert_eq!(
+        Keyed::from_device(&dev)?,
+        ([("a".into(), [1, 6].into())].into(), [((2, 3), 7)].into(), value.2)
+    );
     Ok(())
 }
 

@@ -42,7 +42,7 @@ fn glam_has_the_alignment_of_cudas_vectors() {
     ];
     // Images are rounded up to 8 bytes.
     assert_eq!(sizes.map(Result::unwrap), [16, 16, 32, 32, 32]);
-    round_trip(&vec![(Vec3A::X, Mat3A::IDENTITY, DAffine3::IDENTITY); 10_000]);
+    round_trip(&vec![(Vec3A::X, Mat3A::IDENTITY, DAffine3::IDENTITY, glam::Affine3::IDENTITY); 10_000]);
 }
 
 fn grid(rows: usize, columns: usize) -> Array2<u32> {

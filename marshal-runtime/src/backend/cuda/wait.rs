@@ -3,7 +3,7 @@
 //! cudarc keeps the error of a failed `Drop`, and its next call on that context returns the error
 //! without doing anything. These go to the driver directly, and leave such an error where it is.
 
-use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, result, sys};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError, SyncOnDrop, result, sys};
 
 /// Makes `context` current on this thread.
 pub fn bind(context: &CudaContext) -> Result<(), DriverError> {
@@ -52,6 +52,15 @@ pub fn on_stream(stream: &CudaStream, event: &CudaEvent) -> Result<(), DriverErr
     let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
     // SAFETY: the stream and the event are live.
     unsafe { result::stream::wait_event(stream.cu_stream(), event.cu_event(), flags) }
+}
+
+/// Records the event of a slice's guard. cudarc's own drop does that only while the stream's `CudaContext` has a second
+/// stream, but the slice's other users may have their streams from another `CudaContext` of the same GPU.
+pub fn record(guard: SyncOnDrop) {
+    if let SyncOnDrop::Record(Some((event, stream))) = &guard {
+        stream.context().record_err(event.record(stream));
+        std::mem::forget(guard);
+    }
 }
 
 /// Runs `call` without the error that cudarc may have kept from a drop, which is then kept for the user again.

@@ -83,6 +83,7 @@ macro_rules! versions {
                 Mat3A: [Vec3A; 3], plain: false;
                 Mat4: [Vec4; 4], plain: true;
                 Affine2: [Vec2; 3], plain: false;
+                Affine3: [Vec3; 4], plain: false;
                 Affine3A: [Vec3A; 4], plain: false;
                 DMat2: [DVec2; 2], plain: true;
                 DMat3: [DVec3; 3], plain: true;

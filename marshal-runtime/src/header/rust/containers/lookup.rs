@@ -232,6 +232,11 @@ impl<V> SlotMap<V> {
             .filter(|&index| index < self.slots.len() && self.slots[index].version == key.version)
     }
 
+    /// Whether the key has a value.
+    pub fn contains(&self, key: SlotKey) -> bool {
+        self.get(key).is_some()
+    }
+
     /// The key's value.
     pub fn get(&self, key: SlotKey) -> Option<&V> {
         self.slots[self.index_of(key)?].value.as_ref()
