@@ -15,8 +15,17 @@ const SOURCE: &str = "
     __global__ void slowly_read(const marshal::Tensor<unsigned>* from, unsigned* to) { dawdle(); *to = (*from)(0); }
     __global__ void copy(const unsigned* from, unsigned* to) { *to = *from; }";
 
+fn program() -> Program {
+    Program::new(SOURCE).with::<Tensor<u32>>()
+}
+
 fn kernel<S: Signature>(device: &Device, name: &str) -> Result<Kernel<S>> {
-    Ok(Program::new(SOURCE).with::<Tensor<u32>>().kernel(device, name)?)
+    Ok(program().kernel(device, name)?)
+}
+
+pub fn nvrtc_compiles_these_kernels() -> Result<()> {
+    ensure!(program().cubin::<(*const u32, *mut u32)>("sm_80", "slowly_add")?.starts_with(b"\x7fELF"));
+    Ok(())
 }
 
 fn two_streams(context: &Arc<CudaContext>) -> Result<(Device, Arc<CudaStream>)> {

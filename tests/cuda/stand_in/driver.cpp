@@ -23,7 +23,7 @@ extern "C" Result cuInit(unsigned) { return IS_STUB; }
 
 #else
 
-struct Stream { bool is_blocking; };
+struct Stream { bool is_blocking; size_t work_awaited = 0; };
 struct Event { size_t work_before; };
 struct Work { const char* memory[2]; std::function<void()> run; };
 // Never destroyed, since the tests' threads may outlive main.
@@ -115,6 +115,7 @@ extern "C" {
 size_t stand_in_allocations() { LOCKED; return finish(), state.allocations.size(); }
 const char* stand_in_last_module() { return state.last_module.c_str(); }
 int stand_in_peer_grants() { LOCKED; return state.peer_grants; }
+bool stand_in_awaits_all(Stream* stream) { LOCKED; return stream->work_awaited == state.done + state.queue.size(); }
 void stand_in_fail_waits(int count) { LOCKED; state.waits_to_fail = count; }
 
 Result cuInit(unsigned) { return SUCCESS; }
@@ -140,7 +141,11 @@ Result cuCtxSynchronize() { LOCKED; return use(state.captured) ?: finish(); }
 Result cuStreamCreate(Stream** stream, unsigned flags) { return give(stream, new Stream{flags == 0}); }
 Result cuStreamDestroy_v2(Stream*) { return SUCCESS; }
 Result cuStreamSynchronize(Stream* stream) { LOCKED; return use(stream) ?: wait(); }
-Result cuStreamWaitEvent(Stream* stream, Event*, unsigned) { LOCKED; return use(stream); }
+Result cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+    LOCKED;
+    if (stream && stream->work_awaited < event->work_before) stream->work_awaited = event->work_before;
+    return use(stream);
+}
 Result cuThreadExchangeStreamCaptureMode(int*) { return SUCCESS; }
 Result cuStreamBeginCapture_v2(Stream* stream, int) { LOCKED; return give(&state.captured, stream); }
 Result cuStreamIsCapturing(Stream* stream, int* status) {

@@ -4,8 +4,8 @@ use std::env;
 
 use anyhow::Result;
 use fastrand::Rng;
-use marshal_runtime::cudarc::driver::DriverError;
-use marshal_runtime::cudarc::driver::sys::CUresult;
+use marshal_runtime::cudarc::driver::sys::{CUresult, CUstream};
+use marshal_runtime::cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, DriverError};
 use marshal_runtime::{Device, DeviceDeep, Error, describe_setup};
 
 use super::{hook, on_each};
@@ -115,6 +115,24 @@ pub fn a_wait_that_fails_leaves_no_copy_behind() -> Result<()> {
             fail_waits(0);
             assert_eq!(allocations(), 0);
         }
+    });
+    Ok(())
+}
+
+pub fn a_loan_orders_a_stream_from_another_context_object() -> Result<()> {
+    on_each(&[&[]], || {
+        let (device, theirs) = (stand_in(), CudaContext::new(0).unwrap().new_stream().unwrap());
+        // SAFETY: that is the hook's type, and the stream is the stand-in's.
+        let awaits_all =
+            || unsafe { hook::<extern "C" fn(CUstream) -> bool>("stand_in_awaits_all")(theirs.cu_stream()) };
+        let mut dev = 1u32.to_device(&device).unwrap();
+        assert!(!awaits_all());
+        drop(dev.as_cuda().unwrap().device_ptr(&theirs));
+        assert!(awaits_all());
+        dev.update(&2).unwrap();
+        assert!(!awaits_all());
+        drop(dev.as_cuda_mut().unwrap().device_ptr_mut(&theirs));
+        assert!(awaits_all());
     });
     Ok(())
 }
