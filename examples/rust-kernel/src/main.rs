@@ -49,8 +49,11 @@ fn shop(orders: u32) -> Shop {
     }
 }
 
+/// What a run leaves in the shop, for comparing two kernels.
+type Results = (Vec<u64>, Vec<u32>);
+
 /// The totals and the refused orders, and the median of seven times.
-fn outcome(run: &Run, shop: &Shop, device: &Device) -> Result<((Vec<u64>, Vec<u32>), Duration)> {
+fn outcome(run: &Run, shop: &Shop, device: &Device) -> Result<(Results, Duration)> {
     let (mut dev, mut times) = (shop.to_device(device)?, Vec::new());
     for _ in 0..7 {
         dev.update(shop)?;
