@@ -10,7 +10,7 @@ use syn::{
 };
 
 use crate::bare::{self, Bare, Keys};
-use crate::encoding::{self, Encoding, Kind};
+use crate::encoding::{self, Encoding, Kind, unquoted};
 use crate::grouping::expression;
 
 const ONE_STORAGE: &str = "a field takes only one of `skip`, `soa`, `capacity`, `with`, `pod`, `unsafe(opaque)` and a length; remove the others";
@@ -145,7 +145,9 @@ impl Attrs {
             (Site::Type, "bound") => {
                 return once(meta, &mut self.bound, literal(meta)?.parse_with(Punctuated::parse_terminated)?);
             }
-            (Site::Type, "remote") => return once(meta, &mut self.remote, remote(meta)?),
+            (Site::Type, "remote") => {
+                return once(meta, &mut self.remote, unquoted(meta, "remote = other::Pose")?);
+            }
             (Site::Type, "sequence") => Storage::Encoded(Encoding::new(Kind::Sequence(meta.path.span()))),
             (Site::Type, "with" | "pod") => Storage::Encoded(Encoding::parse(meta)?),
             (Site::Type, "field") => return field(meta).map(|field| self.fields.push(field)),
@@ -186,14 +188,6 @@ fn field(meta: &ParseNestedMeta) -> Result<(Member, Attribute)> {
     let (member, _, keys): (Member, Token![,], TokenStream) =
         (inner.parse()?, inner.parse()?, inner.parse()?);
     Ok((member, parse_quote!(#[device(#keys)])))
-}
-
-fn remote(meta: &ParseNestedMeta) -> Result<TypePath> {
-    let value = meta.value()?;
-    if value.peek(LitStr) {
-        return Err(value.error("name the type without quotes, as in `remote = other::Pose`"));
-    }
-    value.parse()
 }
 
 fn literal(meta: &ParseNestedMeta) -> Result<LitStr> {

@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote_spanned};
 use syn::meta::ParseNestedMeta;
+use syn::parse::Parse;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Ident, LitStr, Result, Type};
@@ -97,12 +98,17 @@ impl ToTokens for Encoding {
     }
 }
 
-fn named_type(meta: &ParseNestedMeta, example: &str) -> Result<Type> {
+/// The type after the `=`, as in `example`.
+pub fn unquoted<T: Parse>(meta: &ParseNestedMeta, example: &str) -> Result<T> {
     let value = meta.value()?;
     if value.peek(LitStr) {
         return Err(value.error(format!("name the type without quotes, as in `{example}`")));
     }
-    let mut ty = value.parse()?;
+    value.parse()
+}
+
+fn named_type(meta: &ParseNestedMeta, example: &str) -> Result<Type> {
+    let mut ty = unquoted(meta, example)?;
     Ungroup.visit_type_mut(&mut ty);
     Ok(ty)
 }

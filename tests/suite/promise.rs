@@ -2,9 +2,10 @@
 
 use std::collections::LinkedList;
 
-use marshal_runtime::{Adapter, DeviceDeep, Program};
+use marshal_runtime::{DeviceDeep, Program};
 
 use crate::released::{self, FILES, KERNEL, types};
+use crate::support::linked::AsVec;
 use crate::support::{device, round_trip};
 
 #[test]
@@ -43,24 +44,6 @@ fn types_that_the_first_release_derived_for_still_do() {
 
     #[derive(DeviceDeep, PartialEq)]
     struct Queue<T>(BinaryHeap<T>);
-
-    struct AsVec;
-
-    impl<T: DeviceDeep + Clone + 'static> Adapter<LinkedList<T>> for AsVec {
-        type Stored<'a> = Vec<T>;
-
-        fn store(list: &LinkedList<T>) -> Vec<T> {
-            list.iter().cloned().collect()
-        }
-
-        fn restore(items: Vec<T>) -> Result<LinkedList<T>, String> {
-            Ok(items.into_iter().collect())
-        }
-
-        fn placeholder() -> LinkedList<T> {
-            LinkedList::new()
-        }
-    }
 
     #[derive(DeviceDeep, Clone, PartialEq)]
     struct Tree<const N: usize>([u8; N], #[device(with = AsVec)] LinkedList<Tree<N>>);

@@ -6,6 +6,7 @@ pub mod any;
 pub mod format;
 pub mod late;
 pub mod library;
+pub mod linked;
 pub mod memory;
 pub mod others;
 pub mod shuffle;

@@ -10,9 +10,7 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 
-use cudarc::driver::result::stream::wait_event;
 use cudarc::driver::sys::CUdeviceptr;
-use cudarc::driver::sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
 use cudarc::driver::{
     CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, LaunchArgs, PushKernelArg, SyncOnDrop,
 };
@@ -72,7 +70,7 @@ impl<T> CudaRef<'_, T> {
         {
             let event = std::ptr::with_exposed_provenance_mut(event);
             // SAFETY: the stream is live, and so is the event as long as the slice.
-            let wait = |()| unsafe { wait_event(stream.cu_stream(), event, CU_EVENT_WAIT_DEFAULT) };
+            let wait = |()| unsafe { wait::on_raw_stream(stream.cu_stream(), event) };
             stream.context().record_err(wait::bind(stream.context()).and_then(wait));
         }
     }

@@ -14,7 +14,7 @@ use super::place::Place;
 use super::resident::Resident;
 use super::store::Store;
 use crate::backend::Allocation;
-use crate::backend::cuda::failed;
+use crate::backend::cuda::{ORDERING, failed};
 use crate::device::Device;
 use crate::error::{BoxedResult, Error, Result};
 use crate::image::route::At;
@@ -62,7 +62,7 @@ pub(crate) fn check_slice<'d, T: Element>(
     let stream = device.gpu_stream("a cudarc slice")?;
     if stream.context().cu_ctx() != theirs.context().cu_ctx() {
         Err(Error::argument("the slice is of another context than the device"))
-    } else if !(T::MARSHAL_PACKS_AS_IS || T::MARSHAL_TYPE.flat && T::MARSHAL_TYPE.is_mirrored()) {
+    } else if !(T::MARSHAL_PACKS_AS_IS || T::MARSHAL_TYPE.flat && T::MARSHAL_TYPE.is_mirrored_throughout()) {
         let name = std::any::type_name::<T>();
         Err(Error::argument(format!(
             "cudarc and kernels may lay a `{name}` out differently; make it and the structs in it `#[repr(C)]`"
@@ -80,7 +80,7 @@ impl<T: PointerFree + 'static> Tensor<T> {
         let slice = slice.into();
         let stream = check_slice::<T>(device, slice.stream())?;
         device.refuse_capture()?;
-        stream.join(slice.stream()).map_err(failed("ordering two streams"))?;
+        stream.join(slice.stream()).map_err(failed(ORDERING))?;
         let (address, shape) = (slice.device_ptr(stream).0 as usize, vec![slice.len()]);
         Self::new(
             device,

@@ -5,8 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use cudarc::driver::result;
-use cudarc::driver::sys::{CUevent_wait_flags, CUstream};
+use cudarc::driver::sys::CUstream;
 use dlpark::ffi::{DLDataType, DLManagedTensorVersioned};
 use dlpark::metadata::Dynamic;
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
@@ -15,7 +14,7 @@ use parking_lot::Mutex;
 use super::axes::{Axis, axes_of, data_type};
 use crate::access::{Field, FieldMut, Members, Place};
 use crate::backend::Allocation;
-use crate::backend::cuda::{StreamOrder, failed, wait};
+use crate::backend::cuda::{ORDERING, StreamOrder, failed, wait};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::Element;
@@ -239,15 +238,9 @@ impl Export {
             self.settle()?;
             let waited = own.record_event(None).and_then(|end| {
                 // SAFETY: the event is live, and the caller vouches for the stream.
-                unsafe {
-                    result::stream::wait_event(
-                        consumer,
-                        end.cu_event(),
-                        CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
-                    )
-                }
+                unsafe { wait::on_raw_stream(consumer, end.cu_event()) }
             });
-            waited.map_err(failed("ordering two streams"))
+            waited.map_err(failed(ORDERING))
         })
     }
 

@@ -1,8 +1,6 @@
 //! Edits an `IndexMap` or `IndexSet`: entries in their own order, beside their indices in the order of the keys.
 
-use std::cmp::Ordering;
-
-use super::keyed::{Key, STEPS_AHEAD, look_ahead};
+use super::keyed::{Key, bisect};
 use super::trial::{Rows, Trial};
 use crate::access::{Cursor, ImageBytes};
 use crate::error::{Error, Result};
@@ -67,14 +65,10 @@ impl Trial<'_> {
             )
         };
         let mut left = 0..indices.region.len;
-        while !left.is_empty() {
-            let middle = left.start.midpoint(left.end);
-            match compare(middle).inspect_err(|_| look_ahead(left.clone(), STEPS_AHEAD, &compare))? {
-                Ordering::Less => left.start = middle + 1,
-                Ordering::Greater => left.end = middle,
-                Ordering::Equal => return Ok(Ok((middle, index_at(middle)?))),
-            }
-        }
-        Ok(Err(left.start))
+        Ok(if bisect(&mut left, &compare)? {
+            Ok((left.start, index_at(left.start)?))
+        } else {
+            Err(left.start)
+        })
     }
 }

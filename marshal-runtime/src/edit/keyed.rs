@@ -16,7 +16,7 @@ use crate::layout::{Form, Region};
 use crate::transfer::read_from;
 
 /// How many steps of a binary search one round trip fetches for.
-pub const STEPS_AHEAD: u32 = 4;
+const STEPS_AHEAD: u32 = 4;
 
 /// Compares the key at a position with the wanted one. The path is for errors.
 type Compare = dyn Fn(&dyn ImageBytes, usize, &FieldPath) -> Result<Ordering> + Send;
@@ -62,20 +62,30 @@ impl Key {
         }
         let compare = |index| (self.compare)(image, entries.start() + index * entries.ty.size, path);
         let left = &mut self.searched.1;
-        while !self.is_found && left.start < left.end {
-            let middle = left.start.midpoint(left.end);
-            match compare(middle).inspect_err(|_| look_ahead(left.clone(), STEPS_AHEAD, &compare))? {
-                Ordering::Less => left.start = middle + 1,
-                Ordering::Greater => left.end = middle,
-                Ordering::Equal => (left.start, self.is_found) = (middle, true),
-            }
-        }
+        self.is_found = self.is_found || bisect(left, &compare)?;
         Ok(index.cmp(&left.start).then(if self.is_found { Ordering::Equal } else { Ordering::Greater }))
     }
 }
 
+/// Whether `compare` finds one of `left` equal. That one, or the place for it, is then the start of `left`. After an
+/// error, `left` is what remains to be searched.
+pub fn bisect(left: &mut Range<usize>, compare: &dyn Fn(usize) -> Result<Ordering>) -> Result<bool> {
+    while left.start < left.end {
+        let middle = left.start.midpoint(left.end);
+        match compare(middle).inspect_err(|_| look_ahead(left.clone(), STEPS_AHEAD, compare))? {
+            Ordering::Less => left.start = middle + 1,
+            Ordering::Greater => left.end = middle,
+            Ordering::Equal => {
+                left.start = middle;
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 /// Tries every comparison that the next `steps` could need, so that the cache learns what they miss.
-pub fn look_ahead(left: Range<usize>, steps: u32, compare: &dyn Fn(usize) -> Result<Ordering>) {
+fn look_ahead(left: Range<usize>, steps: u32, compare: &dyn Fn(usize) -> Result<Ordering>) {
     if steps > 0 && !left.is_empty() {
         let middle = left.start.midpoint(left.end);
         _ = compare(middle);

@@ -12,9 +12,8 @@ const IN_CRATES: [&str; 10] = [
     "Uuid",
 ];
 
-fn has_float_keys(entry: &Type) -> bool {
-    let key = if entry.is_builtin("Entry") { entry.members()[0].ty } else { entry };
-    matches!(key.kind, Kind::Scalar { rust: "f32" | "f64", .. })
+fn has_float_keys(entry: &'static Type) -> bool {
+    matches!(entry.key().kind, Kind::Scalar { rust: "f32" | "f64", .. })
 }
 
 #[derive(Default)]

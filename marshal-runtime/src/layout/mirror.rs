@@ -24,11 +24,14 @@ impl Type {
     }
 
     /// Whether every part of the host's value is where the device has it.
-    pub fn is_mirrored(&self) -> bool {
+    pub fn is_mirrored_throughout(&self) -> bool {
         self.is_mirrored
             && match self.kind {
-                Kind::Array(element, _) => element.is_mirrored(),
-                _ => self.members().iter().all(|member| member.ty.size == 0 || member.ty.is_mirrored()),
+                Kind::Array(element, _) => element.is_mirrored_throughout(),
+                _ => self
+                    .members()
+                    .iter()
+                    .all(|member| member.ty.size == 0 || member.ty.is_mirrored_throughout()),
             }
     }
 

@@ -56,4 +56,9 @@ impl Type {
     pub fn is_builtin(&self, ident: &str) -> bool {
         matches!(self.kind, Kind::Struct(name, _) if name.builtin && name.ident == ident)
     }
+
+    /// What an element of a map or set is ordered by: an entry's key, or else the element itself.
+    pub fn key(&'static self) -> &'static Type {
+        if self.is_builtin("Entry") { self.members()[0].ty } else { self }
+    }
 }

@@ -122,8 +122,7 @@ impl Search {
             Kind::Pointer(pointer, target) => {
                 self.found.has_arenas |= pointer.form() == Form::Arena;
                 self.found.has_buffers |= pointer.form() == Form::Buffer;
-                let key = || if target().is_builtin("Entry") { target().members()[0].ty } else { target() };
-                self.keys.extend(ty.is_keyed.then(key));
+                self.keys.extend(ty.is_keyed.then(|| target().key()));
                 self.found.has_scratch |= pointer.form() == Form::Scratch;
                 self.found.has_tables |= pointer.form() == Form::Table;
                 self.visit(target());

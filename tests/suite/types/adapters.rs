@@ -142,23 +142,7 @@ fn an_adapter_that_stores_nothing_restores_wherever_its_field_is() {
 fn a_generic_type_can_recurse_through_a_blanket_adapter() {
     use std::collections::LinkedList;
 
-    struct AsVec;
-
-    impl<T: DeviceDeep + Clone + 'static> Adapter<LinkedList<T>> for AsVec {
-        type Stored<'a> = Vec<T>;
-
-        fn store(list: &LinkedList<T>) -> Vec<T> {
-            list.iter().cloned().collect()
-        }
-
-        fn restore(items: Vec<T>) -> Result<LinkedList<T>, String> {
-            Ok(items.into_iter().collect())
-        }
-
-        fn placeholder() -> LinkedList<T> {
-            LinkedList::new()
-        }
-    }
+    use crate::support::linked::AsVec;
 
     trait Letter: DeviceDeep + Clone + 'static {}
     impl Letter for u8 {}

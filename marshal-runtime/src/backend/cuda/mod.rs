@@ -31,7 +31,7 @@ use allocator::Allocator;
 use capture::{OutlivesCapture, refuse_capture};
 use copier::Copier;
 pub use module::function_of;
-pub use order::{StreamOrder, StreamUse};
+pub use order::{ORDERING, StreamOrder, StreamUse};
 
 pub struct Cuda {
     stream: Arc<CudaStream>,

@@ -21,7 +21,7 @@ pub struct StreamOrder {
     per_thread_uses: Mutex<Vec<ThreadId>>,
 }
 
-const ORDERING: &str = "ordering two streams";
+pub const ORDERING: &str = "ordering two streams";
 
 impl StreamOrder {
     pub fn new(own: &Arc<CudaStream>) -> Arc<Self> {

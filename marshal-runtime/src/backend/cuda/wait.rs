@@ -49,9 +49,18 @@ fn surely(context: &CudaContext, wait: impl FnOnce() -> Result<(), DriverError>)
 /// Makes later work on `stream` wait for `event`.
 pub fn on_stream(stream: &CudaStream, event: &CudaEvent) -> Result<(), DriverError> {
     bind(stream.context())?;
-    let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
     // SAFETY: the stream and the event are live.
-    unsafe { result::stream::wait_event(stream.cu_stream(), event.cu_event(), flags) }
+    unsafe { on_raw_stream(stream.cu_stream(), event.cu_event()) }
+}
+
+/// As [`on_stream`], in the context that is current.
+///
+/// # Safety
+///
+/// The stream and the event are live.
+pub unsafe fn on_raw_stream(stream: sys::CUstream, event: sys::CUevent) -> Result<(), DriverError> {
+    // SAFETY: the caller's promise is the same.
+    unsafe { result::stream::wait_event(stream, event, sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT) }
 }
 
 /// Records the event of a slice's guard. cudarc's own drop does that only while the stream's `CudaContext` has a second
