@@ -16,22 +16,52 @@ pub enum Step {
 
 /// The steps from the root. Only the first and last few are kept, so that a long list does not cost a long path per
 /// node.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct FieldPath(Vec<Step>);
+#[derive(Clone, Debug)]
+pub enum FieldPath {
+    /// The first so many of these. Every queued read has a path, and allocating those took a third of `read_fields`.
+    Short(usize, [Step; Self::SHORT]),
+    Long(Vec<Step>),
+}
+
+impl Default for FieldPath {
+    fn default() -> Self {
+        Self::Short(0, [Step::Elided; Self::SHORT])
+    }
+}
 
 impl FieldPath {
+    const SHORT: usize = 3;
     const KEPT_AT_EACH_END: usize = 8;
 
-    pub fn push(&mut self, step: Step) {
-        if self.0.len() > 2 * Self::KEPT_AT_EACH_END {
-            self.0.remove(Self::KEPT_AT_EACH_END);
-            self.0[Self::KEPT_AT_EACH_END] = Step::Elided;
+    fn steps(&self) -> &[Step] {
+        match self {
+            Self::Short(len, steps) => &steps[..*len],
+            Self::Long(steps) => steps,
         }
-        self.0.push(step);
+    }
+
+    pub fn push(&mut self, step: Step) {
+        match self {
+            Self::Short(Self::SHORT, steps) => *self = Self::Long([&steps[..], &[step]].concat()),
+            Self::Short(len, steps) => {
+                steps[*len] = step;
+                *len += 1;
+            }
+            Self::Long(steps) => {
+                if steps.len() > 2 * Self::KEPT_AT_EACH_END {
+                    steps.remove(Self::KEPT_AT_EACH_END);
+                    steps[Self::KEPT_AT_EACH_END] = Step::Elided;
+                }
+                steps.push(step);
+            }
+        }
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        match self {
+            Self::Short(len, _) => *len = 0,
+            Self::Long(steps) => steps.clear(),
+        }
     }
 
     /// This path, continued along `trail`.
@@ -45,8 +75,9 @@ impl FieldPath {
 
     /// The path as text, with `[]` for every index.
     pub fn for_all_indices(&self) -> String {
-        Self(self.0.iter().map(|&step| if let Step::Index(_) = step { Step::Every } else { step }).collect())
-            .to_string()
+        let steps =
+            self.steps().iter().map(|&step| if let Step::Index(_) = step { Step::Every } else { step });
+        Self::Long(steps.collect()).to_string()
     }
 
     /// A path of only the last step of `trail`, for a traversal that has not kept the others.
@@ -57,13 +88,19 @@ impl FieldPath {
 
     #[cold]
     fn of_last(step: Option<Step>) -> Self {
-        Self([Step::Elided].into_iter().chain(step).collect())
+        Self::Long([Step::Elided].into_iter().chain(step).collect())
+    }
+}
+
+impl PartialEq for FieldPath {
+    fn eq(&self, other: &Self) -> bool {
+        self.steps() == other.steps()
     }
 }
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (position, step) in self.0.iter().enumerate() {
+        for (position, step) in self.steps().iter().enumerate() {
             match step {
                 Step::Name(name) if position == 0 => write!(f, "{name}"),
                 Step::Name(name) => write!(f, ".{name}"),
