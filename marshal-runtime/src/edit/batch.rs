@@ -1,5 +1,6 @@
 //! The edits that have been asked for, with their new elements packed, and their way to the device.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::overlay::{Origin, Overlay, Piece};
@@ -16,6 +17,11 @@ use crate::transfer::{self, Moves, scratch};
 /// New elements of up to this size wait on the host, to cross the bus together. Larger ones are uploaded at once.
 const STAGED_BYTES: usize = 64 << 10;
 
+/// A thread keeps a batch's staged bytes of up to this size for its next, which then has no page faults.
+const KEPT_BYTES: usize = 1 << 20;
+
+thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+
 pub struct Batch {
     room: Room,
     /// Has what the new elements point to, in its room.
@@ -29,7 +35,8 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(store: &Store) -> Result<Self> {
-        let (staged, residents, turns, edits) = Default::default();
+        let ((residents, turns, edits), staged) =
+            (Default::default(), KEPT.try_with(Cell::take).unwrap_or_default());
         Ok(Self { room: Room::of(store)?, overlay: Overlay::new(), staged, residents, turns, edits })
     }
 
@@ -127,6 +134,10 @@ impl Batch {
         if let Err(error) = bus.scatter(&room.memory, &self.staged, moves(&overlay, &self.room)) {
             store.map.take_if(|_| room.memory.take_written());
             return Err(error);
+        }
+        if self.staged.capacity() <= KEPT_BYTES {
+            self.staged.clear();
+            _ = KEPT.try_with(|kept| kept.set(self.staged));
         }
 
         let map = store.map.as_mut().expect("the batch has started from it");
