@@ -21,6 +21,7 @@ pages! {
     Living: "living.md",
     Moving: "moving.md",
     Performance: "performance.md",
+    PinnedHeap: "pinned-heap.md",
     RustKernels: "rust-kernels.md",
     Safety: "safety.md",
     Setup: "setup.md",

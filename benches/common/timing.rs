@@ -34,3 +34,14 @@ pub fn median_with<I, R>(
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])
 }
+
+/// One copy of `bytes` from pinned memory, and one to it. `None` on the host device.
+pub fn link(device: &Device, bytes: usize) -> Result<Option<[f64; 2]>> {
+    let Some(stream) = device.stream() else { return Ok(None) };
+    // SAFETY: the copy into it comes before anything reads it.
+    let mut pinned = unsafe { stream.context().alloc_pinned_with_flags::<u8>(bytes, 0) }?;
+    let mut buffer = stream.alloc_zeros::<u8>(bytes)?;
+    let down = median(device, || Ok(stream.memcpy_dtoh(&buffer, &mut pinned)?))?;
+    let up = median(device, || Ok(stream.memcpy_htod(&pinned, &mut buffer)?))?;
+    Ok(Some([up, down]))
+}

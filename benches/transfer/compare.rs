@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::by_hand::{ByHand, Byte, Pool};
 use crate::common::operations::{Comparable, Times, with_marshal, with_rkyv};
-use crate::common::timing::{median, median_with, once};
+use crate::common::timing::{link, median, median_with, once};
 use crate::shapes::{ParallelClone, RawResidue, Residue, reverse_atoms};
 
 /// A copy per pointer is too slow to time beyond this many.
@@ -141,17 +141,8 @@ impl Bench {
     fn start(&self, value: &impl DeviceDeep) -> Result<Row> {
         let (bytes, new) = (value.device_size()?, Self::new_device(self.threads)?);
         let cold = once(&new, || Ok(value.to_device(&new)?))?;
-        let link = self.device.stream().map(|stream| self.link(stream, bytes)).transpose()?;
+        let link = link(&self.device, bytes)?.map(|[up, down]| [up, up, down, down]);
         Ok(Row { bytes, cold, link, ..Row::default() })
-    }
-
-    pub fn link(&self, stream: &Arc<CudaStream>, bytes: usize) -> Result<Times> {
-        // SAFETY: the copy into it comes before anything reads it.
-        let mut pinned = unsafe { stream.context().alloc_pinned_with_flags::<u8>(bytes, 0) }?;
-        let mut buffer = stream.alloc_zeros::<u8>(bytes)?;
-        let down = median(&self.device, || Ok(stream.memcpy_dtoh(&buffer, &mut pinned)?))?;
-        let up = median(&self.device, || Ok(stream.memcpy_htod(&pinned, &mut buffer)?))?;
-        Ok([up, up, down, down])
     }
 
     /// One cudarc call for each block, patching no pointer.

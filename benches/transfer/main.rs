@@ -12,11 +12,11 @@ mod memory;
 mod moving;
 mod report;
 mod scaling;
-mod shapes;
 mod shuffle;
 
 use anyhow::{Context, Result, ensure};
 
+use common::shapes;
 use compare::{Bench, Row};
 use report::Target;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use marshal_runtime::{OnDevice, ReadBack};
 
 use crate::common::table::{figure, heading, line};
-use crate::common::timing::{median, median_with};
+use crate::common::timing::{link, median, median_with};
 use crate::compare::Bench;
 use crate::shapes;
 use crate::shuffle;
@@ -38,9 +38,9 @@ fn time<T: ReadBack + PartialEq + Clone>(
     shuffle: impl FnOnce(&mut OnDevice<T>, &T) -> Result<T>,
 ) -> Result<()> {
     let mut dev = value.to_device(&bench.device)?;
-    let link = bench.device.stream().map(|stream| bench.link(stream, dev.capacity())).transpose()?;
+    let link = link(&bench.device, dev.capacity())?;
     let print = |order: &str, times: [f64; 11]| {
-        let figures = times.map(Some).into_iter().chain([link.map(|link| link[2])]).map(figure);
+        let figures = times.map(Some).into_iter().chain([link.map(|[_, down]| down)]).map(figure);
         line(&Vec::from_iter([name.to_owned(), order.to_owned()].into_iter().chain(figures)));
     };
     print("uploaded", operations(&dev, &value, &value)?);

@@ -55,6 +55,7 @@
 //! | `arrayvec`, `bytes`, `glam`, `glam-033`, `glam-032`, `half`, `hashbrown`, `indexmap`, `nalgebra`, `ndarray`, `num-complex`, `ordered-float`, `slotmap`, `smallvec`, `uuid` | That crate's types. |
 //! | `dlpack`, `pyo3` | `Export`, and tensors from other libraries; their Python side. |
 //! | `mpi`, `nccl` | `Communicator`, which sends values between ranks. |
+//! | `pinned-heap` | `PinnedHeap`, a global allocator whose arrays need no staging. |
 //! | `tracing` | Spans at the debug level. |
 //!
 //! `cuda-13040` selects those bindings of cudarc, whose build otherwise fails if the `nvcc` on `PATH` is
@@ -89,7 +90,7 @@ mod image;
 #[doc(hidden)]
 mod types;
 
-#[allow(missing_docs, reason = "only `Counters` is for users")]
+#[allow(missing_docs, reason = "only `Counters` and `PinnedHeap` are for users")]
 mod backend;
 
 mod walk;
@@ -117,6 +118,8 @@ pub use access::{
     ReadPaths, Report, Resident, Root, Tensor,
 };
 pub use backend::Counters;
+#[cfg(feature = "pinned-heap")]
+pub use backend::heap::PinnedHeap;
 pub use cudarc;
 #[doc(no_inline)]
 pub use cudarc::driver::LaunchConfig;
@@ -149,7 +152,7 @@ pub mod __private {
     pub use crate::image::unpack::{DropStack, Placeholders, Reader, placeholder};
     pub use crate::image::{Counts, Element, RowLengths, Sink, Slot, Source, type_of};
     pub use crate::layout::{
-        Argument, Count, Foreign, LengthRule, Member, Name, RowCount, Term, Type, Variant,
+        Argument, Count, Foreign, HostLayout, LengthRule, Member, Name, RowCount, Term, Type, Variant,
     };
     pub use crate::types::encoding::{Each, Encoding, Itself, Plain, StandIn};
     pub use crate::types::pod::AsPod;

@@ -128,9 +128,8 @@ fn field_type(item: &Item, field: &Field) -> TokenStream {
     }
 }
 
-/// `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID`. Each requires the same of every field, and the first
-/// also equal offsets and no padding. Both stay false for an enum, and for a struct with a field that is
-/// skipped, is `upload_only`, or has a length, a capacity or columns.
+/// What the runtime may assume of the host's bytes, from what it may of each field's. An enum promises nothing, nor
+/// does a struct with a field that is skipped, is `upload_only`, or has a length, a capacity or columns.
 pub fn promises(item: &Item, subject: Subject) -> Option<TokenStream> {
     let variant = item.variants.first().filter(|variant| !item.is_enum && variant.skipped.is_empty())?;
     if variant.fields.iter().any(|field| {
@@ -142,10 +141,12 @@ pub fn promises(item: &Item, subject: Subject) -> Option<TokenStream> {
     let elements: Vec<_> = variant.fields.iter().map(|field| element(&field.stored_type())).collect();
     let offsets = variant.fields.iter().map(|field| subject.offset_of(&field.member));
     Some(quote! {
-        const MARSHAL_PACKS_AS_IS: ::core::primitive::bool = <Self as __m::Element>::MARSHAL_TYPE.is_laid_out_as(
+        const MARSHAL_HOST_LAYOUT: &'static __m::HostLayout = &__m::HostLayout::Struct(
             ::core::mem::size_of::<Self>(),
-            &[#((#elements::MARSHAL_PACKS_AS_IS, #offsets)),*],
+            &[#((#offsets, #elements::MARSHAL_HOST_LAYOUT)),*],
         );
+        const MARSHAL_PACKS_AS_IS: ::core::primitive::bool =
+            <Self as __m::Element>::MARSHAL_HOST_LAYOUT.is_image_of(<Self as __m::Element>::MARSHAL_TYPE);
         const MARSHAL_ZERO_IS_VALID: ::core::primitive::bool = true #(&& #elements::MARSHAL_ZERO_IS_VALID)*;
     })
 }

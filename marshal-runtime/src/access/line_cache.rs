@@ -50,7 +50,10 @@ impl LineCache {
         missed.sort_unstable();
         let ranges = missed.iter().map(|line| line * LINE_BYTES..memory.size().min((line + 1) * LINE_BYTES));
         let start = self.bytes.len();
-        self.bytes.extend(bus.gather(memory, &Vec::from_iter(ranges))?);
+        bus.gather(memory, &Vec::from_iter(ranges), |bytes| {
+            self.bytes.extend_from_slice(bytes);
+            Ok(())
+        })?;
         self.bytes.resize(start + missed.len() * LINE_BYTES, 0);
         self.offsets.extend(missed.into_iter().zip((start..).step_by(LINE_BYTES)));
         Ok(())

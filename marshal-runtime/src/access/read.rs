@@ -47,6 +47,7 @@ impl Store {
             residents: Some(&self.residents),
             has_weak: reach.has_weak,
             is_existing: value == HostValue::Existing,
+            pinned: None,
         };
         Ok(Download { bus, memory, map, original: &map.bounds, kind, options })
     }
@@ -130,7 +131,18 @@ impl Place<'_> {
         let is_scattered =
             store.is_scattered.load(Ordering::Relaxed) || (is_sparse && map.stats.pointers > MANY_POINTERS);
         if !(has_another_way && is_root && is_scattered) {
-            if read(download, region, strategy, has_another_way)? == Outcome::Complete {
+            let may_skip_staging = has_another_way
+                && options.is_existing
+                && !is_sparse
+                && !store.is_unpinned.load(Ordering::Relaxed);
+            let pinned = whole.bus.pinned_memory(whole.memory, map.stats.bytes).filter(|_| may_skip_staging);
+            let first = Download { options: ReadOptions { pinned, ..options }, ..download };
+            let mut outcome = read(first, region, strategy, has_another_way)?;
+            if outcome == Outcome::Unpinned {
+                store.is_unpinned.store(true, Ordering::Relaxed);
+                outcome = read(download, region, strategy, has_another_way)?;
+            }
+            if outcome == Outcome::Complete {
                 return Ok(());
             }
             store.is_scattered.fetch_or(is_root, Ordering::Relaxed);

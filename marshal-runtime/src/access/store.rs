@@ -25,6 +25,8 @@ pub struct Store {
     pub map: Option<Map>,
     /// Set once a read has found that many targets have moved, so that later reads start by repacking.
     pub(super) is_scattered: AtomicBool,
+    /// Set once a kernel has failed to fill a read's arrays, so that later reads do not try.
+    pub(super) is_unpinned: AtomicBool,
     /// Orders the value's use by other streams. `None` on the host device.
     pub order: Option<Arc<StreamOrder>>,
     pub residents: Attachments,
@@ -80,13 +82,14 @@ impl Store {
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
         let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
-        let (is_scattered, residents, spare, root_copy, exports, hold) = Default::default();
+        let (is_scattered, is_unpinned, residents, spare, root_copy, exports, hold) = Default::default();
         Self {
             memory,
             device,
             root,
             map: Some(map),
             is_scattered,
+            is_unpinned,
             order,
             residents,
             spare,
@@ -111,7 +114,7 @@ impl Store {
     /// Makes the value the image in `memory`, which has no room of edits that is still free.
     pub(super) fn replace(&mut self, memory: Allocation, map: Map) {
         (self.memory, self.map) = (memory, Some(map));
-        (self.is_scattered, self.spare, self.exports) = Default::default();
+        (self.is_scattered, self.is_unpinned, self.spare, self.exports) = Default::default();
         self.note_write();
     }
 

@@ -294,10 +294,7 @@ impl Allocation {
         let bytes = if self.holds_a_value { spans.iter().map(Span::bytes).sum() } else { 0 };
         let mut counters = self.backend().counters.lock();
         counters.copies += copies;
-        match direction {
-            Direction::ToDevice => counters.uploaded_bytes += bytes,
-            Direction::ToHost => counters.downloaded_bytes += bytes,
-        }
+        counters.add(direction, bytes);
     }
 }
 

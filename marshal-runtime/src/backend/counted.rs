@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::{Backend, Builtin, Function};
+use super::{Backend, Builtin, Direction, Function};
 use crate::error::Error;
 
 /// A backend, and a record of what has gone through it.
@@ -17,6 +17,13 @@ pub struct CountedBackend {
 impl CountedBackend {
     pub fn new(inner: Box<dyn Backend>) -> Self {
         Self { builtin: OnceLock::new(), inner, counters: Mutex::default() }
+    }
+
+    /// Counts `bytes` of a value that have crossed the bus, `unstaged` of them by a kernel.
+    pub fn count_zero_copy(&self, direction: Direction, bytes: usize, unstaged: usize) {
+        let mut counters = self.counters.lock();
+        counters.add(direction, bytes);
+        counters.zero_copy_bytes += unstaged;
     }
 
     /// marshal's own kernels, loaded on first use. `None` if that failed, as when the driver may not compile PTX.
@@ -48,4 +55,15 @@ pub struct Counters {
     pub uploaded_bytes: usize,
     /// Bytes of values that were copied from the device.
     pub downloaded_bytes: usize,
+    /// How many of those two went straight from or to the value's own pinned arrays.
+    pub zero_copy_bytes: usize,
+}
+
+impl Counters {
+    pub(super) fn add(&mut self, direction: Direction, bytes: usize) {
+        match direction {
+            Direction::ToDevice => self.uploaded_bytes += bytes,
+            Direction::ToHost => self.downloaded_bytes += bytes,
+        }
+    }
 }

@@ -7,6 +7,7 @@ mod binaries;
 pub mod cache;
 mod counted;
 pub mod cuda;
+pub mod heap;
 pub mod host;
 mod pageable;
 mod raw;
@@ -15,6 +16,7 @@ mod unit;
 use std::any::Any;
 use std::fmt::Display;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use allocation::Allocation;
 pub use counted::{CountedBackend, Counters};
@@ -22,6 +24,7 @@ pub use pageable::PageableLane;
 pub use unit::{Unit, Wanted};
 
 use crate::error::{Error, Result};
+use crate::image::PinnedMemory;
 use crate::layout::Span;
 
 /// What CUDA's allocations are aligned to.
@@ -78,7 +81,17 @@ pub trait Backend: Any + Display + Send + Sync {
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>>;
 
+    /// `None` if its kernels cannot reach the host's memory.
+    fn pinned_memory(&self) -> Option<&Arc<dyn PinnedMemory>> {
+        None
+    }
+
     fn synchronize(&self) -> Result<()>;
+
+    /// Returns once all that is queued is over, whatever has failed.
+    fn wait(&self) {
+        _ = self.synchronize();
+    }
 
     /// The kernel that `unit` wants, in a module of its own.
     fn compile(&self, unit: &Unit) -> Result<Box<dyn Function>>;

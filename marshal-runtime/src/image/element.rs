@@ -8,7 +8,7 @@ use super::pack::{Items, Lock, Referent};
 use super::route::Path;
 use super::unpack::{DropStack, Placeholders, Reader};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
-use crate::layout::{Kind, Member, Pointer, Type, WORD};
+use crate::layout::{HostLayout, Kind, Member, Pointer, Type, WORD};
 
 /// The most pointers that can lie between a value's root and any part of it.
 pub const MOST_LEVELS: usize = 1 << 24;
@@ -22,7 +22,7 @@ pub fn too_deep() -> String {
 ///
 /// # Safety
 ///
-/// - `MARSHAL_PACKS_AS_IS` and `MARSHAL_ZERO_IS_VALID` are true only when what they say holds.
+/// - What `MARSHAL_PACKS_AS_IS`, `MARSHAL_HOST_LAYOUT` and `MARSHAL_ZERO_IS_VALID` say holds. The defaults say nothing.
 /// - `marshal_placeholder` initialises its place, or panics.
 /// - If `MARSHAL_TYPE` is flat, `marshal_unpack` leaves no borrow of the value with the reader.
 #[diagnostic::on_unimplemented(
@@ -38,6 +38,8 @@ pub unsafe trait Element: Send + Sync {
     const MARSHAL_IS_SUPPORTED: bool = true;
     /// The Rust value is its device image byte for byte, has no padding, and any bytes are valid.
     const MARSHAL_PACKS_AS_IS: bool = false;
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout =
+        if Self::MARSHAL_PACKS_AS_IS { &HostLayout::AsIs } else { &HostLayout::Other };
     /// Memory that is all zeros holds a valid value, which can serve as a placeholder.
     const MARSHAL_ZERO_IS_VALID: bool = false;
 

@@ -3,17 +3,6 @@
 use super::{Kind, Type};
 
 impl Type {
-    /// Whether a Rust struct of `size` bytes has this layout byte for byte, with no padding. `fields` has, for each
-    /// Rust field, whether it is its own image and its offset.
-    pub const fn is_laid_out_as(&self, size: usize, fields: &[(bool, usize)]) -> bool {
-        let (members, mut index, mut used) = (self.members(), 0, 0);
-        while index < members.len() && fields[index].0 && fields[index].1 == members[index].offset {
-            used += members[index].ty.size;
-            index += 1;
-        }
-        index == members.len() && used == size && size == self.size
-    }
-
     /// The same struct, for a host value of `size` bytes whose fields are at `offsets`.
     pub const fn mirroring(&self, size: usize, offsets: &[usize]) -> Self {
         let (members, mut index) = (self.members(), 0);

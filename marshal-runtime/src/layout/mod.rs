@@ -5,6 +5,7 @@ mod bounds;
 mod columns;
 mod extent;
 mod formula;
+mod host_layout;
 mod identity;
 mod mirror;
 mod name;
@@ -17,6 +18,7 @@ pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, MOST_ROOM_BYTES, WORD};
 pub use formula::{LARGEST_OPERAND, LoneField, Term};
+pub use host_layout::{HostByte, HostLayout};
 pub use name::{Argument, Foreign, Name};
 pub use reach::{Reach, resident_types};
 pub use region::{Region, Span};
@@ -369,6 +371,22 @@ impl Type {
         match self.kind {
             Kind::Enum { variants, .. } => variants,
             _ => &[],
+        }
+    }
+
+    /// The most pointers that a value holds, if each leads to pointer-free elements and `is_wanted`.
+    pub fn leaf_pointers(&self, is_wanted: fn(Pointer) -> bool) -> Option<usize> {
+        let count = |ty: &Type| ty.leaf_pointers(is_wanted);
+        match self.kind {
+            _ if self.flat => Some(0),
+            _ if self.is_user_managed => None,
+            Kind::Pointer(pointer, target) => (is_wanted(pointer) && target().flat).then_some(1),
+            Kind::Array(element, len) => Some(len * count(element)?),
+            Kind::Optional(value) => count(value),
+            Kind::Enum { variants, .. } => {
+                variants.iter().try_fold(0, |most, variant| Some(count(variant.body.ty)?.max(most)))
+            }
+            _ => self.members().iter().map(|member| count(member.ty)).sum(),
         }
     }
 

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::lines::Bus;
 use super::read_piece::ReadKind;
 use super::wave::Fetcher;
-use crate::backend::Allocation;
+use super::zero_copy::ZeroCopy;
+use crate::backend::{Allocation, Direction};
 use crate::error::{Error, Result};
 use crate::image::unpack::{Pending, ReadContext, ReadOptions, Reader, Window};
 use crate::image::{ImageStats, Map};
@@ -48,6 +49,8 @@ pub enum Outcome {
     Complete,
     /// The read stopped because too many targets have moved. The host's value is valid, and partly overwritten.
     Scattered,
+    /// As `Scattered`, but it may have been for arrays that a kernel was to fill and could not.
+    Unpinned,
 }
 
 /// An image to read from.
@@ -81,6 +84,7 @@ impl Download<'_> {
                 .limits
                 .limit_moved_targets(first..usize::MAX, few + map.stats.bytes / BYTES_PER_MOVED_TARGET);
         }
+        let zero_copy = ZeroCopy::new(bus, memory, Direction::ToHost);
         let mut fetcher = Fetcher {
             ring: bus.ring,
             schedule: bus.ring.sizes.schedule(map.stats),
@@ -88,6 +92,7 @@ impl Download<'_> {
             map,
             kind,
             context: &context,
+            zero_copy: &zero_copy,
             front: Vec::new(),
             budget: (2 * (map.stats.bytes + map.edited_bytes) + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
         };
@@ -96,11 +101,18 @@ impl Download<'_> {
             Strategy::Pieces => begin(&mut fetcher, reads).and_then(|wave| in_pieces(&mut fetcher, wave)),
             Strategy::Gathered => gathered(bus, &mut fetcher, reads),
         });
+        let outcome = outcome.and_then(|()| fetcher.start_lists());
         drop(fetcher);
+        let copied = zero_copy.finish();
         let is_scattered = context.limits.is_scattered();
-        // SAFETY: each strategy succeeds only when no read is pending. On failure it has dropped the pending reads,
-        // so none will be completed.
+        let is_unpinned = matches!(copied, Ok(false))
+            || (is_scattered && options.pinned.is_some_and(|pinned| pinned.has_heap()));
+        let outcome =
+            outcome.and(copied).and_then(|is_whole| is_whole.then_some(()).ok_or(Error::Incomplete));
+        // SAFETY: each strategy succeeds only when no read is pending, and the kernels have been waited for. On failure
+        // it has dropped the pending reads, so none will be completed.
         match unsafe { finish(context, outcome) } {
+            Err(Error::InvalidDeviceData { .. } | Error::Incomplete) if is_unpinned => Ok(Outcome::Unpinned),
             Err(Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
             finished => finished.map(|()| Outcome::Complete),
         }
@@ -145,7 +157,7 @@ fn without_empty<'v>(context: &ReadContext<'v, '_>, mut reads: Vec<Pending<'v>>)
     Ok(reads)
 }
 
-fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
     for _ in 0..PATIENT_WAVES {
         if wave.is_empty() {
             break;
@@ -153,14 +165,16 @@ fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'
         let is_large =
             |read: &mut Pending| read.region.is_transposed() || read.region.bytes() > GATHERED_BYTES;
         let large: Vec<_> = wave.extract_if(.., is_large).collect();
-        let bytes =
-            bus.gather(fetcher.memory, &Vec::from_iter(wave.iter().map(|read| read.region.hull())))?;
-        let (mut reader, mut rest) = (Reader::new(fetcher.context, Default::default()), &bytes[..]);
-        for read in wave {
-            let own = rest.split_off(..read.region.bytes()).expect("they have been gathered in this order");
-            reader.complete(*read, own)?;
-        }
-        wave = reader.finish()?;
+        let ranges = Vec::from_iter(wave.iter().map(|read| read.region.hull()));
+        wave = bus.gather(fetcher.memory, &ranges, |mut rest| {
+            let mut reader = Reader::new(fetcher.context, Default::default());
+            for read in wave {
+                let own =
+                    rest.split_off(..read.region.bytes()).expect("they have been gathered in this order");
+                reader.complete(*read, own)?;
+            }
+            Ok(reader.finish()?)
+        })?;
         if !large.is_empty() {
             wave.extend(fetcher.fetch(fetcher.pieces(large))?);
         }
@@ -168,7 +182,7 @@ fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'
     in_pieces(fetcher, wave)
 }
 
-fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn in_pieces<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
     for number in 0.. {
         if wave.is_empty() {
             break;
@@ -188,7 +202,7 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> R
 }
 
 /// Returns the reads of the first wave. A small value needs none: it is read here, from one copy.
-fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
+fn begin<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
     let [first] = match <[_; 1]>::try_from(reads) {
         Ok(one) => one,
         Err(others) => return Ok(others),
@@ -209,7 +223,7 @@ fn begin<'v>(fetcher: &mut Fetcher<'_, 'v>, reads: Vec<Pending<'v>>) -> Result<V
     Ok(reader.finish()?)
 }
 
-fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
     let Fetcher { ring, memory, map, context, .. } = *fetcher;
     let image = ring.fetch_bytes(memory, map.stats.bytes)?;
     // With no bus to wait for, each thread takes pieces of its own.

@@ -1,10 +1,12 @@
 //! Moves many short lines of an image in one crossing of the bus, with a kernel that lines them up on the card.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::ring::Ring;
-use crate::backend::{ALIGN, Allocation};
+use crate::backend::{ALIGN, Allocation, Direction};
 use crate::error::{Error, Result};
+use crate::image::PinnedMemory;
 use crate::layout::{Span, WORD};
 use crate::walk::card::CardSettings;
 
@@ -35,8 +37,20 @@ pub struct Moves {
 }
 
 impl Bus<'_> {
-    /// The bytes of `ranges`, one after another.
-    pub fn gather(self, memory: &Allocation, ranges: &[Range<usize>]) -> Result<Vec<u8>> {
+    /// What a kernel can copy from and to, in a transfer of so many `bytes`. `None` if it would not pay.
+    pub fn pinned_memory(self, memory: &Allocation, bytes: usize) -> Option<&Arc<dyn PinnedMemory>> {
+        let pays =
+            self.card.is_on() && bytes > self.ring.sizes.zero_copy_bytes && !memory.bounds().is_separate();
+        memory.backend().inner.pinned_memory().filter(|_| pays)
+    }
+
+    /// Gives `read` the bytes of `ranges`, one after another.
+    pub fn gather<R>(
+        self,
+        memory: &Allocation,
+        ranges: &[Range<usize>],
+        read: impl FnOnce(&[u8]) -> Result<R>,
+    ) -> Result<R> {
         let (mut lines, mut end) = (Vec::with_capacity(ranges.len()), 0);
         for range in ranges {
             Span::append(&mut lines, range.clone(), end);
@@ -45,13 +59,19 @@ impl Bus<'_> {
         let staging = if lines.len() > FEW_FETCHED { self.staging(memory, end)? } else { None };
         if let Some(staging) = &staging {
             self.copy(staging, memory, &reversed(&lines))?;
-            if end > RING_BYTES {
-                return self.ring.fetch_bytes(staging, end);
-            }
             lines = vec![Span::line(0..end, 0)];
+            if end > RING_BYTES.min(self.ring.buffer_bytes()) {
+                return read(&self.ring.fetch_bytes(staging, end)?);
+            } else if end > self.ring.sizes.direct_bytes {
+                return self.ring.with_lane(staging, |lane| {
+                    staging.copy(lane, 0, Direction::ToHost, &lines)?;
+                    read(&lane.idle_buffer(0)?[..end])
+                });
+            }
         }
         let mut bytes = vec![0; end];
-        staging.as_ref().unwrap_or(memory).read(&lines, &mut bytes).map(|()| bytes)
+        staging.as_ref().unwrap_or(memory).read(&lines, &mut bytes)?;
+        read(&bytes)
     }
 
     /// Makes `moves`, whose uploaded lines come from `bytes`. No two may write the same byte.

@@ -13,6 +13,7 @@ mod sparse;
 mod stream;
 mod upload;
 mod wave;
+mod zero_copy;
 
 pub use download::{Download, Outcome, Strategy, read_from};
 pub use lines::{Bus, Moves};

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::image::Map;
 use crate::image::tuning::cache;
 use crate::image::unpack::{Pending, ReadContext, Reader, Window};
-use crate::layout::{Region, Span, WORD};
+use crate::layout::{Pointer, Region, Span, Type, WORD};
 use crate::workers::WorkerPool;
 
 /// Whether a whole value or one field is read. It decides how wide a gap is fetched to save a copy.
@@ -54,6 +54,7 @@ pub fn pieces<'v>(
     schedule: CopySchedule,
     map: &Map,
     kind: ReadKind,
+    has_pinned_heap: bool,
 ) -> Vec<ReadPiece<'v>> {
     wave.sort_by_cached_key(|read| read.region.start());
     let mut pieces: Vec<ReadPiece> = Vec::new();
@@ -65,10 +66,13 @@ pub fn pieces<'v>(
         while let Some(mut read) = rest.take() {
             let limit =
                 if read.region.is_transposed() { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
-            let (rows, heap) = map.next_fetch(
-                &read.region,
-                if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) },
-            );
+            let most = if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) };
+            let (rows, heap) = if has_pinned_heap && is_listed_whole(read.region.ty) {
+                // Its list is larger than the rows, and should fit a buffer too.
+                ((most / 2 / read.region.ty.size).max(1), 0..0)
+            } else {
+                map.next_fetch(&read.region, most)
+            };
             if let Some(front) = read.split_front(rows) {
                 rest = Some(std::mem::replace(&mut read, front));
             }
@@ -88,6 +92,13 @@ pub fn pieces<'v>(
         }
     }
     pieces
+}
+
+/// Whether a kernel is likely to fill all that a `ty` points to, so that its heap need not be fetched.
+fn is_listed_whole(ty: &Type) -> bool {
+    let is_listed =
+        |pointer| matches!(pointer, Pointer::Slice { shared: false } | Pointer::One { shared: false, .. });
+    !ty.flat && ty.leaf_pointers(is_listed).is_some()
 }
 
 /// Fetches the rows of all pieces that have few in one go, which saves each a second copy beside its heap's.

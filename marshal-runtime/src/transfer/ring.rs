@@ -26,6 +26,8 @@ pub struct Ring {
     pub workers: WorkerPool,
     /// Pinned on first use, since pinning costs twenty times a copy.
     lanes: Vec<Mutex<Option<Box<dyn Lane>>>>,
+    /// For lists of pinned arrays, which a thread sends while it holds another lane.
+    list_lane: Mutex<Option<Box<dyn Lane>>>,
 }
 
 impl Ring {
@@ -34,6 +36,7 @@ impl Ring {
             sizes,
             workers: WorkerPool::new(sizes.threads),
             lanes: (0..sizes.threads).map(|_| Mutex::default()).collect(),
+            list_lane: Mutex::default(),
         }
     }
 
@@ -171,10 +174,23 @@ impl Ring {
         }
     }
 
-    /// Locks the first free lane from `number` on, and pins its memory on first use.
+    /// The lane for lists, if it is free.
+    pub(super) fn list_lane(&self, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
+        self.pinned(self.list_lane.try_lock()?, memory)
+    }
+
+    /// Locks the first free lane from `number` on.
     fn free_lane(&self, number: usize, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
         let mut lanes = self.lanes.iter().cycle().skip(number).take(self.lanes.len());
-        let mut lane = lanes.find_map(Mutex::try_lock)?;
+        self.pinned(lanes.find_map(Mutex::try_lock)?, memory)
+    }
+
+    /// Pins the lane's memory on first use.
+    fn pinned<'a>(
+        &self,
+        mut lane: MutexGuard<'a, Option<Box<dyn Lane>>>,
+        memory: &Allocation,
+    ) -> Option<MappedMutexGuard<'a, Box<dyn Lane>>> {
         if lane.is_none() {
             let bytes = self.sizes.buffer_bytes;
             let pinned = memory.backend().inner.lane(bytes);

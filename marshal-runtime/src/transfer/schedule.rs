@@ -22,6 +22,8 @@ pub struct RingSizes {
     pub direct_bytes: usize,
     /// Up to this size all threads fill each buffer together (see [`CopySchedule`]).
     pub cooperative_bytes: usize,
+    /// Up to this size even pinned arrays are staged, since a kernel that copies them has to be waited for.
+    pub zero_copy_bytes: usize,
 }
 
 impl RingSizes {
@@ -70,7 +72,13 @@ impl RingSizes {
 impl Default for RingSizes {
     fn default() -> Self {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(Self::MOST_THREADS);
-        Self { threads, buffer_bytes: 2 << 20, direct_bytes: 64 << 10, cooperative_bytes: 24 << 20 }
+        Self {
+            threads,
+            buffer_bytes: 2 << 20,
+            direct_bytes: 64 << 10,
+            cooperative_bytes: 24 << 20,
+            zero_copy_bytes: 1 << 20,
+        }
     }
 }
 

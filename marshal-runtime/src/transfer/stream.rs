@@ -3,6 +3,8 @@
 use super::ring::Ring;
 use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction};
 use crate::error::Result;
+use crate::image::tuning::cache;
+use crate::layout::Span;
 
 impl Ring {
     /// Gives `write` all of `memory`, a chunk at a time.
@@ -18,6 +20,28 @@ impl Ring {
             }
             previous.map_or(Ok(()), |(buffer, bytes)| write(&lane.idle_buffer(buffer)?[..bytes]))
         })
+    }
+
+    /// Overwrites all of `memory` with `parts`, one after another, through the lane for lists. `buffer` is the one of that
+    /// lane to fill next, so that consecutive calls overlap.
+    pub(super) fn send_list(&self, memory: &Allocation, parts: &[&[u8]], buffer: &mut usize) -> Result<()> {
+        let Some(mut lane) = self.list_lane(memory) else {
+            return memory.write(&[Span::line(0..memory.size(), 0)], &parts.concat());
+        };
+        for start in (0..memory.size()).step_by(self.buffer_bytes()) {
+            let (end, bytes, mut at) =
+                (memory.size().min(start + self.buffer_bytes()), lane.idle_buffer(*buffer)?, 0);
+            for part in parts {
+                let (from, to) = (start.max(at), end.min(at + part.len()));
+                if from < to {
+                    cache::stream(&mut bytes[from - start..to - start], &part[from - at..to - at]);
+                }
+                at += part.len();
+            }
+            memory.copy(&mut **lane, *buffer, Direction::ToDevice, &[Span::line(start..end, 0)])?;
+            *buffer = (*buffer + 1) % BUFFERS_PER_LANE;
+        }
+        Ok(())
     }
 
     /// Overwrites all of `memory` with the chunks that `read` fills.

@@ -33,8 +33,12 @@ pub fn upload_keeping_front(
     let ring = bus.ring;
     let schedule = ring.sizes.schedule(plan.stats);
     // A table's piece takes one short copy for each column, so it always gets a whole buffer.
-    let pieces = plan
-        .pieces(|before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) });
+    let sent = super::zero_copy::upload(bus, memory, plan)?;
+    let pieces =
+        plan.pieces_without(
+            &sent,
+            |before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) },
+        );
 
     // Where a piece has a heap and few rows, the rows are set aside, to go in one copy with those of other
     // pieces.

@@ -1,10 +1,13 @@
 //! Fetches one wave of reads, with whatever they lead to that is worth a copy of its own.
 
+#![allow(unsafe_code)]
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::read_piece::{ReadKind, ReadPiece, fetch_few_rows, pieces};
 use super::ring::{Ring, RingPiece};
 use super::schedule::CopySchedule;
+use super::zero_copy::ZeroCopy;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
@@ -12,13 +15,14 @@ use crate::image::unpack::{Pending, ReadContext};
 use crate::queue::Queue;
 
 /// What the waves of one read share.
-pub struct Fetcher<'a, 'v> {
+pub struct Fetcher<'a, 'm, 'v> {
     pub ring: &'a Ring,
     pub schedule: CopySchedule,
     pub memory: &'a Allocation,
     pub map: &'a Map,
     pub kind: ReadKind,
     pub context: &'a ReadContext<'v, 'a>,
+    pub zero_copy: &'a ZeroCopy<'m>,
     /// The image's first bytes, if fetched in advance: all of a small image, or just its blocks if those are
     /// small.
     pub front: Vec<u8>,
@@ -26,9 +30,10 @@ pub struct Fetcher<'a, 'v> {
     pub budget: AtomicUsize,
 }
 
-impl<'v> Fetcher<'_, 'v> {
+impl<'v> Fetcher<'_, '_, 'v> {
     pub fn pieces(&self, reads: Vec<Pending<'v>>) -> Vec<ReadPiece<'v>> {
-        pieces(reads, self.ring, self.schedule, self.map, self.kind)
+        let has_heap = self.context.options.pinned.is_some_and(|pinned| pinned.has_heap());
+        pieces(reads, self.ring, self.schedule, self.map, self.kind, has_heap)
     }
 
     pub fn spend(&self, bytes: usize) {
@@ -51,9 +56,18 @@ impl<'v> Fetcher<'_, 'v> {
         let pieces = pieces.into_iter().map(|piece| self.for_ring(piece)).collect();
         let left = self.ring.fetch_growing(self.memory, schedule, pieces, |piece, bytes, queue| {
             let reads = piece.complete(bytes, self.map, self.context, &self.ring.workers)?;
+            self.start_lists()?;
             Ok(if schedule.grows && !self.has_overspent() { self.add_large(reads, queue) } else { reads })
         })?;
         Ok(left.into_iter().flatten().collect())
+    }
+
+    /// Has a kernel complete the reads that have been listed so far.
+    pub fn start_lists(&self) -> Result<()> {
+        let lists = std::mem::take(&mut *self.context.lists.lock());
+        // SAFETY: a reader lists only regions that it has located in the memory, with elements that it has borrowed
+        // for `'v`. `Download::run` drops `zero_copy` before that ends, and before any deferred work.
+        lists.iter().try_for_each(|list| unsafe { self.zero_copy.start(list, &[], &[]) })
     }
 
     fn for_ring(&self, piece: ReadPiece<'v>) -> RingPiece<ReadPiece<'v>> {

@@ -8,13 +8,14 @@ use crate::error::{BoxedResult, Step};
 use crate::image::route::{ArrayTable, At, Turn, turn};
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, as_bytes, as_bytes_mut};
-use crate::layout::Type;
+use crate::layout::{HostLayout, Type};
 
 // SAFETY: on host and device an array is just its elements in order, so `T`'s constants hold for it.
 // `marshal_placeholder` writes each element. A flat array has flat elements or none, and unpacks only those.
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     const MARSHAL_TYPE: &'static Type = &Type::array(T::MARSHAL_TYPE, N);
     const MARSHAL_PACKS_AS_IS: bool = T::MARSHAL_PACKS_AS_IS;
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout = &HostLayout::Array(T::MARSHAL_HOST_LAYOUT);
     const MARSHAL_ZERO_IS_VALID: bool = T::MARSHAL_ZERO_IS_VALID;
 
     type MarshalShape = T::MarshalShape;

@@ -14,10 +14,10 @@ macro_rules! record {
             use $crate::image::route::{At, Table, Turn, turn};
             use $crate::image::unpack::{Placeholders, DropStack, Reader, placeholder};
             use $crate::image::{Element, Sink, Slot, Source};
-            use $crate::layout::{Member, Type};
+            use $crate::layout::{HostLayout, Member, Type};
 
             // SAFETY: all fields are listed. Each constant requires the same of every field, and
-            // `is_laid_out_as` also compares the offsets and rules out padding. `marshal_placeholder` writes
+            // `is_image_of` also compares the offsets and rules out padding. `marshal_placeholder` writes
             // every field. A flat struct has only flat fields, and unpacks only those.
             unsafe impl<$($T: Element,)* $($($others)*)?> Element for $record {
                 const MARSHAL_TYPE: &'static Type = &Type::record(
@@ -25,8 +25,9 @@ macro_rules! record {
                     const { &Member::place([$(Member::new(stringify!($field), None, <$F>::MARSHAL_TYPE)),+]) },
                     $align,
                 );
-                const MARSHAL_PACKS_AS_IS: bool =
-                    Self::MARSHAL_TYPE.is_laid_out_as(size_of::<Self>(), &[$((<$F>::MARSHAL_PACKS_AS_IS, offset_of!(Self, $field))),+]);
+                const MARSHAL_HOST_LAYOUT: &'static HostLayout =
+                    &HostLayout::Struct(size_of::<Self>(), &[$((offset_of!(Self, $field), <$F>::MARSHAL_HOST_LAYOUT)),+]);
+                const MARSHAL_PACKS_AS_IS: bool = Self::MARSHAL_HOST_LAYOUT.is_image_of(Self::MARSHAL_TYPE);
                 const MARSHAL_ZERO_IS_VALID: bool = $(<$F>::MARSHAL_ZERO_IS_VALID)&&+;
 
                 type MarshalShape = ($(<$F as Element>::MarshalShape,)+);

@@ -6,7 +6,7 @@ use std::num::NonZero;
 macro_rules! scalar {
     (
         $rust:ty as $bits:ty, $description:expr,
-        any_bits: $any_bits:literal, zero: $zero:literal, placeholder: $placeholder:expr, $check:expr
+        layout: $layout:ident, zero: $zero:literal, placeholder: $placeholder:expr, $check:expr
     ) => {
         const _: () = {
             use std::mem::MaybeUninit;
@@ -15,14 +15,15 @@ macro_rules! scalar {
             use $crate::image::route::At;
             use $crate::image::unpack::{Placeholders, Reader};
             use $crate::image::{Element, Sink, Slot, Source};
-            use $crate::layout::Type;
+            use $crate::layout::{HostLayout, Type};
 
-            // SAFETY: a scalar has no padding, and each use of the macro states whether any bits, and zeros,
+            // SAFETY: a scalar has no padding, and each use of the macro states which bits
             // are valid. `marshal_placeholder` writes `$placeholder`, and `marshal_unpack` uses the reader
             // only for errors.
             unsafe impl Element for $rust {
                 const MARSHAL_TYPE: &'static Type = $description;
-                const MARSHAL_PACKS_AS_IS: bool = $any_bits;
+                const MARSHAL_PACKS_AS_IS: bool = matches!(HostLayout::$layout, HostLayout::AsIs);
+                const MARSHAL_HOST_LAYOUT: &'static HostLayout = &HostLayout::$layout;
                 const MARSHAL_ZERO_IS_VALID: bool = $zero;
 
                 type MarshalShape = ();
@@ -63,7 +64,7 @@ macro_rules! numbers {
     ($($rust:ident => $cpp:literal,)*) => {$(
         $crate::types::scalar::scalar!(
             $rust as $rust, &Type::scalar(size_of::<Self>(), stringify!($rust), $cpp),
-            any_bits: true, zero: true, placeholder: Self::default(), Some
+            layout: AsIs, zero: true, placeholder: Self::default(), Some
         );
     )*};
 }
@@ -77,7 +78,7 @@ macro_rules! integers {
         numbers!($rust => $cpp,);
         scalar!(
             NonZero<$rust> as $rust, $rust::MARSHAL_TYPE,
-            any_bits: false, zero: false, placeholder: Self::MIN, NonZero::new
+            layout: Other, zero: false, placeholder: Self::MIN, NonZero::new
         );
     )*};
 }
@@ -104,9 +105,9 @@ numbers! {
 
 scalar!(
     bool as u8, &Type::scalar(1, "bool", "bool"),
-    any_bits: false, zero: true, placeholder: false, |bits| (bits <= 1).then_some(bits == 1)
+    layout: Bool, zero: true, placeholder: false, |bits| (bits <= 1).then_some(bits == 1)
 );
 scalar!(
     char as u32, &Type::scalar(4, "char", "char32_t"),
-    any_bits: false, zero: true, placeholder: '\0', char::from_u32
+    layout: Other, zero: true, placeholder: '\0', char::from_u32
 );

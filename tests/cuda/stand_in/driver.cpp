@@ -174,6 +174,8 @@ Result cuMemHostAlloc(char** address, size_t bytes, unsigned) {
     return lacks("pinning") ? NO_MEMORY : allocate(address, bytes);
 }
 Result cuMemFreeHost(char* address) { return release_now(address); }
+Result cuMemHostRegister_v2(char*, size_t, unsigned) { return UNSUPPORTED; }
+Result cuPointerGetAttributes(unsigned, int*, void**, char*) { return SUCCESS; }
 Result cuMemPoolCreate(void** pool, const void*) { return lacks("pools") ? UNSUPPORTED : give(pool, &state); }
 Result cuMemPoolSetAttribute(void*, int, void*) { return SUCCESS; }
 Result cuMemPoolTrimTo(void*, size_t) { return SUCCESS; }

@@ -3,45 +3,37 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaEvent, DriverError, result};
+use cudarc::driver::{CudaContext, CudaEvent, DriverError};
 
 use super::capture::OutlivesCapture;
+use super::pinned_buffer::PinnedBuffer;
 use super::{Cuda, failed, wait};
 use crate::backend::{BUFFERS_PER_LANE, Backend, Direction, Lane};
 use crate::error::Result;
 use crate::layout::Span;
 
 pub struct CudaLane {
-    context: Arc<CudaContext>,
     /// All the buffers, one after another.
-    pinned: *mut u8,
+    pinned: PinnedBuffer,
     buffer_bytes: usize,
     /// For each buffer, the event after its last copy, and whether that has yet to be waited for.
     fences: Vec<(CudaEvent, bool)>,
 }
 
-// SAFETY: only `pinned` is not `Send`. The lane is that memory's only owner, any thread may use pinned memory, and
-// `drop` makes the context current before freeing it.
-unsafe impl Send for CudaLane {}
-
 impl CudaLane {
     pub fn new(context: &Arc<CudaContext>, buffer_bytes: usize) -> Result<Self, DriverError> {
         let fence = |_| Ok((context.new_event(None)?, false));
         let fences = (0..BUFFERS_PER_LANE).map(fence).collect::<Result<_, DriverError>>()?;
-        let bytes = BUFFERS_PER_LANE * buffer_bytes;
-        // SAFETY: making the events bound the context, and the memory is zeroed before it is lent.
-        // No flags: write-combined memory would be very slow to read back from.
-        let pinned = unsafe {
-            let pinned = result::malloc_host(bytes, 0)?.cast::<u8>();
-            pinned.write_bytes(0, bytes);
-            pinned
-        };
-        Ok(Self { context: context.clone(), pinned, buffer_bytes, fences })
+        Ok(Self {
+            pinned: PinnedBuffer::new(context, BUFFERS_PER_LANE * buffer_bytes)?,
+            buffer_bytes,
+            fences,
+        })
     }
 
     fn address(&self, number: usize) -> *mut u8 {
         assert!(number < BUFFERS_PER_LANE);
-        self.pinned.wrapping_add(number * self.buffer_bytes)
+        self.pinned.start.wrapping_add(number * self.buffer_bytes)
     }
 }
 
@@ -60,7 +52,7 @@ impl Lane for OutlivesCapture<CudaLane> {
     }
 
     unsafe fn buffer(&mut self, number: usize) -> &mut [u8] {
-        // SAFETY: the lane owns the memory, and `new` zeroed it. The caller has waited for its last copy, and no other
+        // SAFETY: the lane owns the memory, which started as zeros. The caller has waited for its last copy, and no other
         // can start while `self` is borrowed.
         unsafe { std::slice::from_raw_parts_mut(self.address(number), self.buffer_bytes) }
     }
@@ -89,7 +81,5 @@ impl Drop for CudaLane {
             .iter()
             .filter(|(_, is_pending)| *is_pending)
             .for_each(|(fence, _)| _ = wait::for_event(fence));
-        // SAFETY: the memory is the lane's, and its copies have been waited for.
-        _ = wait::bind(&self.context).and_then(|()| unsafe { result::free_host(self.pinned.cast()) });
     }
 }

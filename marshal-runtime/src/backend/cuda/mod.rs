@@ -12,6 +12,8 @@ mod module;
 pub mod nvrtc;
 mod order;
 mod peer;
+mod pinned;
+mod pinned_buffer;
 mod pool;
 mod sources;
 pub mod wait;
@@ -26,6 +28,7 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::{Backend, Builtin, Direction, Function, Lane, Lookup, Module, Unit};
 use crate::error::{Error, Result};
+use crate::image::PinnedMemory;
 use crate::layout::Span;
 use allocator::Allocator;
 use capture::{OutlivesCapture, refuse_capture};
@@ -38,6 +41,7 @@ pub struct Cuda {
     name: String,
     allocator: OutlivesCapture<Allocator>,
     copier: OutlivesCapture<Copier>,
+    pinned: Arc<dyn PinnedMemory>,
 }
 
 /// The cudarc stream of `backend`, if it is a GPU, for the calls that hand cudarc's types to users.
@@ -79,7 +83,8 @@ impl Cuda {
         let (name, _) = driver::card(stream.context().ordinal())?;
         let allocator = OutlivesCapture::new(&stream, Allocator::new(&stream, is_pooled));
         let copier = OutlivesCapture::new(&stream, Copier::new(&stream));
-        Ok(Self { stream, name, allocator, copier })
+        let pinned = Arc::new(pinned::CudaPinned::new(stream.context()));
+        Ok(Self { stream, name, allocator, copier, pinned })
     }
 }
 
@@ -131,6 +136,14 @@ impl Backend for Cuda {
         let lane = lane::CudaLane::new(self.stream.context(), buffer_bytes)
             .map_err(failed("pinning host memory"))?;
         Ok(Box::new(OutlivesCapture::new(&self.stream, lane)))
+    }
+
+    fn pinned_memory(&self) -> Option<&Arc<dyn PinnedMemory>> {
+        Some(&self.pinned)
+    }
+
+    fn wait(&self) {
+        _ = wait::for_stream(&self.stream);
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -20,16 +20,37 @@ use std::{fmt, ptr};
 
 use parking_lot::Mutex;
 
+use super::heap::Heap;
 use super::{ALIGN, Backend, Direction, Function, Lane, Module, PageableLane, Unit};
 use crate::error::{Error, Result};
+use crate::image::{Mapping, PinnedMemory};
 use crate::layout::Span;
 use function::HostKernel;
 use module::HostModule;
 
 /// The host backend. Every call is synchronous, so a lock around copies and launches is all the queue it needs.
-#[derive(Clone, Default)]
 pub struct Host {
     queue: Arc<Mutex<()>>,
+    pinned: Arc<dyn PinnedMemory>,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self { queue: Arc::default(), pinned: Arc::new(OnlyHeap) }
+    }
+}
+
+/// The host's kernels can reach any memory. They keep to the heap, so that they take the ways that a GPU's would.
+struct OnlyHeap;
+
+impl PinnedMemory for OnlyHeap {
+    fn has_heap(&self) -> bool {
+        Heap::get().is_some()
+    }
+
+    fn find(&self, host: Range<usize>) -> Option<Mapping> {
+        Heap::with(&host).map(|heap| Mapping { host: heap.host.clone(), address: heap.alias })
+    }
 }
 
 impl fmt::Display for Host {
@@ -84,6 +105,10 @@ impl Backend for Host {
 
     fn lane(&self, buffer_bytes: usize) -> Result<Box<dyn Lane>> {
         Ok(PageableLane::boxed(buffer_bytes))
+    }
+
+    fn pinned_memory(&self) -> Option<&Arc<dyn PinnedMemory>> {
+        Some(&self.pinned)
     }
 
     fn synchronize(&self) -> Result<()> {

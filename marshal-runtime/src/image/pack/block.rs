@@ -16,7 +16,7 @@ use super::{Erased, Items};
 use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::image::sort::MANY_ITEMS;
-use crate::layout::{Extent, Form, Region, Type};
+use crate::layout::{Extent, Form, HostLayout, Region, Type};
 use crate::workers::WorkerPool;
 
 /// A block's elements, with their type erased.
@@ -49,6 +49,7 @@ impl<'v, I: Items<'v>> Rows<'v> for I {
 pub struct Block<'v> {
     pub items: Box<dyn Rows<'v> + 'v>,
     pub ty: &'static Type,
+    pub host_layout: &'static HostLayout,
     pub len: usize,
     pub form: Form,
     needs_preparing: bool,
@@ -65,20 +66,32 @@ impl<'v> Block<'v> {
         let (form, extent, len) = (I::FORM, items.extent(), items.len());
         let host = items.address()..items.address() + items.host_bytes();
         match items.as_bytes() {
-            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, I::TYPE, form, extent, host),
+            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, I::TYPE, form, extent),
             _ => {
                 let (items, ty, needs_preparing) = (Box::new(items), I::TYPE, I::NEEDS_PREPARING);
-                Self { items, ty, len, form, needs_preparing, extent, host, place: 0..0 }
+                Self {
+                    items,
+                    ty,
+                    host_layout: I::HOST_LAYOUT,
+                    len,
+                    form,
+                    needs_preparing,
+                    extent,
+                    host,
+                    place: 0..0,
+                }
             }
         }
     }
 
     /// Bytes can be cut anywhere, however large one element is.
-    fn of_bytes(bytes: &'v [u8], element: &Type, form: Form, extent: Extent, host: Range<usize>) -> Self {
+    fn of_bytes(bytes: &'v [u8], element: &Type, form: Form, extent: Extent) -> Self {
+        let host = bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
         let (items, extent) = (Box::new(bytes), Extent { rows: extent.rows * element.size, ..extent });
         Self {
             items,
             ty: Type::BYTE,
+            host_layout: &HostLayout::AsIs,
             len: bytes.len(),
             form,
             needs_preparing: false,

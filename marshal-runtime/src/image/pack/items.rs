@@ -7,13 +7,15 @@ use crate::error::BoxedResult;
 use crate::image::element::one_as_bytes;
 use crate::image::tuning::{prefetch, short};
 use crate::image::{Element, Sink, Slot, as_bytes};
-use crate::layout::{Extent, Form, Type};
+use crate::layout::{Extent, Form, HostLayout, Type};
 use crate::workers::WorkerPool;
 
 /// Elements that are an array on the device, however the host keeps them.
 pub trait Items<'v>: Send + Sync + 'v {
     const TYPE: &'static Type;
     const FORM: Form = Form::Array;
+    /// If it is known, the elements are a slice at `address` that lives for `'v`, and an array on the device too.
+    const HOST_LAYOUT: &'static HostLayout = &HostLayout::Other;
     const NEEDS_PREPARING: bool = false;
 
     fn len(&self) -> usize;
@@ -69,6 +71,7 @@ impl<V: ?Sized> Clone for One<'_, V> {
 impl<'v, V: Element + ?Sized> Items<'v> for One<'v, V> {
     const TYPE: &'static Type = V::MARSHAL_TYPE;
     const FORM: Form = Form::One;
+    const HOST_LAYOUT: &'static HostLayout = V::MARSHAL_HOST_LAYOUT;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -113,6 +116,8 @@ pub trait Contiguous<'v>: Send + Sync + 'v {
 impl<'v, C: Contiguous<'v>> Items<'v> for C {
     const TYPE: &'static Type = C::Item::MARSHAL_TYPE;
     const FORM: Form = C::FORM;
+    const HOST_LAYOUT: &'static HostLayout =
+        if matches!(C::FORM, Form::Table) { &HostLayout::Other } else { C::Item::MARSHAL_HOST_LAYOUT };
 
     #[inline(always)]
     fn len(&self) -> usize {

@@ -14,6 +14,7 @@ mod rounds;
 mod sharing;
 mod small;
 mod split_limits;
+mod zero_copy;
 
 pub use flat::{pack_flat, pack_row};
 pub use items::Items;
@@ -22,3 +23,4 @@ pub use plan::Plan;
 pub use referents::{Erased, Outside, Referent};
 pub use small::pack_small;
 pub use split_limits::SplitLimits;
+pub use zero_copy::ListedRuns;

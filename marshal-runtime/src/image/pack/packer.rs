@@ -7,7 +7,7 @@ use super::{Items, Lock, Plan, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
 use crate::image::tuning::prefetch;
-use crate::image::{Element, Sink, Slot};
+use crate::image::{CopyList, Element, HostType, Sink, Slot};
 use crate::layout::{Bounds, Extent, Form, Strips, Type, WORD};
 
 pub struct Packer<'a, 'v> {
@@ -24,6 +24,14 @@ pub struct Packer<'a, 'v> {
     bounds: &'a Bounds,
     /// A table's records, while it is transposed.
     records: Vec<u8>,
+    /// Set if the heap is not packed, and its targets are left to a kernel.
+    listed: Option<Listed<'a>>,
+}
+
+struct Listed<'a> {
+    list: &'a mut CopyList,
+    /// The device addresses that are still free for targets.
+    heap: Range<usize>,
 }
 
 impl<'a, 'v> Packer<'a, 'v> {
@@ -48,7 +56,23 @@ impl<'a, 'v> Packer<'a, 'v> {
             plan,
             bounds,
             records: Vec::new(),
+            listed: None,
         }
+    }
+
+    /// Packs the rows of `run` into `buffer`, and adds its heap's targets to `list`. `None` if one of them cannot be
+    /// listed, and on any error.
+    pub fn around_heap(
+        buffer: &'a mut [u8],
+        run: &'a Run,
+        plan: &'a Plan<'v>,
+        bounds: &'a Bounds,
+        list: &'a mut CopyList,
+    ) -> Option<()> {
+        let listed = Some(Listed { list, heap: bounds.base + run.heap.start..bounds.base + run.heap.end });
+        let mut packer = Self { heap: 0..0, listed, ..Self::new(buffer, 0, run, plan, bounds) };
+        plan.blocks[run.block].items.pack(run.rows.clone(), 0, &mut packer).ok()?;
+        packer.listed.take().filter(|listed| listed.heap.is_empty()).and_then(|_| packer.finish().ok())
     }
 
     pub fn finish(self) -> BoxedResult {
@@ -97,7 +121,13 @@ impl<'a, 'v> Packer<'a, 'v> {
         if I::FORM.is_device_only() || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
             return Err(None);
         }
-        let start = self.take(extent, used, I::FORM).ok_or(None)?;
+        let Some(start) = self.take(extent, used, I::FORM) else {
+            if const { !I::HOST_LAYOUT.is_known() } {
+                return Err(None);
+            }
+            let of = HostType { ty: I::TYPE, layout: I::HOST_LAYOUT };
+            return self.list(offset, extent, of, items.len(), items.address()).ok_or(None);
+        };
         self.put_word(offset, start.wrapping_add(self.to_address));
         self.depth += usize::from(!I::TYPE.flat);
         if const { I::TYPE.flat || matches!(I::FORM, Form::One) } {
@@ -130,6 +160,25 @@ impl<'a, 'v> Packer<'a, 'v> {
         self.zero(from..start);
         self.zero(start + used..to);
         Some(start)
+    }
+
+    /// As `take`, for the target at `host` that is left to a kernel. It puts the address at `offset`.
+    #[inline(never)]
+    fn list(&mut self, offset: usize, extent: Extent, of: HostType, len: usize, host: usize) -> Option<()> {
+        let Listed { list, heap } = self.listed.as_mut()?;
+        let address = (heap.start + extent.align - 1) & !(extent.align - 1);
+        heap.start += extent.reserved();
+        (heap.start <= heap.end && list.add(of, len, host, address)).then(|| self.put_word(offset, address))
+    }
+
+    /// Packs a value that may be gone before a kernel could copy its targets. Any error will do for that, since the run
+    /// is then packed again.
+    #[inline(always)]
+    fn short_lived<T: Element + ?Sized>(&mut self, slot: &Slot, value: &T) -> BoxedResult {
+        if const { !T::MARSHAL_TYPE.flat } && self.listed.is_some() {
+            return Err(Error::Incomplete.into());
+        }
+        T::marshal_pack(value, slot, self)
     }
 
     /// The address of the next hole's block, or `None` if its form or size is not what was measured.
@@ -176,7 +225,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
 
     #[inline(always)]
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
-        T::marshal_pack(&value, slot, self)
+        self.short_lived(slot, &value)
     }
 
     fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
@@ -192,7 +241,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
             return L::Value::marshal_pack(value, slot, self);
         }
         let guard = lock.acquire().map_err(|reason| self.refuse(slot, reason))?;
-        L::Value::marshal_pack(&guard, slot, self)
+        self.short_lived::<L::Value>(slot, &guard)
     }
 }
 

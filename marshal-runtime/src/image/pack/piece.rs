@@ -58,7 +58,7 @@ impl UploadPiece {
     /// Appends `next` if it continues this piece and both fit in `limit`. Returns whether it did.
     fn extend(&mut self, next: &UploadPiece, limit: usize) -> bool {
         let table = match (self.table, next.table) {
-            _ if self.bytes() + next.bytes() > limit => return false,
+            _ if self.bytes() + next.bytes() > limit || self.runs.end < next.runs.start => return false,
             (None, None) if self.plain.end == next.plain.start => None,
             // A table's later rows continue it; its first row starts another.
             (Some(table), Some(more)) if next.rows.0 > 0 => {
@@ -77,10 +77,16 @@ impl Plan<'_> {
     /// Pieces that cover the image, but for `spare_capacity` and `scratch`. `limit` gives a piece's size from the
     /// bytes before it, and whether it is of a table. Only a run that cannot be cut makes a larger one.
     pub fn pieces(&self, limit: impl Fn(usize, bool) -> usize) -> Vec<UploadPiece> {
-        self.cut(self.runs.iter().map(|run| run.rows.clone()).enumerate(), limit)
+        self.pieces_without(&[], limit)
     }
 
-    /// Groups `parts` into pieces. They are consecutive, and each is a run's number with some of its rows.
+    /// As `pieces`, without the runs that are `sent`, in ascending order.
+    pub fn pieces_without(&self, sent: &[usize], limit: impl Fn(usize, bool) -> usize) -> Vec<UploadPiece> {
+        let parts = self.runs.iter().map(|run| run.rows.clone()).enumerate();
+        self.cut(parts.filter(|(number, _)| sent.binary_search(number).is_err()), limit)
+    }
+
+    /// Groups `parts` into pieces. They are in order, and each is a run's number with some of its rows.
     fn cut(
         &self,
         parts: impl Iterator<Item = (usize, Range<usize>)>,

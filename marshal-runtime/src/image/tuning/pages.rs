@@ -7,7 +7,7 @@ use std::alloc::{self, Layout};
 use crate::error::{Error, Result};
 use crate::image::Element;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// From this size on, the allocator's memory comes straight from the system.
 pub const LARGE_BYTES: usize = 2 * HUGE_PAGE;

@@ -1,5 +1,7 @@
 //! What the readers of one value share.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use super::deferred::Deferred;
@@ -8,6 +10,7 @@ use super::placeholder::PlaceholderArcs;
 use crate::error::Overflow;
 use crate::image::pack::Erased;
 use crate::image::tuning::Recycler;
+use crate::image::{CopyList, PinnedMemory};
 use crate::layout::{Bounds, Type};
 use crate::workers::WorkerPool;
 
@@ -24,6 +27,8 @@ pub struct ReadOptions<'a> {
     pub has_weak: bool,
     /// Whether the read is into a value of the user's, and not a new one.
     pub is_existing: bool,
+    /// Set if a kernel is to fill the arrays that lie in this.
+    pub pinned: Option<&'a Arc<dyn PinnedMemory>>,
 }
 
 pub struct ReadContext<'v, 'a> {
@@ -36,6 +41,8 @@ pub struct ReadContext<'v, 'a> {
     /// Each with its position in the image, which orders them whatever the threads do.
     pub(super) overflows: Mutex<Vec<(Option<usize>, Overflow)>>,
     pub(super) deferred: Deferred<'v>,
+    /// The arrays that finished readers have left to a kernel. They are pending reads, and borrowed as long.
+    pub lists: Mutex<Vec<CopyList>>,
     /// The recyclers of finished readers, for later ones. One thread frees them when the read is over.
     pub(super) recyclers: Mutex<Vec<Recycler>>,
     /// The placeholder `Arc`s of finished readers. They can be large and live until the read is over, so later
@@ -45,9 +52,20 @@ pub struct ReadContext<'v, 'a> {
 
 impl<'v, 'a> ReadContext<'v, 'a> {
     pub fn new(bounds: &'a Bounds, original: &'a Bounds, workers: &'a WorkerPool) -> Self {
-        let (limits, (options, overflows, deferred, recyclers, placeholder_arcs)) =
+        let (limits, (options, overflows, deferred, lists, recyclers, placeholder_arcs)) =
             (ReadLimits::of(original), Default::default());
-        Self { bounds, original, workers, options, limits, overflows, deferred, recyclers, placeholder_arcs }
+        Self {
+            bounds,
+            original,
+            workers,
+            options,
+            limits,
+            overflows,
+            deferred,
+            lists,
+            recyclers,
+            placeholder_arcs,
+        }
     }
 
     /// What is left to do, and the fields that have overflowed.

@@ -15,7 +15,7 @@ use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::pack::Erased;
 use crate::image::tuning::prefetch;
-use crate::image::{Element, Source, as_bytes_mut, no_resident, unstaged};
+use crate::image::{CopyList, Element, HostType, Source, as_bytes_mut, no_resident, unstaged};
 use crate::layout::{Bounds, Form, Region, Type};
 use crate::workers::WorkerPool;
 
@@ -66,6 +66,8 @@ pub struct Reader<'v, 'w> {
     postponed: Vec<Pending<'v>>,
     /// Reads whose bytes are not in the windows, for the next wave.
     missed: Vec<Pending<'v>>,
+    /// Those that a kernel is to complete instead.
+    list: Option<CopyList>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
@@ -89,6 +91,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             unfinished,
             postponed,
             missed,
+            list: None,
         }
     }
 
@@ -112,6 +115,9 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
         if !self.placeholders.arcs.is_empty() {
             self.context.placeholder_arcs.lock().push(self.placeholders.arcs);
+        }
+        if let Some(list) = self.list.filter(|list| !list.chunks.is_empty()) {
+            self.context.lists.lock().push(list);
         }
         Ok(self.missed)
     }
@@ -313,7 +319,25 @@ impl<'v, 'w> Reader<'v, 'w> {
         form: Form,
         is_fetched: bool,
     ) -> BoxedResult {
+        if const { T::MARSHAL_HOST_LAYOUT.is_known() } && !is_fetched {
+            let of = HostType { ty: T::MARSHAL_TYPE, layout: T::MARSHAL_HOST_LAYOUT };
+            if self.leave_to_a_kernel(of, &region, items.as_mut_ptr().expose_provenance()) {
+                return Ok(());
+            }
+        }
         self.enqueue(source, Read::elements(region, items, form, self.path_to(source)), is_fetched)
+    }
+
+    /// Lists the read of `region` into the elements at `host`, if those are pinned.
+    #[inline(never)]
+    fn leave_to_a_kernel(&mut self, of: HostType, region: &Region, host: usize) -> bool {
+        let Some(pinned) = self.context.options.pinned.filter(|_| !region.is_transposed()) else {
+            return false;
+        };
+        let list = self.list.get_or_insert_with(|| CopyList::new(pinned.clone()));
+        let is_listed = list.add(of, region.len, host, self.bounds.address_of(region.start()));
+        self.unfinished += usize::from(is_listed);
+        is_listed
     }
 
     #[inline(never)]

@@ -22,6 +22,8 @@ pub enum Kernel {
     CopyRanges,
     MeasureRows,
     GatherRows,
+    CopyFromHost,
+    CopyToHost,
 }
 
 pub static CODE: Builtin = Builtin {
@@ -42,6 +44,8 @@ pub static CODE: Builtin = Builtin {
         "copy_ranges",
         "measure_rows",
         "gather_rows",
+        "copy_from_host",
+        "copy_to_host",
     ],
     ptx: concat!(include_str!("walk.ptx"), "\0"),
     source: include_str!("walk.cu"),
@@ -53,6 +57,7 @@ pub static CODE: Builtin = Builtin {
         ("trace.cuh", include_str!("trace.cuh")),
         ("walk.cuh", include_str!("walk.cuh")),
         ("write.cuh", include_str!("write.cuh")),
+        ("zero_copy.cuh", include_str!("zero_copy.cuh")),
     ],
 };
 
@@ -61,6 +66,7 @@ pub const TARGET_BYTES: usize = 9 * 8 + 10 * 4;
 pub const CLAIM_BYTES: usize = 3 * 8;
 pub const MOST_SUMS: usize = 5;
 pub const TABLE_FULL: usize = 2;
+pub const WARP_THREADS: usize = 32;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]

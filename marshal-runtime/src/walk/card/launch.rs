@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use super::abi::{CODE, Kernel, MOST_SUMS, Parameters, Status};
 use super::{CardSettings, Stop};
 use crate::backend::{Allocation, CountedBackend, Function, LaunchShape};
+use crate::error::Result;
 use crate::layout::{Span, WORD};
 
 pub struct Launcher<'a> {
@@ -69,7 +70,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Waits for the kernels so far.
-    pub fn status(&self) -> Result<Status, Stop> {
+    pub fn status(&self) -> Result<Status> {
         let mut status = Status::default();
         self.status.read(&[Span::line(0..size_of::<Status>(), 0)], bytemuck::bytes_of_mut(&mut status))?;
         Ok(status)
@@ -85,13 +86,13 @@ impl<'a> Launcher<'a> {
     ///
     /// The parameters that the kernel reads are as walk.cuh describes them, and the kernels that come before it
     /// in a walk have run on them without a failure. What the image holds does not matter.
-    pub unsafe fn run(&self, kernel: Kernel, threads: usize) -> Result<(), Stop> {
+    pub unsafe fn run(&self, kernel: Kernel, threads: usize) -> Result<()> {
         let (blocks, block_threads) = (self.blocks_for(threads) as u32, self.settings.block_threads as u32);
         let shape = LaunchShape { grid: [blocks, 1, 1], block: [block_threads, 1, 1], shared_bytes: 0 };
         // SAFETY: every kernel takes one `Walk`, and the caller vouches for what is in it.
-        Ok(unsafe {
+        unsafe {
             self.kernels[kernel as usize].launch(shape, &[bytemuck::bytes_of(&self.parameters).to_vec()])
-        }?)
+        }
     }
 
     /// Runs a kernel that scans so many `items`, in two passes if they take several blocks.

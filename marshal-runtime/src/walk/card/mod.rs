@@ -9,6 +9,7 @@ mod ragged;
 mod report;
 mod trace;
 mod write;
+mod zero_copy;
 
 use super::{Image, Packing, Purpose, Usage};
 use crate::backend::Allocation;
@@ -18,6 +19,7 @@ use crate::layout::{Reach, Schema};
 use abi::Kernel;
 use launch::Launcher;
 use trace::{Request, Trace};
+pub use zero_copy::HostCopies;
 
 #[derive(Clone, Copy)]
 pub struct CardSettings {

@@ -17,6 +17,12 @@ template <int N> struct Sums {
         for (int i = 0; i < N; i++) of[i] = saturating_add(of[i], other.of[i]);
     }
 
+    __device__ bool is_zero() const {
+        u64 bits = 0;
+        for (int i = 0; i < N; i++) bits |= of[i];
+        return bits == 0;
+    }
+
     __device__ Sums from_lower_lane(int distance) const {
         Sums lower;
         for (int i = 0; i < N; i++) lower.of[i] = __shfl_up_sync(~0u, of[i], distance);
@@ -71,7 +77,8 @@ template <int N, class Make, class Emit> __device__ void scan(const Walk& walk, 
         decltype(make(0)) item{};
         if (number < end) item = make(number);
         Sums<N> before = total;
-        before.add(scan_block(item.sums, total));
+        // A tree's leaves add no target, and few of its targets are blocks.
+        if (__syncthreads_or(!item.sums.is_zero())) before.add(scan_block(item.sums, total));
         if (number < end) emit(number, item, before);
     }
     if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0) *(Sums<N>*)walk.status->sums = total;

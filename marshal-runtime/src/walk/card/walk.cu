@@ -3,6 +3,7 @@
 #include "repack.cuh"
 #include "trace.cuh"
 #include "write.cuh"
+#include "zero_copy.cuh"
 
 // Adds the checksum of `image_bytes` at `root` to the status, as walk/checksum.rs defines it.
 extern "C" __global__ void checksum(Walk walk) {

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::abi::Kernel;
+use super::abi::{Kernel, WARP_THREADS};
 use super::launch::Launcher;
 use super::trace::{Request, Trace};
 use super::{CardSettings, Stop, log_chunk_threads};
@@ -13,7 +13,6 @@ use crate::walk::{Image, Purpose};
 
 /// What one warp copies.
 const RANGE_BYTES: usize = 4 << 10;
-const WARP_THREADS: usize = 32;
 
 impl CardSettings {
     /// Overwrites all but the pointers of `field` with `draft`, if the two have the same shape. That changes the draft.
@@ -37,7 +36,7 @@ impl CardSettings {
             (trace.launcher.parameters.chunk_count, trace.launcher.parameters.log_chunk_threads) =
                 (chunks, shift);
             // SAFETY: every target's position is the address of a checked one of the same length, and `copy` is null.
-            unsafe { trace.launcher.run(Kernel::Copy, chunks << shift) }
+            Ok(unsafe { trace.launcher.run(Kernel::Copy, chunks << shift) }?)
         })
     }
 
@@ -53,7 +52,7 @@ impl CardSettings {
             [launcher.parameters.output] = launcher.upload([bytemuck::cast_slice(&ranges)])?;
             launcher.parameters.chunk_count = ranges.len();
             // SAFETY: `addressed_from` has checked both sides of every range.
-            unsafe { launcher.run(Kernel::CopyRanges, ranges.len() * WARP_THREADS) }
+            Ok(unsafe { launcher.run(Kernel::CopyRanges, ranges.len() * WARP_THREADS) }?)
         })
     }
 }

@@ -1,0 +1,96 @@
+//! Where a pointer-free type has its bytes on the host, so that the card can pack and unpack it.
+
+use super::{Kind, Type};
+
+/// What packing a type does, if it only moves bytes. It has the shape of the type's [`Type`].
+pub enum HostLayout {
+    /// It takes the type's own code.
+    Other,
+    /// The value is its device image, and any bytes are valid.
+    AsIs,
+    Bool,
+    Array(&'static HostLayout),
+    /// The struct's size, and the offset and layout of each member. It has no other fields.
+    Struct(usize, &'static [(usize, &'static HostLayout)]),
+}
+
+/// Where one byte of an element on the device comes from.
+#[derive(Clone, Copy)]
+pub enum HostByte {
+    Padding,
+    Data(usize),
+    Bool(usize),
+}
+
+impl HostLayout {
+    /// Whether no part of it is `Other`.
+    pub const fn is_known(&self) -> bool {
+        match self {
+            Self::Other => false,
+            Self::AsIs | Self::Bool => true,
+            Self::Array(element) => element.is_known(),
+            Self::Struct(_, fields) => {
+                let mut index = 0;
+                while index < fields.len() && fields[index].1.is_known() {
+                    index += 1;
+                }
+                index == fields.len()
+            }
+        }
+    }
+
+    /// Whether the host's value has the layout of `ty` byte for byte, with no padding.
+    pub const fn is_image_of(&self, ty: &Type) -> bool {
+        match (self, &ty.kind) {
+            (Self::AsIs, _) => true,
+            (Self::Array(layout), Kind::Array(element, _)) => layout.is_image_of(element),
+            (Self::Struct(size, fields), Kind::Struct(_, members)) => {
+                let (mut index, mut used) = (0, 0);
+                while index < members.len()
+                    && fields[index].0 == members[index].offset
+                    && fields[index].1.is_image_of(members[index].ty)
+                {
+                    used += members[index].ty.size;
+                    index += 1;
+                }
+                index == members.len() && used == *size && *size == ty.size
+            }
+            _ => false,
+        }
+    }
+
+    /// The size of the host's value. The layout must be known.
+    pub fn size(&self, ty: &Type) -> usize {
+        match (self, ty.kind) {
+            (Self::Array(layout), Kind::Array(element, len)) => len * layout.size(element),
+            (Self::Struct(size, _), _) => *size,
+            _ => ty.size,
+        }
+    }
+
+    /// The origin of each byte of a `ty`. The layout must be known.
+    pub fn bytes(&self, ty: &Type) -> Vec<HostByte> {
+        let mut bytes = vec![HostByte::Padding; ty.size];
+        self.fill(ty, 0, &mut bytes);
+        bytes
+    }
+
+    fn fill(&self, ty: &Type, host: usize, bytes: &mut [HostByte]) {
+        match (self, ty.kind) {
+            _ if ty.size == 0 => {}
+            (Self::AsIs, _) => {
+                bytes[..ty.size].iter_mut().zip(host..).for_each(|(byte, at)| *byte = HostByte::Data(at))
+            }
+            (Self::Bool, _) => bytes[0] = HostByte::Bool(host),
+            (Self::Array(layout), Kind::Array(element, len)) => (0..len).for_each(|index| {
+                layout.fill(element, host + index * layout.size(element), &mut bytes[index * element.size..])
+            }),
+            (Self::Struct(_, fields), Kind::Struct(_, members)) => {
+                for ((offset, layout), member) in fields.iter().zip(members) {
+                    layout.fill(member.ty, host + offset, &mut bytes[member.offset..]);
+                }
+            }
+            _ => unreachable!("a known layout has the shape of its type"),
+        }
+    }
+}
