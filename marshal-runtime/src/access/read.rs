@@ -122,6 +122,7 @@ impl Place<'_> {
         let bare_map = is_sparse.then(|| map.without_runs());
         let (download, strategy) = match &bare_map {
             Some(map) => (Download { map, kind: ReadKind::Field, ..whole }, Strategy::Gathered),
+            None if is_root && map.is_fragmented() => (whole, Strategy::Whole),
             None => (whole, Strategy::Pieces),
         };
         let can_repack = map.bounds.size >= store.device.card.least_bytes
@@ -133,7 +134,7 @@ impl Place<'_> {
         if !(has_another_way && is_root && is_scattered) {
             let may_skip_staging = has_another_way
                 && options.is_existing
-                && !is_sparse
+                && strategy == Strategy::Pieces
                 && !store.is_unpinned.load(Ordering::Relaxed);
             let pinned = whole.bus.pinned_memory(whole.memory, map.stats.bytes).filter(|_| may_skip_staging);
             let first = Download { options: ReadOptions { pinned, ..options }, ..download };

@@ -19,6 +19,7 @@ pub struct ImageStats {
     /// The image's size without its scratch arrays.
     pub bytes: usize,
     pub pointers: usize,
+    pub blocks: usize,
     /// How many rounds of tasks it took to measure. A read takes about as many waves.
     pub rounds: usize,
     pub has_tables: bool,
@@ -46,7 +47,7 @@ pub struct Map {
 impl Map {
     /// The map of a value without pointers.
     pub fn flat(bounds: &Bounds) -> Self {
-        let stats = ImageStats { bytes: bounds.size, pointers: 0, rounds: 1, has_tables: false };
+        let stats = ImageStats { bytes: bounds.size, pointers: 0, blocks: 1, rounds: 1, has_tables: false };
         Self {
             bounds: bounds.clone(),
             heaps_at: bounds.size,
@@ -73,6 +74,12 @@ impl Map {
     /// Whether the image has megabytes of pointers that take many waves to read, as a large tree does.
     pub fn is_large_and_deep(&self) -> bool {
         self.runs.len() > 64 && self.stats.rounds > 4
+    }
+
+    /// Whether the image is mostly small blocks, as when it has many shared targets. Queueing a read for each would take
+    /// longer than fetching the whole image first, and nearly as much memory.
+    pub fn is_fragmented(&self) -> bool {
+        self.stats.blocks > (self.stats.bytes / 1024).max(1024) && !self.bounds.is_separate()
     }
 
     /// Extends `rows` and their `heap` over the blocks that follow, to about `limit` bytes in all.

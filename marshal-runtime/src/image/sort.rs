@@ -85,8 +85,8 @@ fn choose_buckets<T, K: Element + Ord>(
         while candidates > 1 {
             let half = candidates / 2;
             for (item, first) in items.iter().zip(&mut *chosen) {
-                *first += half as u16
-                    * u16::from(K::cmp(&splitters[usize::from(*first) + half - 1], &key(item)).is_le());
+                let is_later = K::cmp(&splitters[usize::from(*first) + half - 1], &key(item)).is_le();
+                *first += std::hint::select_unpredictable(is_later, half as u16, 0);
             }
             candidates -= half;
         }

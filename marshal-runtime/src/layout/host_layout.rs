@@ -1,4 +1,4 @@
-//! Where a pointer-free type has its bytes on the host, so that the card can pack and unpack it.
+//! Where a type has its bytes on the host, so that the card can pack it, and the host prefetch what it owns.
 
 use super::{Kind, Type};
 
@@ -9,9 +9,21 @@ pub enum HostLayout {
     /// The value is its device image, and any bytes are valid.
     AsIs,
     Bool,
+    /// As `Other`, for a pointer.
+    Owner(Owner),
     Array(&'static HostLayout),
     /// The struct's size, and the offset and layout of each member. It has no other fields.
     Struct(usize, &'static [(usize, &'static HostLayout)]),
+}
+
+/// A pointer in a host value, such as a `Vec`.
+#[derive(Clone, Copy)]
+pub struct Owner {
+    pub offset: usize,
+    /// Gives the target of the pointer that it is called with, which must be a live one of the type.
+    pub target: unsafe fn(*const u8) -> *const u8,
+    /// Whether measuring reads the target.
+    pub is_measured: bool,
 }
 
 /// Where one byte of an element on the device comes from.
@@ -23,10 +35,10 @@ pub enum HostByte {
 }
 
 impl HostLayout {
-    /// Whether no part of it is `Other`.
+    /// Whether no part of it takes the type's own code.
     pub const fn is_known(&self) -> bool {
         match self {
-            Self::Other => false,
+            Self::Other | Self::Owner(_) => false,
             Self::AsIs | Self::Bool => true,
             Self::Array(element) => element.is_known(),
             Self::Struct(_, fields) => {
@@ -37,6 +49,21 @@ impl HostLayout {
                 index == fields.len()
             }
         }
+    }
+
+    /// Its first pointer that is not in an array.
+    pub const fn first_owner(&self) -> Option<Owner> {
+        let Self::Struct(_, fields) = self else {
+            return if let Self::Owner(owner) = self { Some(*owner) } else { None };
+        };
+        let mut index = 0;
+        while index < fields.len() {
+            if let Some(owner) = fields[index].1.first_owner() {
+                return Some(Owner { offset: fields[index].0 + owner.offset, ..owner });
+            }
+            index += 1;
+        }
+        None
     }
 
     /// Whether the host's value has the layout of `ty` byte for byte, with no padding.

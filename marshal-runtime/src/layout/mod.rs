@@ -18,7 +18,7 @@ pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
 pub use extent::{Extent, Form, MOST_ROOM_BYTES, WORD};
 pub use formula::{LARGEST_OPERAND, LoneField, Term};
-pub use host_layout::{HostByte, HostLayout};
+pub use host_layout::{HostByte, HostLayout, Owner};
 pub use name::{Argument, Foreign, Name};
 pub use reach::{Reach, resident_types};
 pub use region::{Region, Span};

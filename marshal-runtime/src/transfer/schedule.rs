@@ -104,7 +104,10 @@ impl CopySchedule {
     /// The size for a piece that has `before` bytes ahead of it. The threads' first pieces grow in
     /// even steps, so that the bus starts early and later ones do not all come at once.
     pub fn piece_bytes(&self, before: usize) -> usize {
-        (before.saturating_mul(2 * self.most) / self.threads).isqrt().clamp(self.least, self.most)
+        if before >= self.most * self.threads {
+            return self.most;
+        }
+        (before * 2 * self.most / self.threads).isqrt().clamp(self.least, self.most)
     }
 
     /// Whether the piece after `before` of `total` bytes will still be in its core's cache when it is

@@ -8,9 +8,10 @@ use crate::error::BoxedResult;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::Shared;
+use crate::image::tuning::prefetch;
 use crate::image::unpack::{DropStack, Placeholders, Reader, Text, dismantle, release};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Pointer, Type, WORD};
+use crate::layout::{HostLayout, Pointer, Type, WORD};
 
 /// Mutable access to the target of `arc`, which is first replaced by `fresh` unless it `fits` and is unique.
 fn exclusive<'a, V: ?Sized>(
@@ -32,6 +33,7 @@ where
 unsafe impl<T: Element> Element for Arc<T> {
     const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: true }, type_of::<T>);
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(true);
 
     type MarshalShape = Shared<T, T::MarshalShape>;
     type DevicePath = T::DevicePath;
@@ -71,6 +73,7 @@ unsafe impl<T: Element> Element for Arc<T> {
 // SAFETY: both constants are false, `marshal_placeholder` writes an empty slice, and a pointer is not flat.
 unsafe impl<T: Element> Element for Arc<[T]> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: true }, type_of::<T>);
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(true);
 
     type MarshalShape = Shared<T, T::MarshalShape>;
     type DevicePath = At<[T]>;
@@ -118,6 +121,7 @@ impl Text for Arc<str> {
 // SAFETY: both constants are false, `marshal_placeholder` writes an empty string, and a pointer is not flat.
 unsafe impl Element for Arc<str> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: true }, type_of::<u8>);
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(true);
 
     type MarshalShape = Shared<str, ()>;
     type DevicePath = At<str>;

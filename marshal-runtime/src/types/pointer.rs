@@ -7,9 +7,10 @@ use crate::error::BoxedResult;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
+use crate::image::tuning::prefetch;
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Pointer, Type};
+use crate::layout::{HostLayout, Pointer, Type};
 
 /// Reads the one element that the pointer in `source` leads to.
 #[inline(always)]
@@ -26,6 +27,7 @@ pub fn follow_one<'v, T: Element>(
 unsafe impl<T: Element> Element for Box<T> {
     const MARSHAL_TYPE: &'static Type =
         &Type::pointer(Pointer::One { nullable: false, shared: false }, type_of::<T>);
+    const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(!T::MARSHAL_TYPE.flat);
 
     type MarshalShape = Owned<T::MarshalShape>;
     type DevicePath = T::DevicePath;

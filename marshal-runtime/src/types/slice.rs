@@ -6,9 +6,10 @@ use std::ops::RangeBounds;
 use crate::error::BoxedResult;
 use crate::image::route::{At, Turn, turn};
 use crate::image::shape::{Borrowed, Owned};
+use crate::image::tuning::prefetch;
 use crate::image::unpack::{DropStack, Placeholders, Reader};
 use crate::image::{Element, Sink, Slot, Source, type_of};
-use crate::layout::{Pointer, Type, WORD};
+use crate::layout::{HostLayout, Pointer, Type, WORD};
 
 mod sealed {
     /// Seals `OwnedSlice`, whose methods get the `Reader`, which must stay inside this crate.
@@ -95,6 +96,8 @@ macro_rules! slice {
             }
 
             $(
+                const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(!T::MARSHAL_TYPE.flat);
+
                 #[inline(always)]
                 fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     this.follow(source, source.word(1), None, reader)

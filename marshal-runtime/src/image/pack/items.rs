@@ -44,6 +44,10 @@ pub trait Items<'v>: Send + Sync + 'v {
         None
     }
 
+    /// As [`prefetch::later_target`].
+    #[inline(always)]
+    fn prefetch(&self, _row: usize, _only_measures: bool) {}
+
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult;
 
     /// Overwrites `bytes` with the image of `rows`, which hold no pointers.
@@ -142,6 +146,11 @@ impl<'v, C: Contiguous<'v>> Items<'v> for C {
     #[inline(always)]
     fn as_bytes(&self) -> Option<&'v [u8]> {
         as_bytes(self.slice())
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, row: usize, only_measures: bool) {
+        prefetch::later_target(self.slice(), row, only_measures)
     }
 
     #[inline(always)]

@@ -258,6 +258,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     fn walk<I: Items<'v>>(&mut self, items: &I, rows: Range<usize>, slot: &Slot) -> BoxedResult<usize> {
         let before = self.tally();
         for row in rows.clone() {
+            items.prefetch(row, true);
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
             if I::FORM != Form::One
                 && (self.is_spent()

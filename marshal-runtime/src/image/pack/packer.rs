@@ -102,6 +102,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         }
         bytes.fill(0);
         for (index, row) in rows.enumerate() {
+            items.prefetch(row, self.listed.is_some());
             items.pack(row, &Slot::at(offset + index * size), self)?;
         }
         Ok(())

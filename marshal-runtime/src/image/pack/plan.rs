@@ -115,7 +115,8 @@ impl<'v> Plan<'v> {
                 runs.push(Run::flat(number, len..rows));
             }
         }
-        runs.sort_unstable_by_key(|run| (run.block, run.rows.start));
+        // They come in long stretches that are in order, which this sort merges.
+        runs.sort_by_key(|run| (run.block, run.rows.start));
         let mut heaps_end = heaps_at;
         for run in &mut runs {
             run.heap = heaps_end..heaps_end + run.heap.len();
@@ -135,7 +136,7 @@ impl<'v> Plan<'v> {
             referents.index(&blocks);
         }
         let has_tables = blocks.iter().any(|block| block.region().is_transposed());
-        let stats = ImageStats { bytes: heaps_end, pointers, rounds, has_tables };
+        let stats = ImageStats { bytes: heaps_end, pointers, blocks: blocks.len(), rounds, has_tables };
         Self {
             blocks,
             runs,

@@ -6,10 +6,16 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::Deref;
+
+use crate::image::Element;
+use crate::layout::{HostLayout, Owner};
+
 /// How far ahead to look in the user's memory, and in a ring buffer.
 const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;
 pub const ITEMS_AHEAD: usize = 16;
+const TARGET_BYTES: usize = 192;
 
 #[inline(always)]
 pub fn value<T: ?Sized>(item: &T) {
@@ -39,6 +45,31 @@ pub fn earlier_blocks<T: ?Sized>(block: &T) {
 pub fn later<T, U>(rest: &[T], target: impl FnOnce(&T) -> *const U) {
     if let Some(item) = rest.get(ITEMS_AHEAD) {
         lines(target(item).cast(), size_of::<U>().clamp(1, 128));
+    }
+}
+
+/// The layout of a `P`, for [`later_target`].
+pub const fn owner<P: Deref>(is_measured: bool) -> HostLayout {
+    #[inline(always)]
+    unsafe fn target<P: Deref>(pointer: *const u8) -> *const u8 {
+        // SAFETY: by `Owner`'s contract it is a live `P`.
+        std::ptr::from_ref(unsafe { &**pointer.cast::<P>() }).cast()
+    }
+    HostLayout::Owner(Owner { offset: 0, target: target::<P>, is_measured })
+}
+
+/// For a loop that is at `items[row]`: prefetches what a later one owns, which may be anywhere. If the loop
+/// `only_measures`, that is left out unless it will be read.
+#[inline(always)]
+pub fn later_target<T: Element>(items: &[T], row: usize, only_measures: bool) {
+    if let Some(Owner { offset, target, is_measured }) = const { T::MARSHAL_HOST_LAYOUT.first_owner() }
+        && (is_measured || !only_measures)
+        && let Some(item) = items.get(row + ITEMS_AHEAD)
+    {
+        // SAFETY: by `Element`'s contract a `T` has such a pointer at this offset.
+        let start = unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
+        // An `Arc`'s counts come before its target.
+        lines(start.wrapping_sub(16), TARGET_BYTES);
     }
 }
 

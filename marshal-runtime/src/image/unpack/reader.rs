@@ -405,6 +405,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             let record;
             (record, bytes) = bytes.split_at(size);
             prefetch::value(item);
+            prefetch::later_target(rest, 0, self.list.is_some());
             prefetch::buffer(record);
             let trail = pointer.then(index.and(Some(Step::Index(row))));
             T::marshal_unpack(item, &Source { bytes: record, trail }, self)?;
