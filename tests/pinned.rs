@@ -32,9 +32,12 @@ fn main() -> ExitCode {
         an_invalid_bool_is_the_same_error_and_never_reaches_the_host,
         rows_that_a_kernel_has_moved_are_read_without_a_repack,
         an_adapters_result_is_staged,
+        a_long_array_is_not_staged_with_its_neighbours,
         separate_placement_is_staged,
         memory_beyond_the_cap_is_staged,
         a_forked_child_does_not_write_to_its_parents_heap,
+        transfers_go_on_after_a_fork,
+        a_limit_on_files_leaves_the_heap_ordinary,
     ];
     let on_a_gpu =
         trials![cudarcs_copies_of_a_vector_still_wait, arrays_that_the_user_has_pinned_are_not_staged];
@@ -236,6 +239,16 @@ fn an_adapters_result_is_staged() -> Result<()> {
     Ok(())
 }
 
+fn a_long_array_is_not_staged_with_its_neighbours() -> Result<()> {
+    let device = device()?;
+    let make = |n| (vec![std::num::NonZero::new(n).unwrap(); 5], vec![vec!['a'; 9]; 5000], vec![n; 100_000]);
+    let (value, mut back) = (make(1u32), make(2));
+    let (dev, up) = upload_as_if_staged(&device, &value)?;
+    let ((), down) = unstaged(&device, || dev.read_into(&mut back))?;
+    ensure!(back == value && (up, down) == (400_000, 400_000), "{up} and {down}");
+    Ok(())
+}
+
 fn separate_placement_is_staged() -> Result<()> {
     let (device, value, mut back) = (device()?.with_placement(Placement::Separate), rows(1), rows(2));
     value.to_device(&device)?.read_into(&mut back)?;
@@ -269,6 +282,37 @@ fn a_forked_child_does_not_write_to_its_parents_heap() -> Result<()> {
     ensure!(std::thread::spawn(move || command.status()).join().unwrap()?.success());
     // SAFETY: the box is live.
     ensure!(unsafe { (&raw const *word).read_volatile() } == 1);
+    Ok(())
+}
+
+fn transfers_go_on_after_a_fork() -> Result<()> {
+    // The characters go through the ring.
+    let make = |letter| (vec![letter; 4 << 20], vec![letter as u32; 4 << 20]);
+    let (device, mut value) = (Device::auto()?, make('a'));
+    let mut dev = value.to_device(&device)?;
+    // SAFETY: the child only sleeps and exits.
+    let child = unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::usleep(500_000);
+            libc::_exit(0);
+        }
+        child
+    };
+    value.0.fill('b');
+    value.1.fill('b'.into());
+    dev.update(&value)?;
+    ensure!(<(Vec<char>, Vec<u32>)>::from_device(&dev)? == make('b'));
+    // SAFETY: it is this process's child.
+    ensure!(unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) } == child);
+    Ok(())
+}
+
+fn a_limit_on_files_leaves_the_heap_ordinary() -> Result<()> {
+    let mut shell = Command::new("sh");
+    let listing =
+        shell.args(["-c", "ulimit -f 1000 && exec \"$0\" --list"]).arg(std::env::current_exe()?).output()?;
+    ensure!(listing.status.success(), "{}", listing.status);
     Ok(())
 }
 

@@ -47,7 +47,7 @@ impl Store {
             residents: Some(&self.residents),
             has_weak: reach.has_weak,
             is_existing: value == HostValue::Existing,
-            pinned: None,
+            ..ReadOptions::default()
         };
         Ok(Download { bus, memory, map, original: &map.bounds, kind, options })
     }
@@ -137,7 +137,9 @@ impl Place<'_> {
                 && strategy == Strategy::Pieces
                 && !store.is_unpinned.load(Ordering::Relaxed);
             let pinned = whole.bus.pinned_memory(whole.memory, map.stats.bytes).filter(|_| may_skip_staging);
-            let first = Download { options: ReadOptions { pinned, ..options }, ..download };
+            // Without its heaps a read may have to start again, which an adapter would notice.
+            let skips_heaps = pinned.is_some_and(|pinned| pinned.has_heap()) && !reach.has_adapters;
+            let first = Download { options: ReadOptions { pinned, skips_heaps, ..options }, ..download };
             let mut outcome = read(first, region, strategy, has_another_way)?;
             if outcome == Outcome::Unpinned {
                 store.is_unpinned.store(true, Ordering::Relaxed);

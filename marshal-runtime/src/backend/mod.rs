@@ -10,6 +10,8 @@ pub mod cuda;
 pub mod heap;
 pub mod host;
 mod pageable;
+#[cfg(target_os = "linux")]
+mod pages;
 mod raw;
 mod unit;
 

@@ -79,17 +79,18 @@ fn choose_buckets<T, K: Element + Ord>(
 ) -> Vec<u16> {
     /// Binary searches that take their steps together, so that each one's loads wait less.
     const ABREAST: usize = 16;
-    let mut chosen = vec![0; items.len()];
-    for (items, chosen) in items.chunks(ABREAST).zip(chosen.chunks_mut(ABREAST)) {
-        let mut candidates = splitters.len() + 1;
+    let mut chosen = Vec::with_capacity(items.len());
+    for items in items.chunks(ABREAST) {
+        let (mut firsts, mut candidates) = ([0; ABREAST], splitters.len() + 1);
         while candidates > 1 {
             let half = candidates / 2;
-            for (item, first) in items.iter().zip(&mut *chosen) {
-                let is_later = K::cmp(&splitters[usize::from(*first) + half - 1], &key(item)).is_le();
-                *first += std::hint::select_unpredictable(is_later, half as u16, 0);
+            for (item, first) in items.iter().zip(&mut firsts) {
+                let is_later = K::cmp(&splitters[*first + half - 1], &key(item)).is_le();
+                *first = std::hint::select_unpredictable(is_later, *first + half, *first);
             }
             candidates -= half;
         }
+        chosen.extend(firsts[..items.len()].iter().map(|&first| first as u16));
     }
     chosen
 }

@@ -1,6 +1,6 @@
 //! Where a type has its bytes on the host, so that the card can pack it, and the host prefetch what it owns.
 
-use super::{Kind, Type};
+use super::{Kind, Pointer, Type};
 
 /// What packing a type does, if it only moves bytes. It has the shape of the type's [`Type`].
 pub enum HostLayout {
@@ -119,5 +119,37 @@ impl HostLayout {
             }
             _ => unreachable!("a known layout has the shape of its type"),
         }
+    }
+}
+
+impl Type {
+    /// The most pointers that a value holds, if each `is_wanted` and leads to elements that look plain.
+    pub fn leaf_pointers(&self, is_wanted: fn(Pointer) -> bool) -> Option<usize> {
+        let count = |ty: &Type| ty.leaf_pointers(is_wanted);
+        match self.kind {
+            _ if self.flat => Some(0),
+            _ if self.is_user_managed => None,
+            Kind::Pointer(pointer, target) => (is_wanted(pointer) && target().looks_plain()).then_some(1),
+            Kind::Array(element, len) => Some(len * count(element)?),
+            Kind::Optional(value) => count(value),
+            Kind::Enum { variants, .. } => {
+                variants.iter().try_fold(0, |most, variant| Some(count(variant.body.ty)?.max(most)))
+            }
+            _ => self.members().iter().map(|member| count(member.ty)).sum(),
+        }
+    }
+
+    /// Whether the host's layout is likely to be known. A description does not tell a `NonZero` from a number.
+    fn looks_plain(&self) -> bool {
+        !(self.is_user_managed || self.is_locked || self.has_skipped_fields)
+            && match self.kind {
+                Kind::Scalar { rust, .. } => rust != "char",
+                Kind::Empty | Kind::Opaque | Kind::Address(_) => true,
+                Kind::Array(element, _) => element.looks_plain(),
+                Kind::Struct(_, members) => {
+                    members.iter().all(|it| !it.is_upload_only && it.ty.looks_plain())
+                }
+                Kind::Optional(_) | Kind::Pointer(..) | Kind::Enum { .. } => false,
+            }
     }
 }

@@ -374,22 +374,6 @@ impl Type {
         }
     }
 
-    /// The most pointers that a value holds, if each leads to pointer-free elements and `is_wanted`.
-    pub fn leaf_pointers(&self, is_wanted: fn(Pointer) -> bool) -> Option<usize> {
-        let count = |ty: &Type| ty.leaf_pointers(is_wanted);
-        match self.kind {
-            _ if self.flat => Some(0),
-            _ if self.is_user_managed => None,
-            Kind::Pointer(pointer, target) => (is_wanted(pointer) && target().flat).then_some(1),
-            Kind::Array(element, len) => Some(len * count(element)?),
-            Kind::Optional(value) => count(value),
-            Kind::Enum { variants, .. } => {
-                variants.iter().try_fold(0, |most, variant| Some(count(variant.body.ty)?.max(most)))
-            }
-            _ => self.members().iter().map(|member| count(member.ty)).sum(),
-        }
-    }
-
     /// Whether transposing an array of this type leaves it as it is.
     pub const fn is_one_column(&self) -> bool {
         self.size == 0 || !matches!(self.kind, Kind::Array(..) | Kind::Struct(..))

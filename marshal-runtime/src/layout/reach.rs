@@ -19,6 +19,7 @@ pub struct Reach {
     pub has_user_recursion: bool,
     /// Whether a value can lead to one place twice, by references, raw pointers or adapters.
     pub can_alias: bool,
+    pub has_adapters: bool,
     pub has_scratch: bool,
     pub has_tables: bool,
     pub has_buffers: bool,
@@ -105,6 +106,7 @@ impl Search {
         self.maps.extend(ty.is_rebuilt.then_some(ty));
         self.has_skipped_fields |= ty.has_skipped_fields;
         self.found.can_alias |= ty.is_borrowed || ty.is_user_managed;
+        self.found.has_adapters |= ty.is_user_managed;
         self.found.has_locks |= ty.is_locked && !ty.flat;
         self.found.align = self.found.align.max(ty.align);
         if ty.moved_bytes > Type::LARGE_MOVE && self.moves.insert(ty.moved_bytes) {

@@ -105,8 +105,7 @@ impl Download<'_> {
         drop(fetcher);
         let copied = zero_copy.finish();
         let is_scattered = context.limits.is_scattered();
-        let is_unpinned = matches!(copied, Ok(false))
-            || (is_scattered && options.pinned.is_some_and(|pinned| pinned.has_heap()));
+        let is_unpinned = matches!(copied, Ok(false)) || (is_scattered && options.skips_heaps);
         let outcome =
             outcome.and(copied).and_then(|is_whole| is_whole.then_some(()).ok_or(Error::Incomplete));
         // SAFETY: each strategy succeeds only when no read is pending, and the kernels have been waited for. On failure

@@ -54,7 +54,7 @@ pub fn pieces<'v>(
     schedule: CopySchedule,
     map: &Map,
     kind: ReadKind,
-    has_pinned_heap: bool,
+    skips_heaps: bool,
 ) -> Vec<ReadPiece<'v>> {
     wave.sort_by_cached_key(|read| read.region.start());
     let mut pieces: Vec<ReadPiece> = Vec::new();
@@ -67,7 +67,7 @@ pub fn pieces<'v>(
             let limit =
                 if read.region.is_transposed() { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
             let most = if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) };
-            let (rows, heap) = if has_pinned_heap && is_listed_whole(read.region.ty) {
+            let (rows, heap) = if skips_heaps && is_listed_whole(read.region.ty) {
                 // Its list is larger than the rows, and should fit a buffer too.
                 ((most / 2 / read.region.ty.size).max(1), 0..0)
             } else {

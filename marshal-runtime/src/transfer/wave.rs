@@ -32,8 +32,7 @@ pub struct Fetcher<'a, 'm, 'v> {
 
 impl<'v> Fetcher<'_, '_, 'v> {
     pub fn pieces(&self, reads: Vec<Pending<'v>>) -> Vec<ReadPiece<'v>> {
-        let has_heap = self.context.options.pinned.is_some_and(|pinned| pinned.has_heap());
-        pieces(reads, self.ring, self.schedule, self.map, self.kind, has_heap)
+        pieces(reads, self.ring, self.schedule, self.map, self.kind, self.context.options.skips_heaps)
     }
 
     pub fn spend(&self, bytes: usize) {

@@ -99,9 +99,10 @@ pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<Vec<usize>> 
     memory.fill(0..plan.stats.bytes, None)?;
     let copies = ZeroCopy::new(bus, memory, Direction::ToDevice);
     let sent = bus.ring.workers.map(groups, |runs| {
-        let Some(ListedRuns { rows, spans, list }) = plan.list(&runs, memory.bounds(), pinned) else {
-            return Ok(Vec::new());
-        };
+        let ListedRuns { runs, rows, spans, list } = plan.list(runs, memory.bounds(), pinned);
+        if runs.is_empty() {
+            return Ok(runs);
+        }
         // SAFETY: the plan has placed the arrays in `memory`, and borrows them for longer than `copies` lives.
         unsafe { copies.start(&list, &rows, &spans) }.map(|()| runs)
     })?;

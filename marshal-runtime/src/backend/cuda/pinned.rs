@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUpointer_attribute};
 use cudarc::driver::{CudaContext, DriverError};
@@ -15,71 +16,79 @@ use crate::image::{Mapping, PinnedMemory};
 /// Asking the driver about a shorter array would take longer than staging it.
 const ASKED_BYTES: usize = 64 << 10;
 
-/// How much of the heap is pinned, for every GPU.
-struct Progress {
-    bytes: usize,
-    /// Set once the driver has refused more.
-    is_at_limit: bool,
-    /// Pages are pinned only while the context that pinned them lives, so these are never dropped.
-    contexts: Vec<Arc<CudaContext>>,
-}
-
-static PROGRESS: Mutex<Progress> =
-    Mutex::new(Progress { bytes: 0, is_at_limit: false, contexts: Vec::new() });
+/// For each step of the heap that is pinned, for every GPU, the context that did it. Pages are pinned only while that
+/// lives, so these are never dropped.
+static PINNED_STEPS: Mutex<Vec<Arc<CudaContext>>> = Mutex::new(Vec::new());
 
 pub struct CudaPinned {
     context: Arc<CudaContext>,
     /// Whether there is a heap, and this GPU has the host's addresses for pinned pages.
     has_heap: bool,
+    /// Set once the driver has refused to pin more of it.
+    is_at_limit: AtomicBool,
 }
 
 impl CudaPinned {
     pub fn new(context: &Arc<CudaContext>) -> Self {
         let same_addresses = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM;
-        let has_heap = Heap::get().is_some() && context.attribute(same_addresses) == Ok(1);
-        Self { context: context.clone(), has_heap }
+        let has_heap = Heap::get().is_some()
+            && wait::beside_kept_error(context, || context.attribute(same_addresses)) == Ok(1);
+        Self { context: context.clone(), has_heap, is_at_limit: false.into() }
     }
 
     /// Pins `heap` up to `end`, unless it is already.
     fn in_heap(&self, heap: &Heap, end: usize) -> Option<Mapping> {
-        let (mut progress, wanted) = (PROGRESS.lock(), (end - heap.host.start).next_multiple_of(STEP_BYTES));
-        if wanted > progress.bytes && !progress.is_at_limit {
-            // SAFETY: the heap's second view has these bytes, and is never unmapped.
-            match unsafe { register(&self.context, heap.alias + progress.bytes..heap.alias + wanted) } {
-                Ok(()) => progress.bytes = wanted,
-                Err(_) => progress.is_at_limit = true,
+        let mut steps = PINNED_STEPS.lock();
+        while heap.host.start + steps.len() * STEP_BYTES < end {
+            let next = heap.alias + steps.len() * STEP_BYTES;
+            // SAFETY: the heap's second view has whole steps, and is never unmapped.
+            let pin = || unsafe { register(&self.context, next..next + STEP_BYTES) };
+            if self.is_at_limit.load(Ordering::Relaxed) || pin().is_err() {
+                self.is_at_limit.store(true, Ordering::Relaxed);
+                return None;
             }
-            if !progress.contexts.iter().any(|kept| kept.cu_ctx() == self.context.cu_ctx()) {
-                progress.contexts.push(self.context.clone());
-            }
+            steps.push(self.context.clone());
         }
-        let host = heap.host.start..heap.host.start + progress.bytes;
-        (end <= host.end).then_some(Mapping { host, address: heap.alias })
+        Some(Mapping {
+            host: heap.host.start..heap.host.start + steps.len() * STEP_BYTES,
+            address: heap.alias,
+        })
     }
 
-    /// The user's own pinned allocation that has the byte at `host`.
-    fn of_the_user(&self, host: usize) -> Option<Mapping> {
-        let mut names = [
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-        ];
-        let mut values = [0usize; 6];
-        let mut places = values.each_mut().map(|value| std::ptr::from_mut(value).cast());
-        wait::bind(&self.context).ok()?;
-        // SAFETY: each attribute has a place, which is at least as large as it is.
-        unsafe { sys::cuPointerGetAttributes(6, names.as_mut_ptr(), places.as_mut_ptr(), host as u64) }
-            .result()
-            .ok()?;
+    /// `host`, if it is in one allocation that the user has pinned for reading and writing.
+    fn of_the_user(&self, host: Range<usize>) -> Option<Mapping> {
+        use CUpointer_attribute::*;
         const HOST: usize = sys::CUmemorytype::CU_MEMORYTYPE_HOST as usize;
         /// `CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE`.
         const READ_WRITE: usize = 3;
-        let [HOST, 0, READ_WRITE, address, start, bytes] = values else { return None };
-        // The range's start is a host address only where kernels have the host's addresses.
-        (address == host).then_some(Mapping { host: start..start + bytes, address: start })
+
+        wait::bind(&self.context).ok()?;
+        let (mut kind, mut name) = (0usize, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+        // Unlike the call for one attribute, this one takes ordinary memory without an error, which sanitizers report.
+        // SAFETY: the attribute has a place, which is at least as large as it is.
+        _ = unsafe {
+            sys::cuPointerGetAttributes(1, &mut name, &mut (&raw mut kind).cast(), host.start as u64)
+        };
+        let attribute = |name| {
+            let mut value = 0usize;
+            // SAFETY: as above.
+            unsafe { sys::cuPointerGetAttribute((&raw mut value).cast(), name, host.start as u64) }
+                .result()
+                .ok()?;
+            Some(value)
+        };
+        if kind != HOST
+            || attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED)? != 0
+            || attribute(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)? != READ_WRITE
+        {
+            return None;
+        }
+        let address = attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER)?;
+        let (start, bytes) =
+            (attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)?, attribute(CU_POINTER_ATTRIBUTE_RANGE_SIZE)?);
+        // Write-combined memory has another address on the device, and the range may be given in either.
+        let fits = |&at: &usize| start <= at && at + host.len() <= start + bytes;
+        [host.start, address].iter().any(fits).then_some(Mapping { host, address })
     }
 }
 
@@ -92,9 +101,7 @@ impl PinnedMemory for CudaPinned {
         match Heap::with(&host).filter(|_| self.has_heap) {
             Some(heap) => self.in_heap(heap, host.end),
             None if host.len() < ASKED_BYTES => None,
-            None => self
-                .of_the_user(host.start)
-                .filter(|found| found.host.start <= host.start && host.end <= found.host.end),
+            None => self.of_the_user(host),
         }
     }
 }

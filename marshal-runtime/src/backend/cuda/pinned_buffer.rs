@@ -1,28 +1,27 @@
 //! Pinned memory of marshal's own.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::any::Any;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 
-use super::pinned::register;
 use super::wait;
-use crate::image::tuning::pages::{HUGE_PAGE, ask_for_huge_pages};
 
 pub struct PinnedBuffer {
     context: Arc<CudaContext>,
     pub start: *mut u8,
-    /// Set if it is the system allocator's memory and not the driver's.
-    registered: Option<Layout>,
+    /// What owns the memory, if that has been registered and is not the driver's own.
+    pages: Option<Box<dyn Any>>,
 }
 
-// SAFETY: only `start` is not `Send`. This is that memory's only owner, any thread may use pinned memory, and `drop`
-// makes the context current before freeing it.
+// SAFETY: `start` and `pages` are not `Send`, and are only the memory. This is its only owner, any thread may use pinned
+// memory, and `drop` makes the context current before freeing it.
 unsafe impl Send for PinnedBuffer {}
 
 impl PinnedBuffer {
     /// `bytes` of zeros, which are more than none.
     pub fn new(context: &Arc<CudaContext>, bytes: usize) -> Result<Self, DriverError> {
+        #[cfg(target_os = "linux")]
         if let Some(buffer) = Self::registered(context, bytes) {
             return Ok(buffer);
         }
@@ -32,33 +31,39 @@ impl PinnedBuffer {
         let start = unsafe {
             result::malloc_host(bytes, 0).inspect(|start| start.cast::<u8>().write_bytes(0, bytes))
         }?;
-        Ok(Self { context: context.clone(), start: start.cast(), registered: None })
+        Ok(Self { context: context.clone(), start: start.cast(), pages: None })
     }
 
-    /// The driver zeroes and pins its own memory a small page at a time, and for one thread at a time. That is most of a
-    /// first upload.
+    /// Huge pages that each thread faults in for itself. Waiting for the driver's own memory is most of a first upload.
+    #[cfg(target_os = "linux")]
     fn registered(context: &Arc<CudaContext>, bytes: usize) -> Option<Self> {
-        let layout =
-            Layout::from_size_align(bytes, HUGE_PAGE).ok().filter(|_| bytes.is_multiple_of(HUGE_PAGE))?;
-        // SAFETY: the layout is not empty. The memory is pinned whole or freed, and is unregistered before it is freed.
+        use crate::backend::pages::Pages;
+        use crate::image::tuning::pages::HUGE_PAGE;
+
+        let pages = Pages::new(bytes, HUGE_PAGE, libc::PROT_READ | libc::PROT_WRITE)
+            .filter(Pages::ready_for_pinning)?;
+        let start = pages.start.as_ptr();
+        // SAFETY: the pages have these bytes, and `drop` unregisters them before they are unmapped.
         unsafe {
-            let start = std::ptr::NonNull::new(System.alloc(layout))?.as_ptr();
-            ask_for_huge_pages(std::slice::from_raw_parts(start.cast::<std::mem::MaybeUninit<u8>>(), bytes));
             start.write_bytes(0, bytes);
-            let pinned = register(context, start.expose_provenance()..start.addr() + bytes);
-            pinned.inspect_err(|_| System.dealloc(start, layout)).ok()?;
-            Some(Self { context: context.clone(), start, registered: Some(layout) })
+            super::pinned::register(context, start.expose_provenance()..start.addr() + bytes).ok()?;
         }
+        Some(Self { context: context.clone(), start, pages: Some(Box::new(pages)) })
     }
 }
 
 impl Drop for PinnedBuffer {
     fn drop(&mut self) {
-        // These fail only in a context that a kernel has killed. Pages that may still be pinned are not used again.
-        // SAFETY: the memory is this buffer's, from where `registered` says.
-        _ = wait::bind(&self.context).and_then(|()| unsafe {
-            let Some(layout) = self.registered else { return result::free_host(self.start.cast()) };
-            sys::cuMemHostUnregister(self.start.cast()).result().map(|()| System.dealloc(self.start, layout))
+        // SAFETY: the memory is this buffer's, from where `pages` says.
+        let released = wait::bind(&self.context).and_then(|()| unsafe {
+            match self.pages {
+                Some(_) => sys::cuMemHostUnregister(self.start.cast()).result(),
+                None => result::free_host(self.start.cast()),
+            }
         });
+        // That fails only in a context that a kernel has killed. Addresses that it may still know are not used again.
+        if released.is_err() {
+            std::mem::forget(self.pages.take());
+        }
     }
 }

@@ -1,35 +1,86 @@
 //! Maps the heap's pages twice, which takes a file in memory, and keeps a forked child from writing to them.
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use libc::{MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED};
+use libc::{MAP_PRIVATE, MAP_SHARED};
 
-/// The file, and the program's view of it.
-static VIEW: OnceLock<(c_int, usize, usize)> = OnceLock::new();
+use crate::backend::pages::Pages;
 
-/// `bytes` of zeros at a multiple of `align`, and another address of the same pages. It must be called only once.
+/// The program's view of the file.
+struct View {
+    file: OwnedFd,
+    identity: (libc::dev_t, libc::ino_t),
+    start: usize,
+    bytes: usize,
+}
+
+static VIEW: OnceLock<View> = OnceLock::new();
+
+/// `bytes` of zeros at a multiple of `align`, and another address of the same pages. Only the first call gives any.
 pub fn map(bytes: usize, align: usize) -> Option<(NonNull<[u8]>, usize)> {
-    let (host, alias) = (reserve(bytes, align)?, reserve(bytes, align)?);
-    // SAFETY: the name ends in a NUL, the file is new, and both ranges have just been reserved.
-    let file = unsafe {
-        let file = libc::memfd_create(c"marshal-heap".as_ptr(), libc::MFD_CLOEXEC);
-        let is_mapped = file >= 0
-            && libc::ftruncate(file, bytes.try_into().ok()?) == 0
-            && [host, alias].iter().all(|view| map_file(view.as_ptr(), bytes, MAP_SHARED, file));
-        is_mapped.then_some(file)?
-    };
-    VIEW.set((file, host.as_ptr().expose_provenance(), bytes)).ok()?;
+    let (file, reserve) = (new_file(bytes)?, || Pages::new(bytes, align, libc::PROT_NONE));
+    let views = [reserve()?, reserve()?];
+    let [host, alias] = views.each_ref().map(|view| view.start);
+    // SAFETY: both ranges have just been reserved.
+    let is_mapped =
+        [host, alias].iter().all(|view| unsafe { map_file(view.as_ptr(), bytes, MAP_SHARED, &file) });
+    let identity = identity(&file).filter(|_| is_mapped)?;
+    VIEW.set(View { file, identity, start: host.as_ptr().expose_provenance(), bytes }).ok()?;
+    std::mem::forget(views);
     Some((NonNull::slice_from_raw_parts(host, bytes), alias.as_ptr().expose_provenance()))
 }
 
+fn new_file(bytes: usize) -> Option<OwnedFd> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the limit has a place, the name ends in a NUL, and the descriptor is new.
+    unsafe {
+        // A file over the limit would kill the process.
+        libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
+        let file = libc::memfd_create(c"marshal-heap".as_ptr(), libc::MFD_CLOEXEC);
+        let file = (file >= 0).then(|| OwnedFd::from_raw_fd(file))?;
+        (bytes as u64 <= limit.rlim_cur && libc::ftruncate(file.as_raw_fd(), bytes.try_into().ok()?) == 0)
+            .then_some(file)
+    }
+}
+
+fn identity(file: &OwnedFd) -> Option<(libc::dev_t, libc::ino_t)> {
+    let mut status = MaybeUninit::uninit();
+    // SAFETY: the status has a place, which a call that succeeds has filled.
+    let status =
+        unsafe { (libc::fstat(file.as_raw_fd(), status.as_mut_ptr()) == 0).then(|| status.assume_init()) }?;
+    Some((status.st_dev, status.st_ino))
+}
+
+/// # Safety
+///
+/// Nothing relies on what is mapped at `start` now.
+unsafe fn map_file(start: *mut u8, bytes: usize, sharing: c_int, file: &OwnedFd) -> bool {
+    let (access, flags) =
+        (libc::PROT_READ | libc::PROT_WRITE, sharing | libc::MAP_FIXED | libc::MAP_NORESERVE);
+    // SAFETY: the caller vouches for the range, and the advice changes no byte.
+    unsafe {
+        let is_mapped =
+            libc::mmap(start.cast(), bytes, access, flags, file.as_raw_fd(), 0) != libc::MAP_FAILED;
+        libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE);
+        is_mapped
+    }
+}
+
 extern "C" fn make_private() {
-    if let Some(&(file, host, bytes)) = VIEW.get() {
-        // SAFETY: the same bytes are at the same addresses afterwards, and the child has no other thread.
-        if !unsafe { map_file(std::ptr::with_exposed_provenance_mut(host), bytes, MAP_PRIVATE, file) } {
-            std::process::abort();
-        }
+    static IS_PRIVATE: AtomicBool = AtomicBool::new(false);
+    let Some(view) = VIEW.get().filter(|_| !IS_PRIVATE.swap(true, Ordering::Relaxed)) else { return };
+    let start = std::ptr::with_exposed_provenance_mut(view.start);
+    // Other code may have closed the descriptor. The child would then write to its parent's heap.
+    // SAFETY: a shared view of the same file is there now, so the bytes stay. The child has no other thread.
+    if identity(&view.file) != Some(view.identity)
+        || !unsafe { map_file(start, view.bytes, MAP_PRIVATE, &view.file) }
+    {
+        std::process::abort();
     }
 }
 
@@ -43,26 +94,3 @@ static AT_START: extern "C" fn() = {
     }
     register
 };
-
-/// # Safety
-///
-/// Nothing relies on what is mapped at `start` now.
-unsafe fn map_file(start: *mut u8, bytes: usize, sharing: c_int, file: c_int) -> bool {
-    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, sharing | MAP_FIXED | MAP_NORESERVE);
-    // SAFETY: the caller vouches for the range, and the advice changes no byte.
-    unsafe {
-        let is_mapped = libc::mmap(start.cast(), bytes, access, flags, file, 0) != libc::MAP_FAILED;
-        libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE);
-        is_mapped
-    }
-}
-
-/// Addresses that nothing else will get.
-fn reserve(bytes: usize, align: usize) -> Option<NonNull<u8>> {
-    let flags = MAP_PRIVATE | libc::MAP_ANONYMOUS | MAP_NORESERVE;
-    // SAFETY: the system chooses addresses that are free.
-    let start =
-        unsafe { libc::mmap(std::ptr::null_mut(), bytes.checked_add(align)?, libc::PROT_NONE, flags, -1, 0) };
-    (start != libc::MAP_FAILED)
-        .then(|| NonNull::new(start.cast::<u8>().map_addr(|at| at.next_multiple_of(align))))?
-}

@@ -12,6 +12,7 @@ const LISTED_SHARE: usize = 512;
 
 /// Some runs, with what the host has to send for them.
 pub struct ListedRuns {
+    pub runs: Vec<usize>,
     pub rows: Vec<u8>,
     /// Where `rows` go in the image.
     pub spans: Vec<Span>,
@@ -46,28 +47,33 @@ impl Plan<'_> {
         listable.collect()
     }
 
-    /// `None` unless all of `runs`, which are listable, can be listed. Their padding is left out. `bounds` are whole.
-    pub fn list(
-        &self,
-        runs: &[usize],
-        bounds: &Bounds,
-        pinned: &Arc<dyn PinnedMemory>,
-    ) -> Option<ListedRuns> {
-        let (mut list, mut spans, mut at) = (CopyList::new(pinned.clone()), Vec::new(), 0);
-        let runs = runs.iter().map(|&number| (&self.runs[number], &self.blocks[self.runs[number].block]));
-        let with_heap = runs.clone().filter(|(_, block)| !block.ty.flat);
-        let mut rows = vec![0; with_heap.map(|(run, block)| run.rows.len() * block.ty.size).sum()];
-        for (run, block) in runs {
-            let region = block.region().rows(run.rows.clone());
+    /// Lists those of `runs` that can be. Their padding is left out. `bounds` are whole.
+    pub fn list(&self, mut runs: Vec<usize>, bounds: &Bounds, pinned: &Arc<dyn PinnedMemory>) -> ListedRuns {
+        let (mut list, mut spans, mut end) = (CopyList::new(pinned.clone()), Vec::new(), 0);
+        let parts = |number: usize| {
+            let (run, block) = (&self.runs[number], &self.blocks[self.runs[number].block]);
+            (run, block, block.region().rows(run.rows.clone()))
+        };
+        let with_heap = runs.iter().map(|&number| parts(number).2).filter(|region| !region.ty.flat);
+        let mut rows = vec![0; with_heap.map(|region| region.bytes()).sum()];
+        runs.retain(|&number| {
+            let (run, block, region) = parts(number);
             if block.ty.flat {
                 let of = HostType { ty: block.ty, layout: block.host_layout };
-                list.add(of, block.len, block.host.start, bounds.address_of(region.start())).then_some(())?;
-            } else {
-                Packer::around_heap(&mut rows[at..][..region.bytes()], run, self, bounds, &mut list)?;
-                Span::append(&mut spans, region.hull(), at);
-                at += region.bytes();
+                return list.add(of, block.len, block.host.start, bounds.address_of(region.start()));
             }
-        }
-        Some(ListedRuns { rows, spans, list })
+            let before = (list.chunks.len(), list.bytes);
+            if Packer::around_heap(&mut rows[end..][..region.bytes()], run, self, bounds, &mut list).is_none()
+            {
+                list.chunks.truncate(before.0);
+                list.bytes = before.1;
+                return false;
+            }
+            Span::append(&mut spans, region.hull(), end);
+            end += region.bytes();
+            true
+        });
+        rows.truncate(end);
+        ListedRuns { runs, rows, spans, list }
     }
 }

@@ -29,6 +29,8 @@ pub struct ReadOptions<'a> {
     pub is_existing: bool,
     /// Set if a kernel is to fill the arrays that lie in this.
     pub pinned: Option<&'a Arc<dyn PinnedMemory>>,
+    /// Whether heaps that have only such arrays are left unfetched.
+    pub skips_heaps: bool,
 }
 
 pub struct ReadContext<'v, 'a> {

@@ -320,6 +320,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         is_fetched: bool,
     ) -> BoxedResult {
         if const { T::MARSHAL_HOST_LAYOUT.is_known() } && !is_fetched {
+            assert_eq!(items.len(), region.len);
             let of = HostType { ty: T::MARSHAL_TYPE, layout: T::MARSHAL_HOST_LAYOUT };
             if self.leave_to_a_kernel(of, &region, items.as_mut_ptr().expose_provenance()) {
                 return Ok(());
