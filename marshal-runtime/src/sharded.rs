@@ -1,19 +1,26 @@
-//! A hash map that all of a transfer's threads use at once.
+//! A hash map by address that all of a transfer's threads use at once.
+//!
+//! Neighbouring addresses have a small table of their own. A transfer mostly meets them together, so that table is in
+//! the cache, and its keys take two bytes.
 
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, Hash};
 use std::sync::OnceLock;
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-pub const SHARDS: usize = 128;
+const SHARDS: usize = 128;
 
-/// The shards are made on first use, since most transfers need none.
+/// `K` is the rest of the key. The shards are made on first use, since most transfers need none.
 pub struct Sharded<K, V>(OnceLock<Box<[Shard<K, V>]>>);
+
+/// By an address's upper bits, and then by its lower ones.
+type Tables<K, V> = FxHashMap<(usize, K), FxHashMap<u16, V>>;
 
 /// Each lock has a cache line of its own.
 #[repr(align(64))]
-struct Shard<K, V>(Mutex<FxHashMap<K, V>>);
+struct Shard<K, V>(Mutex<Tables<K, V>>);
 
 impl<K, V> Default for Sharded<K, V> {
     fn default() -> Self {
@@ -21,17 +28,32 @@ impl<K, V> Default for Sharded<K, V> {
     }
 }
 
-impl<K: Hash, V> Sharded<K, V> {
-    /// The number of the shard that `key` belongs in, and that shard.
+impl<K: Hash + Eq + Copy, V> Sharded<K, V> {
     #[inline]
-    pub fn lock(&self, key: &K) -> (usize, MutexGuard<'_, FxHashMap<K, V>>) {
+    fn lock(&self, upper: usize) -> MutexGuard<'_, Tables<K, V>> {
         // A shard's own table uses the hash's lowest and highest bits.
-        let number = (FxBuildHasher.hash_one(key) >> 40) as usize % SHARDS;
-        let shards = self.0.get_or_init(|| (0..SHARDS).map(|_| Shard(Mutex::default())).collect());
-        (number, shards[number].0.lock())
+        let number = (FxBuildHasher.hash_one(upper) >> 40) as usize % SHARDS;
+        self.0.get_or_init(|| (0..SHARDS).map(|_| Shard(Mutex::default())).collect())[number].0.lock()
     }
 
-    pub fn shards(&mut self) -> impl Iterator<Item = &mut FxHashMap<K, V>> {
-        self.0.get_mut().into_iter().flatten().map(|shard| shard.0.get_mut())
+    /// Gives `change` the key's entry, under a lock.
+    #[inline]
+    pub fn entry<R>(&self, (address, rest): (usize, K), change: impl FnOnce(Entry<u16, V>) -> R) -> R {
+        let upper = address >> u16::BITS;
+        change(self.lock(upper).entry((upper, rest)).or_default().entry(address as u16))
+    }
+
+    /// Gives `look` the key's value, under a lock.
+    #[inline]
+    pub fn get<R>(&self, (address, rest): (usize, K), look: impl FnOnce(Option<&V>) -> R) -> R {
+        let upper = address >> u16::BITS;
+        look(self.lock(upper).get(&(upper, rest)).and_then(|table| table.get(&(address as u16))))
+    }
+
+    pub fn iter(&mut self) -> impl Iterator<Item = ((usize, K), &V)> {
+        let tables = self.0.get_mut().into_iter().flatten().flat_map(|shard| shard.0.get_mut().iter());
+        tables.flat_map(|(&(upper, rest), table)| {
+            table.iter().map(move |(&lower, value)| ((upper << u16::BITS | usize::from(lower), rest), value))
+        })
     }
 }

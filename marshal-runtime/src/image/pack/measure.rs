@@ -57,6 +57,7 @@ pub struct Measurer<'v, 'j> {
     /// The `found.pointers` at which the task leaves the rest to others.
     most_pointers: usize,
     shared: FxHashMap<Identity, TargetId>,
+    unused_ids: Range<TargetId>,
     heap: usize,
     pointers: usize,
     holes: Vec<Hole>,
@@ -152,7 +153,7 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 impl<'v, 'j> Measurer<'v, 'j> {
     /// `batch` numbers it among all of the value's, in the order in which they are merged.
     pub fn new(round: Round<'v, 'j>, batch: usize) -> Self {
-        let (found, path, shared, holes, ancestors) = Default::default();
+        let (found, path, shared, unused_ids, holes, ancestors) = Default::default();
         let (first_level, most_pointers, heap, pointers, depth, deep, deepest) = Default::default();
         let detached_bytes = if round.split_limits.separate { 0 } else { round.split_limits.run_bytes };
         Self {
@@ -164,6 +165,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             first_level,
             most_pointers,
             shared,
+            unused_ids,
             heap,
             pointers,
             holes,
@@ -189,7 +191,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         if let Some(&id) = self.shared.get(&target) {
             return (id, false);
         }
-        let (id, is_ours) = self.round.claims.claim(target, self.batch);
+        let (id, is_ours) = self.round.claims.claim(target, self.batch, &mut self.unused_ids);
         if !is_ours && self.shared.len() < REMEMBERED_TARGETS {
             self.shared.insert(target, id);
         }

@@ -28,12 +28,12 @@ const REMEMBERED_TARGETS: usize = 256;
 const MOST_SCOPES: usize = 1024;
 
 /// A target's address, length and type.
-type TargetKey = (usize, usize, TypeId);
+type TargetKey = (usize, (usize, TypeId));
 
 #[derive(Default)]
 pub struct Deferred<'v> {
     last_scope: AtomicUsize,
-    first_holders: Sharded<TargetKey, FirstHolder<'v>>,
+    first_holders: Sharded<(usize, TypeId), FirstHolder<'v>>,
     pub(super) weak_targets: WeakTargets<'v>,
     /// What each reader has left.
     work: Mutex<Vec<Work<'v>>>,
@@ -90,16 +90,14 @@ impl<'v, 'w> Agenda<'v, 'w> {
         if let Some(&known) = self.first_holders.get(&target) {
             return (known, false);
         }
-        let known = match self.deferred.first_holders.lock(&target).1.entry(target) {
-            Entry::Vacant(new) => {
-                return (*new.insert(FirstHolder { scope: self.new_scope(outer), arc }), true);
-            }
-            Entry::Occupied(known) => *known.get(),
-        };
-        if self.first_holders.len() < REMEMBERED_TARGETS {
-            self.first_holders.insert(target, known);
+        let (first, is_new) = self.deferred.first_holders.entry(target, |entry| match entry {
+            Entry::Vacant(new) => (*new.insert(FirstHolder { scope: self.new_scope(outer), arc }), true),
+            Entry::Occupied(known) => (*known.get(), false),
+        });
+        if !is_new && self.first_holders.len() < REMEMBERED_TARGETS {
+            self.first_holders.insert(target, first);
         }
-        (known, false)
+        (first, is_new)
     }
 }
 
@@ -161,7 +159,7 @@ impl<'v> Reader<'v, '_> {
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
         let (first, is_first) =
-            self.agenda.first_holder((source.word(0), len, typeid::of::<V>()), holder, outer);
+            self.agenda.first_holder((source.word(0), (len, typeid::of::<V>())), holder, outer);
         let inner = first.scope;
         if outer != 0 {
             let holder = (inner <= outer).then(|| self.path_to(source));

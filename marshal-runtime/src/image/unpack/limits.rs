@@ -37,7 +37,7 @@ pub struct ReadLimits {
     /// The visits to each position, to detect cycles. Only targets that hold pointers are listed, and only if
     /// they were queued or reached by pointing backwards, which every cycle must do and an upload rarely
     /// does.
-    targets: Sharded<usize, usize>,
+    targets: Sharded<(), usize>,
     /// How often a target may be reached again: once for each further field of the read, since fields can overlap.
     pub repeats: usize,
     #[cfg(feature = "slotmap")]
@@ -107,7 +107,7 @@ impl ReadLimits {
     }
 
     pub(super) fn note_target(&self, target: usize) -> Result<(), &'static str> {
-        if *self.targets.lock(&target).1.entry(target).and_modify(|repeats| *repeats += 1).or_insert(0)
+        if self.targets.entry((target, ()), |entry| *entry.and_modify(|repeats| *repeats += 1).or_insert(0))
             <= self.repeats
         {
             return Ok(());

@@ -29,14 +29,14 @@ pub struct WeakHolder<'v>(Key, Assign<'v>);
 
 /// A `Weak<T>` to each target, where the key has the id of `T`.
 #[derive(Default)]
-pub struct WeakTargets<'v>(Sharded<Key, Boxed<'v>>);
+pub struct WeakTargets<'v>(Sharded<TypeId, Boxed<'v>>);
 
 impl<'v> WeakTargets<'v> {
     /// It takes `self`, so that an adapter's `restore` finds no `Weak` of the read's own.
     pub(super) fn assign(self, holders: Vec<Vec<WeakHolder<'v>>>, workers: &WorkerPool) {
         workers.each(holders, |holders| {
             for WeakHolder(key, assign) in holders {
-                assign(self.0.lock(&key).1.get(&key).map(|weak| &**weak));
+                self.0.get(key, |weak| assign(weak.map(|weak| &**weak)));
             }
         });
     }
@@ -75,7 +75,7 @@ impl<'v> Reader<'v, '_> {
         if self.context.options.has_weak {
             let key = (source.word(0), typeid::of::<T>());
             let weak = Box::new(Arc::downgrade(arc));
-            self.context.deferred.weak_targets.0.lock(&key).1.insert(key, weak);
+            self.context.deferred.weak_targets.0.entry(key, |entry| _ = entry.insert_entry(weak));
         }
         // SAFETY: the `Arc` is unique and borrowed for `'v`. Its one `Weak` is only cloned during that time, which
         // touches the counts alone.
