@@ -4,73 +4,23 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod sweep;
+mod twins;
 mod wrappers;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ffi::CString;
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use marshal_runtime::Device;
 
-use common::operations::{Comparable, OPERATIONS, with_marshal, with_rkyv};
-use common::table::{figure, heading, line, table};
+use common::operations::OPERATIONS;
+use common::table::{figure, heading, table};
+use sweep::{Sweep, key, letters};
 use wrappers::*;
 
-const LARGE: u32 = 4_000_000;
-const INSTANCES: u32 = 1_000_000;
-
-/// Makes a container from the numbers in a range.
-type Make<T> = fn(Range<u32>) -> T;
-
-/// Distinct keys in no order.
-fn key(number: u32) -> u32 {
-    number.wrapping_mul(0x9e37_79b9)
-}
-
-fn letters(numbers: Range<u32>) -> String {
-    numbers.map(|number| char::from(b'a' + (key(number) % 26) as u8)).collect()
-}
-
-struct Sweep {
-    device: Device,
-    chosen: Vec<String>,
-    /// Each row's time over rkyv's, and its name.
-    ratios: Vec<(f64, String)>,
-}
-
 impl Sweep {
-    fn both<T: Comparable>(&mut self, name: &str, make: Make<T>) -> Result<()>
-    where
-        Vec<T>: Comparable,
-    {
-        self.time(name, "one large", || make(0..LARGE))?;
-        self.many(name, make)
-    }
-
-    fn many<T>(&mut self, name: &str, make: Make<T>) -> Result<()>
-    where
-        Vec<T>: Comparable,
-    {
-        self.time(name, "many small", || Vec::from_iter((0..INSTANCES).map(|i| make(i..i + 2 + key(i) % 5))))
-    }
-
-    fn time<T: Comparable>(&mut self, name: &str, size: &str, make: impl FnOnce() -> T) -> Result<()> {
-        if !self.chosen.is_empty() && !self.chosen.iter().any(|start| name.starts_with(start)) {
-            return Ok(());
-        }
-        let value = make();
-        let (ours, theirs) = (with_marshal(&self.device, &value)?, with_rkyv(&self.device, &value)?);
-        let mut cells = vec![format!("`{name}`"), size.to_owned()];
-        for ((ours, theirs), operation) in ours.into_iter().zip(theirs).zip(OPERATIONS) {
-            cells.push(format!("{} / {}", figure(Some(ours)), figure(Some(theirs))));
-            self.ratios.push((ours / theirs, format!("`{name}`, {size}, `{operation}`")));
-        }
-        line(&cells);
-        Ok(())
-    }
-
     fn containers(&mut self) -> Result<()> {
         self.both("Vec", Vec::from_iter)?;
         self.both("Box<[T]>", Box::<[u32]>::from_iter)?;
@@ -144,6 +94,7 @@ fn main() -> Result<()> {
     heading(&[&["container", "instances"], &OPERATIONS[..]].concat(), 2);
     sweep.containers()?;
     sweep.attributes()?;
+    twins::time(&mut sweep)?;
     ensure!(!sweep.ratios.is_empty(), "no container's name starts with one of {:?}", sweep.chosen);
 
     sweep.ratios.sort_by(|a, b| b.0.total_cmp(&a.0));
