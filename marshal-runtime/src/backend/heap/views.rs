@@ -76,10 +76,10 @@ extern "C" fn make_private() {
     let Some(view) = VIEW.get().filter(|_| !IS_PRIVATE.swap(true, Ordering::Relaxed)) else { return };
     let start = std::ptr::with_exposed_provenance_mut(view.start);
     // Other code may have closed the descriptor. The child would then write to its parent's heap.
+    let is_same_file = identity(&view.file) == Some(view.identity);
     // SAFETY: a shared view of the same file is there now, so the bytes stay. The child has no other thread.
-    if identity(&view.file) != Some(view.identity)
-        || !unsafe { map_file(start, view.bytes, MAP_PRIVATE, &view.file) }
-    {
+    let is_private = is_same_file && unsafe { map_file(start, view.bytes, MAP_PRIVATE, &view.file) };
+    if !is_private {
         std::process::abort();
     }
 }
