@@ -174,8 +174,9 @@ impl Ring {
         }
     }
 
-    /// The lane for lists, if it is free.
+    /// The lane for lists, if it is free. It is beyond the ring's size, so only a program with a pinned heap gets one.
     pub(super) fn list_lane(&self, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
+        memory.backend().inner.pinned_memory().filter(|pinned| pinned.has_heap())?;
         self.pinned(self.list_lane.try_lock()?, memory)
     }
 
