@@ -15,7 +15,7 @@ use marshal_runtime::{Device, DeviceDeep, OnDevice, PinnedHeap, Placement, Progr
 
 use any::{Any, AsChars};
 
-const CAP: usize = 512 << 20;
+const CAP: usize = 1 << 30;
 
 #[global_allocator]
 static HEAP: PinnedHeap = PinnedHeap::new(CAP);
@@ -33,6 +33,7 @@ fn main() -> ExitCode {
         rows_that_a_kernel_has_moved_are_read_without_a_repack,
         an_adapters_result_is_staged,
         a_long_array_is_not_staged_with_its_neighbours,
+        the_largest_arrays_are_pinned_and_their_memory_is_used_again,
         separate_placement_is_staged,
         memory_beyond_the_cap_is_staged,
         a_forked_child_does_not_write_to_its_parents_heap,
@@ -249,6 +250,30 @@ fn a_long_array_is_not_staged_with_its_neighbours() -> Result<()> {
     Ok(())
 }
 
+fn the_largest_arrays_are_pinned_and_their_memory_is_used_again() -> Result<()> {
+    const LEN: usize = 300 << 20;
+    let (device, mut grown) = (device()?, vec![7u8; 40 << 20]);
+    let is_pinned = |bytes: &[u8]| {
+        let end = &bytes[bytes.len() - 200_000..];
+        Ok::<_, anyhow::Error>(unstaged(&device, || end.to_device(&device))?.1 > 0)
+    };
+    grown.resize(50 << 20, 7);
+    ensure!(is_pinned(&grown)?);
+    grown.reserve_exact(LEN - grown.len());
+    let (address, other) = (grown.as_ptr(), Vec::<u8>::with_capacity(LEN));
+    ensure!(
+        is_pinned(&grown)?
+            && grown == vec![7; 50 << 20]
+            && other.as_ptr().addr().abs_diff(address.addr()) >= LEN
+    );
+    grown.shrink_to_fit();
+    let zeros = vec![0u8; LEN];
+    ensure!(
+        zeros.as_ptr() == address && zeros[1 << 20] == 0 && is_pinned(&zeros)? && grown == vec![7; 50 << 20]
+    );
+    Ok(())
+}
+
 fn separate_placement_is_staged() -> Result<()> {
     let (device, value, mut back) = (device()?.with_placement(Placement::Separate), rows(1), rows(2));
     value.to_device(&device)?.read_into(&mut back)?;
@@ -261,7 +286,7 @@ fn memory_beyond_the_cap_is_staged() -> Result<()> {
     let make = |byte| vec![vec![byte; 3000]; 3000];
     let (inside, back_inside) = (make(1u8), make(0));
     // Only its addresses are used.
-    let _ballast = Vec::from_iter((0..2 * CAP / 32_768).map(|_| Vec::<u8>::with_capacity(32_768)));
+    let _ballast = Vec::from_iter((0..CAP / 32_768).map(|_| Vec::<u8>::with_capacity(32_768)));
     let (value, mut back) = ([inside, make(2)], [back_inside, make(0)]);
     let (dev, up) = upload_as_if_staged(&device, &value)?;
     dev.read_into(&mut back)?;

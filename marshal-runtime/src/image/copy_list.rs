@@ -12,6 +12,8 @@ use crate::layout::{HostByte, HostLayout, Type};
 const TILE_BYTES: usize = 2048;
 /// A longer array is cut, so that several warps share it.
 const CHUNK_BYTES: usize = 16 << 10;
+/// Rows with less heap than this each are staged: listing their arrays would take longer than copying them.
+pub const LISTED_ROW_BYTES: usize = 128;
 const BOOL: u16 = 1 << 15;
 const PADDING: u16 = u16::MAX;
 
@@ -60,6 +62,13 @@ struct Unit {
     per_chunk: usize,
 }
 
+impl Unit {
+    #[inline(always)]
+    fn is_for(&self, of: HostType) -> bool {
+        ptr::eq(self.of.ty, of.ty) && ptr::eq(self.of.layout, of.layout)
+    }
+}
+
 pub struct CopyList {
     pinned: Arc<dyn PinnedMemory>,
     /// The last that was found, which is most often the next one too.
@@ -80,13 +89,31 @@ impl CopyList {
 
     /// Adds the `len` elements at `host` and at the address `device`. False, with nothing
     /// added, if they are not pinned or each is too large.
-    #[inline]
-    pub fn add(&mut self, of: HostType, len: usize, host: usize, mut device: usize) -> bool {
+    #[inline(always)]
+    pub fn add(&mut self, of: HostType, len: usize, host: usize, device: usize) -> bool {
+        // Most arrays are short, and of the type and in the mapping of the last.
+        if let Some(unit) = self.units.last().filter(|unit| unit.is_for(of))
+            && let count = len * unit.per_element
+            && (1..=unit.per_chunk).contains(&count)
+            && self.mapping.host.start <= host
+            && host + count * unit.host_size <= self.mapping.host.end
+        {
+            let host = self.mapping.address + (host - self.mapping.host.start);
+            self.chunks.push(Chunk { host, device, len: count as u32, byte_map: unit.byte_map });
+            self.bytes += len * of.ty.size;
+            return true;
+        }
+        self.add_any(of, len, host, device)
+    }
+
+    #[inline(never)]
+    fn add_any(&mut self, of: HostType, len: usize, host: usize, mut device: usize) -> bool {
         if len == 0 || of.ty.size == 0 {
             return true;
         }
-        let is_same = |unit: &&Unit| ptr::eq(unit.of.ty, of.ty) && ptr::eq(unit.of.layout, of.layout);
-        let Some(unit) = self.units.iter().find(is_same).copied().or_else(|| self.add_unit(of)) else {
+        let Some(unit) =
+            self.units.iter().find(|unit| unit.is_for(of)).copied().or_else(|| self.add_unit(of))
+        else {
             return false;
         };
         let mut left = len * unit.per_element;

@@ -95,6 +95,12 @@ impl Map {
         }
     }
 
+    /// How many of `region`'s first rows make whole runs of about `limit` bytes without their heaps. It starts with a run.
+    pub fn whole_runs(&self, region: &Region, limit: usize) -> usize {
+        let next = self.runs.get(self.runs.partition_point(|run| run.start <= region.start() + limit));
+        next.map_or(region.len, |run| region.len.min((run.start - region.start()) / region.ty.size))
+    }
+
     /// How many of `region`'s first rows to fetch in about `limit` bytes, and the heap to fetch with them.
     /// Only runs wholly inside `region` count, so that reading one field does not fetch another's heap.
     pub fn next_fetch(&self, region: &Region, limit: usize) -> (usize, Range<usize>) {

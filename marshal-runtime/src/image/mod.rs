@@ -17,7 +17,7 @@ mod transpose;
 pub mod tuning;
 pub mod unpack;
 
-pub use copy_list::{Chunk, CopyList, HostType, Mapping, PinnedMemory};
+pub use copy_list::{Chunk, CopyList, HostType, LISTED_ROW_BYTES, Mapping, PinnedMemory};
 pub use counts::{Counts, HeldCounts, RowLengths, in_rows};
 pub use element::{
     Element, MOST_LEVELS, Sink, Slot, Source, as_bytes, as_bytes_mut, one_as_bytes, too_deep, type_of,

@@ -127,7 +127,7 @@ pub fn read_from(bounds: &Bounds, read: Pending, fetch: impl Fn(&Region) -> Resu
             let read: Pending = read;
             let bytes = fetch(&read.region)?;
             let mut reader = Reader::new(&context, Default::default());
-            reader.complete(*read, &bytes)?;
+            reader.complete(read, &bytes)?;
             reads.extend(reader.finish()?);
         }
         Ok(())
@@ -151,7 +151,7 @@ unsafe fn finish(context: ReadContext, outcome: Result<()>) -> Result<()> {
 /// Completes the reads that need no bytes, and returns the others.
 fn without_empty<'v>(context: &ReadContext<'v, '_>, mut reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
     for read in reads.extract_if(.., |read| read.region.bytes() == 0) {
-        Reader::new(context, Default::default()).complete(*read, &[])?;
+        Reader::new(context, Default::default()).complete(read, &[])?;
     }
     Ok(reads)
 }
@@ -170,7 +170,7 @@ fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pendi
             for read in wave {
                 let own =
                     rest.split_off(..read.region.bytes()).expect("they have been gathered in this order");
-                reader.complete(*read, own)?;
+                reader.complete(read, own)?;
             }
             Ok(reader.finish()?)
         })?;
@@ -218,7 +218,7 @@ fn begin<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, reads: Vec<Pending<'v>>) -> Resu
         return Ok(vec![first]);
     }
     let mut reader = Reader::new(fetcher.context, [Window { at: 0, bytes: &fetcher.front }; 2]);
-    reader.complete(*first, &fetcher.front[rows])?;
+    reader.complete(first, &fetcher.front[rows])?;
     Ok(reader.finish()?)
 }
 
@@ -250,7 +250,7 @@ fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v
             };
             let mut reader =
                 Reader::new(context, [Window { at, bytes: page }, Window { at: 0, bytes: &image }]);
-            reader.complete(*read, &page[hull.start - at..hull.end - at])?;
+            reader.complete(read, &page[hull.start - at..hull.end - at])?;
             wave.extend(reader.finish()?);
         }
         if !large.is_empty() {

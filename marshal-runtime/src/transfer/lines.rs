@@ -58,7 +58,8 @@ impl Bus<'_> {
         }
         let staging = if lines.len() > FEW_FETCHED { self.staging(memory, end)? } else { None };
         if let Some(staging) = &staging {
-            self.copy(staging, memory, &reversed(&lines))?;
+            lines.iter_mut().for_each(|line| *line = Span::line(line.host..line.host_end(), line.image));
+            self.copy(staging, memory, &lines)?;
             lines = vec![Span::line(0..end, 0)];
             if end > RING_BYTES.min(self.ring.buffer_bytes()) {
                 return read(&self.ring.fetch_bytes(staging, end)?);
@@ -116,12 +117,11 @@ impl Bus<'_> {
         if lines.len() <= FEW_FETCHED || !self.card.is_on() {
             return if lines.is_empty() { Ok(()) } else { to.copy_from(from, lines) };
         }
-        let (long, short): (Vec<_>, Vec<_>) = lines.iter().partition(|line| line.width >= LONG_BYTES);
-        to.copy_from(from, &long)?;
-        self.card.copy_lines(to, from, &short)?.map_or_else(|| to.copy_from(from, &short), Ok)
+        let is_long = |line: &Span| line.width >= LONG_BYTES;
+        if lines.iter().any(is_long) {
+            let (long, short): (Vec<_>, Vec<_>) = lines.iter().partition(|line| is_long(line));
+            return to.copy_from(from, &long).and_then(|()| self.copy(to, from, &short));
+        }
+        self.card.copy_lines(to, from, lines)?.map_or_else(|| to.copy_from(from, lines), Ok)
     }
-}
-
-fn reversed(lines: &[Span]) -> Vec<Span> {
-    lines.iter().map(|line| Span::line(line.host..line.host_end(), line.image)).collect()
 }

@@ -6,9 +6,9 @@ use super::ring::Ring;
 use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::Map;
 use crate::image::tuning::cache;
 use crate::image::unpack::{Pending, ReadContext, Reader, Window};
+use crate::image::{LISTED_ROW_BYTES, Map};
 use crate::layout::{Pointer, Region, Span, Type, WORD};
 use crate::workers::WorkerPool;
 
@@ -67,11 +67,15 @@ pub fn pieces<'v>(
             let limit =
                 if read.region.is_transposed() { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
             let most = if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) };
-            let (rows, heap) = if skips_heaps && is_listed_whole(read.region.ty) {
-                // Its list is larger than the rows, and should fit a buffer too.
-                ((most / 2 / read.region.ty.size).max(1), 0..0)
-            } else {
-                map.next_fetch(&read.region, most)
+            let (rows, heap) = match map.next_fetch(&read.region, most) {
+                (rows, heap)
+                    if skips_heaps
+                        && heap.len() >= LISTED_ROW_BYTES * rows
+                        && is_listed_whole(read.region.ty) =>
+                {
+                    (map.whole_runs(&read.region, most / 2), 0..0)
+                }
+                fetch => fetch,
             };
             if let Some(front) = read.split_front(rows) {
                 rest = Some(std::mem::replace(&mut read, front));
@@ -220,7 +224,7 @@ impl<'v> ReadPiece<'v> {
             let mut reader = Reader::new(context, windows);
             for read in reads {
                 let bytes = &rows.bytes[read.region.start() - rows.at..][..read.region.bytes()];
-                reader.complete(*read, bytes)?;
+                reader.complete(read, bytes)?;
             }
             if is_cooperative {
                 cache::demote(windows[0].get(bulk.clone()).or(rows.get(bulk)).unwrap_or_default());
@@ -242,7 +246,7 @@ impl<'v> ReadPiece<'v> {
         let mut reader = Reader::new(context, [Window { at: 0, bytes: image }; 2]);
         for read in self.into_reads() {
             let bytes = if read.region.is_transposed() { &staged } else { &image[read.region.hull()] };
-            reader.complete(*read, bytes)?;
+            reader.complete(read, bytes)?;
         }
         Ok(reader.finish()?)
     }

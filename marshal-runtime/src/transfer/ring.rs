@@ -174,10 +174,13 @@ impl Ring {
         }
     }
 
-    /// The lane for lists, if it is free. It is beyond the ring's size, so only a program with a pinned heap gets one.
+    /// A free lane, or else the one for lists, whose holder waits for no other. That is beyond the ring's size, so only
+    /// a program with a pinned heap gets it.
     pub(super) fn list_lane(&self, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
-        memory.backend().inner.pinned_memory().filter(|pinned| pinned.has_heap())?;
-        self.pinned(self.list_lane.try_lock()?, memory)
+        self.free_lane(0, memory).or_else(|| {
+            memory.backend().inner.pinned_memory().filter(|pinned| pinned.has_heap())?;
+            self.pinned(self.list_lane.lock(), memory)
+        })
     }
 
     /// Locks the first free lane from `number` on.

@@ -1,5 +1,7 @@
 //! Moves an allocation's bytes in order, on the calling thread, while the next or the last chunk crosses the bus.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::ring::Ring;
 use crate::backend::{Allocation, BUFFERS_PER_LANE, Direction};
 use crate::error::Result;
@@ -22,15 +24,21 @@ impl Ring {
         })
     }
 
-    /// Overwrites all of `memory` with `parts`, one after another, through the lane for lists. `buffer` is the one of that
-    /// lane to fill next, so that consecutive calls overlap.
-    pub(super) fn send_list(&self, memory: &Allocation, parts: &[&[u8]], buffer: &mut usize) -> Result<()> {
+    /// Overwrites all of `memory` with `parts`, one after another, through any lane. Calls that share
+    /// `buffers_sent` take turns with the buffers, so that they overlap.
+    pub(super) fn send_list(
+        &self,
+        memory: &Allocation,
+        parts: &[&[u8]],
+        buffers_sent: &AtomicUsize,
+    ) -> Result<()> {
         let Some(mut lane) = self.list_lane(memory) else {
             return memory.write(&[Span::line(0..memory.size(), 0)], &parts.concat());
         };
         for start in (0..memory.size()).step_by(self.buffer_bytes()) {
+            let buffer = buffers_sent.fetch_add(1, Ordering::Relaxed) % BUFFERS_PER_LANE;
             let (end, bytes, mut at) =
-                (memory.size().min(start + self.buffer_bytes()), lane.idle_buffer(*buffer)?, 0);
+                (memory.size().min(start + self.buffer_bytes()), lane.idle_buffer(buffer)?, 0);
             for part in parts {
                 let (from, to) = (start.max(at), end.min(at + part.len()));
                 if from < to {
@@ -38,8 +46,7 @@ impl Ring {
                 }
                 at += part.len();
             }
-            memory.copy(&mut **lane, *buffer, Direction::ToDevice, &[Span::line(start..end, 0)])?;
-            *buffer = (*buffer + 1) % BUFFERS_PER_LANE;
+            memory.copy(&mut **lane, buffer, Direction::ToDevice, &[Span::line(start..end, 0)])?;
         }
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::sync::atomic::AtomicUsize;
+
 use parking_lot::Mutex;
 
 use super::lines::Bus;
@@ -20,6 +22,7 @@ pub struct ZeroCopy<'a> {
     bus: Bus<'a>,
     memory: &'a Allocation,
     direction: Direction,
+    lists_sent: AtomicUsize,
     state: Mutex<State<'a>>,
 }
 
@@ -27,14 +30,13 @@ pub struct ZeroCopy<'a> {
 struct State<'a> {
     /// Made for the first list.
     copies: Option<HostCopies<'a>>,
-    next_buffer: usize,
     /// Whether a list has been left out.
     is_incomplete: bool,
 }
 
 impl<'a> ZeroCopy<'a> {
     pub fn new(bus: Bus<'a>, memory: &'a Allocation, direction: Direction) -> Self {
-        Self { bus, memory, direction, state: Mutex::default() }
+        Self { bus, memory, direction, lists_sent: 0.into(), state: Mutex::default() }
     }
 
     /// Queues the copies of `list`, and of `rows` to their `spans`. A card that is full or has no kernel leaves them out.
@@ -44,21 +46,22 @@ impl<'a> ZeroCopy<'a> {
     /// The device's side of `list` is in the memory. The host's stays borrowed until `self` is dropped, and mutably if
     /// it is written.
     pub unsafe fn start(&self, list: &CopyList, rows: &[u8], spans: &[Span]) -> Result<()> {
-        let (backend, state) = (self.memory.backend(), &mut *self.state.lock());
-        if state.copies.is_none() && !state.is_incomplete {
-            state.copies = HostCopies::new(backend, self.bus.card)?;
-        }
+        let backend = self.memory.backend();
         let parts = [bytemuck::cast_slice(&list.chunks), bytemuck::cast_slice(&list.byte_maps), rows];
         let (maps_at, rows_at) = (parts[0].len(), parts[0].len() + parts[1].len());
         let staging = match Allocation::workspace(backend, rows_at + rows.len()) {
             Err(Error::OutOfMemory { .. }) => None,
             staging => Some(staging?),
         };
+        staging.iter().try_for_each(|staging| self.bus.ring.send_list(staging, &parts, &self.lists_sent))?;
+        let state = &mut *self.state.lock();
+        if state.copies.is_none() && !state.is_incomplete {
+            state.copies = HostCopies::new(backend, self.bus.card)?;
+        }
         let (Some(copies), Some(staging)) = (&mut state.copies, staging) else {
             state.is_incomplete = true;
             return Ok(());
         };
-        self.bus.ring.send_list(&staging, &parts, &mut state.next_buffer)?;
         let spans = Vec::from_iter(spans.iter().map(|span| Span { host: rows_at + span.host, ..*span }));
         self.memory.copy_from(&staging, &spans)?;
         let base = staging.bounds().base;

@@ -16,9 +16,9 @@ use crate::image::{Mapping, PinnedMemory};
 /// Asking the driver about a shorter array would take longer than staging it.
 const ASKED_BYTES: usize = 64 << 10;
 
-/// For each step of the heap that is pinned, for every GPU, the context that did it. Pages are pinned only while that
+/// For each half of the heap and each step of it that is pinned, for every GPU, the context that did it. Pages are pinned only while that
 /// lives, so these are never dropped.
-static PINNED_STEPS: Mutex<Vec<Arc<CudaContext>>> = Mutex::new(Vec::new());
+static PINNED_STEPS: Mutex<[Vec<Arc<CudaContext>>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
 
 pub struct CudaPinned {
     context: Arc<CudaContext>,
@@ -36,11 +36,18 @@ impl CudaPinned {
         Self { context: context.clone(), has_heap, is_at_limit: false.into() }
     }
 
-    /// Pins `heap` up to `end`, unless it is already.
-    fn in_heap(&self, heap: &Heap, end: usize) -> Option<Mapping> {
-        let mut steps = PINNED_STEPS.lock();
-        while heap.host.start + steps.len() * STEP_BYTES < end {
-            let next = heap.alias + steps.len() * STEP_BYTES;
+    /// Pins the half of `heap` that has `host` up to the end of that, unless it is already.
+    fn in_heap(&self, heap: &Heap, host: Range<usize>) -> Option<Mapping> {
+        let (mut halves, half) =
+            (PINNED_STEPS.lock(), usize::from(host.start >= heap.host.start + heap.cap()));
+        let (start, address) = (heap.host.start + half * heap.cap(), heap.alias + half * heap.cap());
+        let (needed, others) = ((host.end - start).div_ceil(STEP_BYTES), halves[1 - half].len());
+        let steps = &mut halves[half];
+        if (needed + others) * STEP_BYTES > heap.cap() {
+            return None;
+        }
+        while steps.len() < needed {
+            let next = address + steps.len() * STEP_BYTES;
             // SAFETY: the heap's second view has whole steps, and is never unmapped.
             let pin = || unsafe { register(&self.context, next..next + STEP_BYTES) };
             if self.is_at_limit.load(Ordering::Relaxed) || pin().is_err() {
@@ -49,10 +56,7 @@ impl CudaPinned {
             }
             steps.push(self.context.clone());
         }
-        Some(Mapping {
-            host: heap.host.start..heap.host.start + steps.len() * STEP_BYTES,
-            address: heap.alias,
-        })
+        Some(Mapping { host: start..start + steps.len() * STEP_BYTES, address })
     }
 
     /// `host`, if it is in one allocation that the user has pinned for reading and writing.
@@ -99,7 +103,7 @@ impl PinnedMemory for CudaPinned {
 
     fn find(&self, host: Range<usize>) -> Option<Mapping> {
         match Heap::with(&host).filter(|_| self.has_heap) {
-            Some(heap) => self.in_heap(heap, host.end),
+            Some(heap) => self.in_heap(heap, host),
             None if host.len() < ASKED_BYTES => None,
             None => self.of_the_user(host),
         }

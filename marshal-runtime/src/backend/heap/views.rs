@@ -22,7 +22,7 @@ struct View {
 static VIEW: OnceLock<View> = OnceLock::new();
 
 /// `bytes` of zeros at a multiple of `align`, and another address of the same pages. Only the first call gives any.
-pub fn map(bytes: usize, align: usize) -> Option<(NonNull<[u8]>, usize)> {
+pub fn map(bytes: usize, align: usize) -> Option<(NonNull<u8>, usize)> {
     let (file, reserve) = (new_file(bytes)?, || Pages::new(bytes, align, libc::PROT_NONE));
     let views = [reserve()?, reserve()?];
     let [host, alias] = views.each_ref().map(|view| view.start);
@@ -32,7 +32,7 @@ pub fn map(bytes: usize, align: usize) -> Option<(NonNull<[u8]>, usize)> {
     let identity = identity(&file).filter(|_| is_mapped)?;
     VIEW.set(View { file, identity, start: host.as_ptr().expose_provenance(), bytes }).ok()?;
     std::mem::forget(views);
-    Some((NonNull::slice_from_raw_parts(host, bytes), alias.as_ptr().expose_provenance()))
+    Some((host, alias.as_ptr().expose_provenance()))
 }
 
 fn new_file(bytes: usize) -> Option<OwnedFd> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::packer::Packer;
 use super::plan::Plan;
-use crate::image::{Chunk, CopyList, HostType, PinnedMemory};
+use crate::image::{Chunk, CopyList, HostType, LISTED_ROW_BYTES, PinnedMemory};
 use crate::layout::{Bounds, Form, Pointer, Span};
 
 /// A long array takes less than this fraction of its size in a list.
@@ -33,7 +33,7 @@ impl Plan<'_> {
                 let is_candidate = block.host_layout.is_known() && block.host.len() >= least_bytes;
                 (is_candidate && pinned.find(block.host.clone()).is_some())
                     .then_some(block.host.len() / LISTED_SHARE)
-            } else if has_heap && !run.heap.is_empty() {
+            } else if has_heap && run.heap.len() >= LISTED_ROW_BYTES * run.rows.len() {
                 let pointers = block.ty.leaf_pointers(is_listable)?;
                 Some(
                     run.rows.len() * (block.ty.size + pointers * size_of::<Chunk>())
@@ -56,6 +56,13 @@ impl Plan<'_> {
         };
         let with_heap = runs.iter().map(|&number| parts(number).2).filter(|region| !region.ty.flat);
         let mut rows = vec![0; with_heap.map(|region| region.bytes()).sum()];
+        list.chunks.reserve(
+            runs.iter()
+                .map(|&number| parts(number).0)
+                .filter(|run| !run.heap.is_empty())
+                .map(|run| run.rows.len())
+                .sum(),
+        );
         runs.retain(|&number| {
             let (run, block, region) = parts(number);
             if block.ty.flat {

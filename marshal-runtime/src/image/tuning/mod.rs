@@ -10,7 +10,7 @@
 //! | `prefetch::value` | tree `update` | 2.25 | 2.37 |
 //! | `prefetch::buffer` | tree `update` | 1.10 | 1.08 |
 //! | `prefetch::later_blocks` | shuffled residues, growing `read_into` | 1.09 | 1.12 |
-//! | `prefetch::later_target` | scattered-residues `update` | 1.3 | not measured |
+//! | `prefetch::later_target` | scattered-residues `update` | 1.2 | not measured |
 //! | `prefetch::earlier_blocks` | strings `from_device` | 1.27 | 1.06 |
 //! | `prefetch::lines`, for columns | soa `update` | 1.15 | 1.11 |
 //! | `prefetch::lines`, for recycled blocks | shuffled strings, growing `read_into` | 1.15 | 1.08 |

@@ -15,6 +15,7 @@ use crate::layout::{HostLayout, Owner};
 const VALUE_AHEAD: usize = 4096;
 const BUFFER_AHEAD: usize = 1024;
 pub const ITEMS_AHEAD: usize = 16;
+const NEAR_BYTES: usize = 64 << 10;
 const TARGET_BYTES: usize = 192;
 
 #[inline(always)]
@@ -67,9 +68,12 @@ pub fn later_target<T: Element>(items: &[T], row: usize, only_measures: bool) {
         && let Some(item) = items.get(row + ITEMS_AHEAD)
     {
         // SAFETY: by `Element`'s contract a `T` has such a pointer at this offset.
-        let start = unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
-        // An `Arc`'s counts come before its target.
-        lines(start.wrapping_sub(16), TARGET_BYTES);
+        let target = |item: &T| unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
+        // Targets that were allocated in order need no help, and short ones would only be slowed by it.
+        if target(item).addr().wrapping_sub(target(&items[row]).addr()) > NEAR_BYTES {
+            // An `Arc`'s counts come before its target.
+            lines(target(item).wrapping_sub(16), TARGET_BYTES);
+        }
     }
 }
 

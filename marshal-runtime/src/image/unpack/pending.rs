@@ -10,8 +10,7 @@ use crate::image::transpose::{from_columns, scratch_rows};
 use crate::image::{Element, Source, as_bytes_mut};
 use crate::layout::{Form, Region, Strips, Type};
 
-/// Boxed, so that a wave is cheap to sort.
-pub type Pending<'v> = Box<Read<'v>>;
+pub type Pending<'v> = Read<'v>;
 
 pub struct Read<'v> {
     pub region: Region,
@@ -56,7 +55,7 @@ impl<'v> Read<'v> {
     }
 
     fn rows(region: Region, target: Box<dyn Target<'v> + 'v>, form: Form, path: FieldPath) -> Pending<'v> {
-        Box::new(Self { region, path, index: (form != Form::One).then_some(0), level: 0, scope: 0, target })
+        Self { region, path, index: (form != Form::One).then_some(0), level: 0, scope: 0, target }
     }
 
     pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Pending<'v> {
@@ -76,7 +75,7 @@ impl<'v> Read<'v> {
         let front = Self { region: self.region.rows(0..rows), path: self.path.clone(), target, ..*self };
         self.region = self.region.rows(rows..self.region.len);
         self.index = self.index.map(|index| index + rows);
-        Some(Box::new(front))
+        Some(front)
     }
 }
 

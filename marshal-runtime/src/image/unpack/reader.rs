@@ -103,7 +103,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             pending.target.fill(&pending.region, bytes, pending.index, self)?;
             let Some(next) = self.postponed.pop() else { return Ok(()) };
             bytes = self.fetched(&next.region).expect("it was in a window when it was put off");
-            pending = *next;
+            pending = next;
         }
     }
 

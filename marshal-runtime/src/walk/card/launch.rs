@@ -16,7 +16,7 @@ pub struct Launcher<'a> {
     backend: &'a Arc<CountedBackend>,
     kernels: &'a [Box<dyn Function>],
     settings: CardSettings,
-    /// The status, and after it the sums of a scan's blocks.
+    /// The status, and after it the sums of a scan's blocks; or the list of `with_list`.
     status: Allocation,
     /// All else that `parameters` point to. The device's queue frees it after the kernels that use it.
     held: Vec<Allocation>,
@@ -32,6 +32,19 @@ impl<'a> Launcher<'a> {
         let base = status.bounds().base;
         let parameters =
             Parameters { status: base, block_sums: base + size_of::<Status>(), ..Default::default() };
+        Ok(Self { backend, kernels, settings, status, held: Vec::new(), parameters })
+    }
+
+    /// For a kernel that has no status and scans nothing, and whose `output` is a copy of `list`.
+    pub fn with_list(
+        backend: &'a Arc<CountedBackend>,
+        settings: CardSettings,
+        list: &[u8],
+    ) -> Result<Self, Stop> {
+        let kernels = backend.builtin(&CODE).ok_or(Stop::NeedsHost)?;
+        let status = Allocation::workspace(backend, list.len().max(1))?;
+        status.write(&[Span::line(0..list.len(), 0)], list)?;
+        let parameters = Parameters { output: status.bounds().base, ..Default::default() };
         Ok(Self { backend, kernels, settings, status, held: Vec::new(), parameters })
     }
 

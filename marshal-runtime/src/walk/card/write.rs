@@ -43,13 +43,12 @@ impl CardSettings {
     /// As [`Allocation::copy_from`], in one launch. No line may write what another reads or writes.
     pub fn copy_lines(self, to: &Allocation, from: &Allocation, lines: &[Span]) -> Result<Option<()>> {
         self.attempt(self.least_bytes, || {
-            let mut launcher = Launcher::new(to.backend(), self)?;
             let mut ranges = Vec::with_capacity(lines.len());
             for line in to.addressed_from(from, lines) {
                 let range = |at: usize| [line.image + at, line.host + at, RANGE_BYTES.min(line.width - at)];
                 ranges.extend((0..line.width).step_by(RANGE_BYTES).map(range));
             }
-            [launcher.parameters.output] = launcher.upload([bytemuck::cast_slice(&ranges)])?;
+            let mut launcher = Launcher::with_list(to.backend(), self, bytemuck::cast_slice(&ranges))?;
             launcher.parameters.chunk_count = ranges.len();
             // SAFETY: `addressed_from` has checked both sides of every range.
             Ok(unsafe { launcher.run(Kernel::CopyRanges, ranges.len() * WARP_THREADS) }?)
