@@ -6,8 +6,9 @@ use super::any::Any;
 use super::memory;
 
 const THREADS: usize = 8;
-/// Pools and thread stacks settle, but not to the byte.
-const SLACK_BYTES: usize = 512 << 10;
+/// Pools and thread stacks settle, but not to the byte. On a busy machine a helper can get its first task, and with it a
+/// staging buffer of half this, after the first reading.
+const SLACK_BYTES: usize = 1 << 20;
 
 /// Checks every value read, and that `cycles` leave no more memory in use than a tenth as many did.
 pub fn run(device: &Device, cycles: usize, device_bytes: impl Fn() -> usize) {

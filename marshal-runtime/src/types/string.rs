@@ -5,10 +5,9 @@ use std::mem::MaybeUninit;
 use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
-use crate::image::tuning::prefetch;
 use crate::image::unpack::{Placeholders, Reader, Text};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::{HostLayout, Pointer, Type, WORD};
+use crate::layout::{Pointer, Type, WORD};
 
 impl Text for String {
     #[inline]
@@ -48,8 +47,6 @@ macro_rules! string {
             }
 
             $(
-                const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::owner::<Self>(false);
-
                 #[inline(always)]
                 fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     reader.follow_text(source, this)

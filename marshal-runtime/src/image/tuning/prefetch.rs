@@ -49,7 +49,7 @@ pub fn later<T, U>(rest: &[T], target: impl FnOnce(&T) -> *const U) {
     }
 }
 
-/// The layout of a `P`, for [`later_target`].
+/// The layout of a `P`, for [`later_target`]. Strings have none, since most are short and lie in order.
 pub const fn owner<P: Deref>(is_measured: bool) -> HostLayout {
     #[inline(always)]
     unsafe fn target<P: Deref>(pointer: *const u8) -> *const u8 {
@@ -70,7 +70,7 @@ pub fn later_target<T: Element>(items: &[T], row: usize, only_measures: bool) {
         // SAFETY: by `Element`'s contract a `T` has such a pointer at this offset.
         let target = |item: &T| unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
         // Targets that were allocated in order need no help, and short ones would only be slowed by it.
-        if target(item).addr().wrapping_sub(target(&items[row]).addr()) > NEAR_BYTES {
+        if target(item).addr().abs_diff(target(&items[row]).addr()) > NEAR_BYTES {
             // An `Arc`'s counts come before its target.
             lines(target(item).wrapping_sub(16), TARGET_BYTES);
         }
