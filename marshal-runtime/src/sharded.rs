@@ -49,11 +49,4 @@ impl<K: Hash + Eq + Copy, V> Sharded<K, V> {
         let upper = address >> u16::BITS;
         look(self.lock(upper).get(&(upper, rest)).and_then(|table| table.get(&(address as u16))))
     }
-
-    pub fn iter(&mut self) -> impl Iterator<Item = ((usize, K), &V)> {
-        let tables = self.0.get_mut().into_iter().flatten().flat_map(|shard| shard.0.get_mut().iter());
-        tables.flat_map(|(&(upper, rest), table)| {
-            table.iter().map(move |(&lower, value)| ((upper << u16::BITS | usize::from(lower), rest), value))
-        })
-    }
 }

@@ -74,15 +74,21 @@ fn steady_transfers_allocate_by_the_piece_and_not_by_the_pointer() {
 fn a_small_value_pins_nothing_and_starts_no_thread() {
     memory::alone(|| {
         let device = Device::auto().unwrap().with_placement(Placement::Single);
-        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
-        let before = threads();
+        // By their names, since the driver and the sanitizer start threads too.
+        let threads = || {
+            let name = |task: std::fs::DirEntry| std::fs::read_to_string(task.path().join("comm")).ok();
+            let names = std::fs::read_dir("/proc/self/task").unwrap().flatten().filter_map(name);
+            names.filter(|name| name.starts_with("marshal-")).count()
+        };
         assert_eq!(Zoo::from_device(&zoo().to_device(&device).unwrap()).unwrap(), zoo());
-        assert_eq!((device.counters().pinned_bytes, threads()), (0, before));
+        assert_eq!((device.counters().pinned_bytes, threads()), (0, 0));
 
-        vec![0u8; 4 << 20]
-            .to_device(&device.with_threads(3))
-            .map(|_dev| assert_eq!(threads(), before + 2))
-            .unwrap();
+        let _dev = vec![0u8; 4 << 20].to_device(&device.with_threads(3)).unwrap();
+        // A thread names itself when it starts.
+        for _ in (0..1000).take_while(|_| threads() < 2) {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        assert_eq!(threads(), 2);
     });
 }
 

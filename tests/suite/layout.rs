@@ -145,6 +145,6 @@ fn the_architectures_example_has_its_bytes() {
     let rows =
         vec![Row { id: 7, values: vec![1, 2, 3], unit: unit.clone() }, Row { id: 8, values: vec![], unit }];
     let (a, image) = rows.to_device(&single_device()).unwrap().image().unwrap();
-    let words = [a + 24, 2, 0x6d6d, 7, a + 104, 3, a + 16, 2, 8, 0, 0, a + 16, 2, 0x0003_0002_0001];
+    let words = [a + 16, 2, 7, a + 96, 3, a + 104, 2, 8, 0, 0, a + 104, 2, 0x0003_0002_0001, 0x6d6d];
     assert_eq!(image, words.map(usize::to_le_bytes).concat());
 }

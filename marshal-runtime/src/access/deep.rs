@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::image::Element;
 use crate::image::pack::SplitLimits;
 use crate::stack;
+use crate::transfer::Staging;
 use crate::workers::WorkerPool;
 
 /// A value that can be copied to a device with everything it points to.
@@ -38,7 +39,9 @@ pub trait DeviceDeep: Element {
         Self: Root,
     {
         let upload = || {
-            Store::new(device, Self::MARSHAL_TYPE, &plan(self, device.split_limits, &device.ring.workers)?)
+            let staging = Staging::new(device.bus(), &device.backend);
+            let plan = plan(self, device.split_limits, &device.ring.workers, Some(&staging))?;
+            Store::new(device, Self::MARSHAL_TYPE, &plan, staging)
         };
         stack::for_upload(Self::MARSHAL_TYPE, upload).map(OnDevice::new)
     }
@@ -59,7 +62,7 @@ pub trait DeviceDeep: Element {
         Self: Root,
     {
         stack::for_upload(Self::MARSHAL_TYPE, || {
-            Ok(plan(self, SplitLimits::default(), &WorkerPool::new(1))?.size)
+            Ok(plan(self, SplitLimits::default(), &WorkerPool::new(1), None)?.size)
         })
     }
 }

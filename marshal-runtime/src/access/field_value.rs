@@ -7,7 +7,7 @@ use super::field::c_string;
 use super::store::Store;
 use crate::error::{Error, FieldPath, Result};
 use crate::image::Element;
-use crate::image::unpack::{Pending, Placeholders, Read, placeholder};
+use crate::image::unpack::{Placeholders, Read, placeholder};
 use crate::layout::{Form, Region};
 
 /// What a read needs of a located field. A `Place` is several times as large.
@@ -25,7 +25,7 @@ pub trait FieldValue {
 
     fn part(found: &Found, placeholders: &mut Placeholders) -> Result<Self::Part>;
 
-    fn read<'v>(part: &'v mut Self::Part, found: &Found) -> Pending<'v>;
+    fn read<'v>(part: &'v mut Self::Part, found: &Found) -> Read<'v>;
 
     fn finish(part: Self::Part, found: &Found) -> Result<Self::Owned>;
 }
@@ -39,7 +39,7 @@ impl<T: ReadBack> FieldValue for T {
         value.ok_or_else(|| Error::data(&found.path, placeholder::IMPOSSIBLE))
     }
 
-    fn read<'v>(part: &'v mut T, found: &Found) -> Pending<'v> {
+    fn read<'v>(part: &'v mut T, found: &Found) -> Read<'v> {
         Read::elements(found.region, std::slice::from_mut(part), found.form, found.path.clone())
     }
 
@@ -57,7 +57,7 @@ impl<T: ReadBack> FieldValue for [T] {
         found.store.resize(&mut items, found.region.len, &found.path).map(|()| items)
     }
 
-    fn read<'v>(part: &'v mut Vec<T>, found: &Found) -> Pending<'v> {
+    fn read<'v>(part: &'v mut Vec<T>, found: &Found) -> Read<'v> {
         Read::elements(found.region, part, found.form, found.path.clone())
     }
 
@@ -74,7 +74,7 @@ impl FieldValue for str {
         Ok(String::new())
     }
 
-    fn read<'v>(part: &'v mut String, found: &Found) -> Pending<'v> {
+    fn read<'v>(part: &'v mut String, found: &Found) -> Read<'v> {
         Read::text(found.region, part, found.path.clone())
     }
 
@@ -91,7 +91,7 @@ impl FieldValue for CStr {
         <[u8]>::part(found, placeholders)
     }
 
-    fn read<'v>(part: &'v mut Vec<u8>, found: &Found) -> Pending<'v> {
+    fn read<'v>(part: &'v mut Vec<u8>, found: &Found) -> Read<'v> {
         <[u8] as FieldValue>::read(part, found)
     }
 

@@ -122,7 +122,9 @@ impl Place<'_> {
         let bare_map = is_sparse.then(|| map.without_runs());
         let (download, strategy) = match &bare_map {
             Some(map) => (Download { map, kind: ReadKind::Field, ..whole }, Strategy::Gathered),
-            None if is_root && map.is_fragmented() => (whole, Strategy::Whole),
+            None if is_root && map.stats.is_fragmented() && !map.bounds.is_separate() => {
+                (whole, Strategy::Whole)
+            }
             None => (whole, Strategy::Pieces),
         };
         let can_repack = map.bounds.size >= store.device.card.least_bytes
@@ -131,21 +133,11 @@ impl Place<'_> {
         let has_another_way = !is_flat && !reach.skips_in_maps && (can_repack || (is_root && !is_sparse));
         let is_scattered =
             store.is_scattered.load(Ordering::Relaxed) || (is_sparse && map.stats.pointers > MANY_POINTERS);
-        if !(has_another_way && is_root && is_scattered) {
-            let may_skip_staging = has_another_way
-                && options.is_existing
-                && strategy == Strategy::Pieces
-                && !store.is_unpinned.load(Ordering::Relaxed);
-            let pinned = whole.bus.pinned_memory(whole.memory, map.stats.bytes).filter(|_| may_skip_staging);
-            // Without its heaps a read may have to start again, which an adapter would notice.
-            let skips_heaps = pinned.is_some_and(|pinned| pinned.has_heap()) && !reach.has_adapters;
-            let first = Download { options: ReadOptions { pinned, skips_heaps, ..options }, ..download };
-            let mut outcome = read(first, region, strategy, has_another_way)?;
-            if outcome == Outcome::Unpinned {
-                store.is_unpinned.store(true, Ordering::Relaxed);
-                outcome = read(download, region, strategy, has_another_way)?;
-            }
-            if outcome == Outcome::Complete {
+        if !has_another_way {
+            return read(download, region, strategy, false).map(drop);
+        }
+        if !(is_root && is_scattered) {
+            if self.read_as_it_is(download, strategy, reach, read)? == Outcome::Complete {
                 return Ok(());
             }
             store.is_scattered.fetch_or(is_root, Ordering::Relaxed);
@@ -164,6 +156,30 @@ impl Place<'_> {
             }
         }
         .map(drop)
+    }
+
+    /// Reads with the short cut that suits `strategy`, and again without it if that fails.
+    fn read_as_it_is(
+        &self,
+        plain: Download,
+        strategy: Strategy,
+        reach: Reach,
+        read: &mut Attempt,
+    ) -> Result<Outcome> {
+        let (Download { bus, memory, map, options, .. }, is_unpinned) = (plain, &self.store.is_unpinned);
+        let may_skip_staging =
+            options.is_existing && strategy == Strategy::Pieces && !is_unpinned.load(Ordering::Relaxed);
+        let pinned = bus.pinned_memory(memory, map.stats.bytes).filter(|_| may_skip_staging);
+        // Without its heaps a read may have to start again, which an adapter would notice.
+        let skips_heaps = pinned.is_some_and(|pinned| pinned.has_heap()) && !reach.has_adapters;
+        let sorts_holders = strategy == Strategy::Whole && map.stats.shared_targets > 0;
+        let options = ReadOptions { pinned, skips_heaps, sorts_holders, ..options };
+        match read(Download { options, ..plain }, self.region, strategy, true) {
+            Ok(Outcome::Unpinned) => is_unpinned.store(true, Ordering::Relaxed),
+            Err(Error::InvalidDeviceData { .. } | Error::Overflow { .. }) if sorts_holders => {}
+            outcome => return outcome,
+        }
+        read(plain, self.region, strategy, true)
     }
 
     pub(super) fn read_text(&self, text: &mut impl Text) -> Result<()> {

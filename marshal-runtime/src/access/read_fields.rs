@@ -10,7 +10,7 @@ use super::store::Store;
 use crate::error::{Error, Overflow, Result};
 use crate::image::Element;
 use crate::image::route::{Path, Route};
-use crate::image::unpack::{Pending, Placeholders, allowance, dismantle};
+use crate::image::unpack::{Placeholders, Read, allowance, dismantle};
 use crate::layout::Reach;
 use crate::stack;
 use crate::transfer::{ReadKind, Strategy};
@@ -126,7 +126,7 @@ pub trait ReadPaths {
     ) -> Result<Self::Parts>;
 
     #[doc(hidden)]
-    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Pending<'v>>);
+    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Read<'v>>);
 
     #[doc(hidden)]
     fn marshal_values(parts: Self::Parts, places: &mut Places) -> Result<Self::Values>;
@@ -148,7 +148,7 @@ impl<P: Path<Value: FieldValue>> ReadPaths for P {
         P::Value::part(next(places), placeholders)
     }
 
-    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Pending<'v>>) {
+    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Read<'v>>) {
         reads.push(P::Value::read(parts, next(places)));
     }
 
@@ -173,7 +173,7 @@ impl<P: ReadPaths> ReadPaths for Vec<P> {
         this.iter().map(|path| P::marshal_parts(path, places, placeholders)).collect()
     }
 
-    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Pending<'v>>) {
+    fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Read<'v>>) {
         parts.iter_mut().for_each(|part| P::marshal_reads(part, places, reads));
     }
 
@@ -196,7 +196,7 @@ macro_rules! tuples {
                 Ok(($($P::marshal_parts(&this.$index, places, placeholders)?,)+))
             }
 
-            fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Pending<'v>>) {
+            fn marshal_reads<'v>(parts: &'v mut Self::Parts, places: &mut Places, reads: &mut Vec<Read<'v>>) {
                 $($P::marshal_reads(&mut parts.$index, places, reads);)+
             }
 

@@ -4,7 +4,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::pack::{Items, Lock, Referent};
+use super::pack::{Holder, Items, Lock, Referent};
 use super::route::Path;
 use super::unpack::{DropStack, Placeholders, Reader};
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
@@ -152,11 +152,10 @@ pub trait Sink<'v>: Sized {
     /// Adds `items` to the image and writes their address to `slot`, or null if they need no room.
     fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult;
 
-    /// As `point` for an `Arc`: all pointers to one host address get one copy in the image. `_holders`
-    /// returns the strong count, which includes holders outside the value.
+    /// As `point` for an `Arc`: all pointers to one host address get one copy in the image.
     #[inline(always)]
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, _holders: impl Fn() -> usize) -> BoxedResult {
-        self.point(slot, items)
+    fn share<H: Holder>(&mut self, slot: &Slot, holder: &'v H) -> BoxedResult {
+        self.point(slot, holder.items())
     }
 
     /// Packs a value that was computed from the one being uploaded, such as an adapter's result.

@@ -19,10 +19,21 @@ pub struct ImageStats {
     /// The image's size without its scratch arrays.
     pub bytes: usize,
     pub pointers: usize,
+    /// With the arenas, whose counters a read also has to fetch.
     pub blocks: usize,
+    /// Those that an upload has found. A repack counts none.
+    pub shared_targets: usize,
     /// How many rounds of tasks it took to measure. A read takes about as many waves.
     pub rounds: usize,
     pub has_tables: bool,
+}
+
+impl ImageStats {
+    /// Whether the image is mostly small parts that no piece has together with their pointers. Queueing a read for each
+    /// would take longer than fetching the whole image first, and nearly as much memory.
+    pub fn is_fragmented(&self) -> bool {
+        self.blocks + self.shared_targets > (self.bytes / 1024).max(1024)
+    }
 }
 
 /// Where an image's parts were placed. A kernel may have moved anything since, so all but `bounds` is only a
@@ -47,7 +58,14 @@ pub struct Map {
 impl Map {
     /// The map of a value without pointers.
     pub fn flat(bounds: &Bounds) -> Self {
-        let stats = ImageStats { bytes: bounds.size, pointers: 0, blocks: 1, rounds: 1, has_tables: false };
+        let stats = ImageStats {
+            bytes: bounds.size,
+            pointers: 0,
+            blocks: 1,
+            shared_targets: 0,
+            rounds: 1,
+            has_tables: false,
+        };
         Self {
             bounds: bounds.clone(),
             heaps_at: bounds.size,
@@ -74,12 +92,6 @@ impl Map {
     /// Whether the image has megabytes of pointers that take many waves to read, as a large tree does.
     pub fn is_large_and_deep(&self) -> bool {
         self.runs.len() > 64 && self.stats.rounds > 4
-    }
-
-    /// Whether the image is mostly small blocks, as when it has many shared targets. Queueing a read for each would take
-    /// longer than fetching the whole image first, and nearly as much memory.
-    pub fn is_fragmented(&self) -> bool {
-        self.stats.blocks > (self.stats.bytes / 1024).max(1024) && !self.bounds.is_separate()
     }
 
     /// Extends `rows` and their `heap` over the blocks that follow, to about `limit` bytes in all.

@@ -186,6 +186,9 @@ impl Type {
     /// What an arena's counter is, and the unit of its room.
     pub const COUNTER: &'static Type = &Type::scalar(WORD, "u64", "unsigned long long");
 
+    /// A row of a group of shared targets, which leads to its target and takes no room itself.
+    pub const GROUP_ROW: &'static Type = &Type::column(0, 1, false, Kind::Empty);
+
     /// A value larger than this is not moved on a stack of ordinary size.
     pub const LARGE_MOVE: usize = 16 << 10;
 

@@ -31,6 +31,7 @@ pub struct Reach {
     /// Whether a read would give a `Weak` to the user's code before its target is complete: to an adapter, or as a key.
     pub exposes_weak: bool,
     pub has_inner_pointers: bool,
+    pub has_skipped_fields: bool,
     /// Whether there are pointers behind a lock.
     pub has_locks: bool,
     /// Whether a map's entries hold skipped fields. A read matches those up by the order of the keys, which an
@@ -50,7 +51,7 @@ impl Reach {
             };
             let has_user_recursion =
                 found.is_recursive && any(&user_managed, |search| search.found.is_recursive);
-            let skips_in_maps = any(&maps, |search| search.has_skipped_fields);
+            let skips_in_maps = any(&maps, |search| search.found.has_skipped_fields);
             let exposes_weak =
                 found.has_weak && any(&[user_managed, keys].concat(), |search| search.found.has_weak);
             Self { has_user_recursion, skips_in_maps, exposes_weak, ..found }
@@ -86,7 +87,6 @@ struct Search {
     maps: Vec<&'static Type>,
     keys: Vec<&'static Type>,
     residents: Vec<&'static Type>,
-    has_skipped_fields: bool,
 }
 
 impl Search {
@@ -104,7 +104,7 @@ impl Search {
         self.is_finished.insert(ty, false);
         self.user_managed.extend(ty.is_user_managed.then_some(ty));
         self.maps.extend(ty.is_rebuilt.then_some(ty));
-        self.has_skipped_fields |= ty.has_skipped_fields;
+        self.found.has_skipped_fields |= ty.has_skipped_fields;
         self.found.can_alias |= ty.is_borrowed || ty.is_user_managed;
         self.found.has_adapters |= ty.is_user_managed;
         self.found.has_locks |= ty.is_locked && !ty.flat;

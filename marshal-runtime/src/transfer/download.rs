@@ -12,7 +12,7 @@ use super::wave::Fetcher;
 use super::zero_copy::ZeroCopy;
 use crate::backend::{Allocation, Direction};
 use crate::error::{Error, Result};
-use crate::image::unpack::{Pending, ReadContext, ReadOptions, Reader, Window};
+use crate::image::unpack::{Read, ReadContext, ReadOptions, Reader, Window};
 use crate::image::{ImageStats, Map};
 use crate::layout::{Bounds, Region, Span};
 use crate::workers::WorkerPool;
@@ -32,6 +32,8 @@ const MANY_MOVED_TARGETS: usize = 4096;
 const GATHERED_BYTES: usize = 64 << 10;
 /// Arenas and the room of edits may be mostly unused, so a read of the whole fetches them in pages of this size.
 const PAGE_BYTES: usize = 64 << 10;
+/// Arenas of this size on average are fetched whole, which takes less time than queueing a read for each one's counter.
+const SMALL_ARENA_BYTES: usize = 256;
 
 /// How a read gets its bytes.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,19 +69,25 @@ pub struct Download<'a> {
 
 impl Download<'_> {
     /// As `run`, for one read.
-    pub fn run_one(self, read: Pending, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
+    pub fn run_one(self, read: Read, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
         self.run(vec![read], strategy, may_give_up)
     }
 
     /// Completes `reads`. If it `may_give_up`, it ends in [`Outcome::Scattered`] where a repack would be quicker.
-    pub fn run(self, reads: Vec<Pending>, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
+    pub fn run(self, reads: Vec<Read>, strategy: Strategy, may_give_up: bool) -> Result<Outcome> {
         let Self { bus, memory, map, original, kind, options } = self;
         let mut context = ReadContext::new(&map.bounds, original, &bus.ring.workers);
         (context.options, context.limits.repeats) = (options, reads.len().saturating_sub(1));
+        context.options.sorts_holders &= strategy == Strategy::Whole;
         if may_give_up {
             let is_patient = strategy == Strategy::Gathered || kind == ReadKind::Field;
             let few = if is_patient { MANY_MOVED_TARGETS } else { FEW_MOVED_TARGETS };
-            let first = if strategy == Strategy::Gathered { 0 } else { map.heaps_at };
+            // Shared targets are in heaps, but never in those of their holders.
+            let (first, few) = if strategy == Strategy::Gathered {
+                (0, few)
+            } else {
+                (map.heaps_at, few + map.stats.shared_targets)
+            };
             context
                 .limits
                 .limit_moved_targets(first..usize::MAX, few + map.stats.bytes / BYTES_PER_MOVED_TARGET);
@@ -119,12 +127,12 @@ impl Download<'_> {
 }
 
 /// Completes `read` from the bytes that `fetch` gives for each target, as [`Region::spans`] lays them out.
-pub fn read_from(bounds: &Bounds, read: Pending, fetch: impl Fn(&Region) -> Result<Vec<u8>>) -> Result<()> {
+pub fn read_from(bounds: &Bounds, read: Read, fetch: impl Fn(&Region) -> Result<Vec<u8>>) -> Result<()> {
     let workers = WorkerPool::new(1);
     let context = ReadContext::new(bounds, bounds, &workers);
     let complete = |mut reads: Vec<_>| {
         while let Some(read) = reads.pop() {
-            let read: Pending = read;
+            let read: Read = read;
             let bytes = fetch(&read.region)?;
             let mut reader = Reader::new(&context, Default::default());
             reader.complete(read, &bytes)?;
@@ -149,20 +157,19 @@ unsafe fn finish(context: ReadContext, outcome: Result<()>) -> Result<()> {
 }
 
 /// Completes the reads that need no bytes, and returns the others.
-fn without_empty<'v>(context: &ReadContext<'v, '_>, mut reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
+fn without_empty<'v>(context: &ReadContext<'v, '_>, mut reads: Vec<Read<'v>>) -> Result<Vec<Read<'v>>> {
     for read in reads.extract_if(.., |read| read.region.bytes() == 0) {
         Reader::new(context, Default::default()).complete(read, &[])?;
     }
     Ok(reads)
 }
 
-fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Read<'v>>) -> Result<()> {
     for _ in 0..PATIENT_WAVES {
         if wave.is_empty() {
             break;
         }
-        let is_large =
-            |read: &mut Pending| read.region.is_transposed() || read.region.bytes() > GATHERED_BYTES;
+        let is_large = |read: &mut Read| read.region.is_transposed() || read.region.bytes() > GATHERED_BYTES;
         let large: Vec<_> = wave.extract_if(.., is_large).collect();
         let ranges = Vec::from_iter(wave.iter().map(|read| read.region.hull()));
         wave = bus.gather(fetcher.memory, &ranges, |mut rest| {
@@ -181,7 +188,7 @@ fn gathered<'v>(bus: Bus, fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pendi
     in_pieces(fetcher, wave)
 }
 
-fn in_pieces<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn in_pieces<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Read<'v>>) -> Result<()> {
     for number in 0.. {
         if wave.is_empty() {
             break;
@@ -201,7 +208,7 @@ fn in_pieces<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) 
 }
 
 /// Returns the reads of the first wave. A small value needs none: it is read here, from one copy.
-fn begin<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, reads: Vec<Pending<'v>>) -> Result<Vec<Pending<'v>>> {
+fn begin<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, reads: Vec<Read<'v>>) -> Result<Vec<Read<'v>>> {
     let [first] = match <[_; 1]>::try_from(reads) {
         Ok(one) => one,
         Err(others) => return Ok(others),
@@ -222,9 +229,12 @@ fn begin<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, reads: Vec<Pending<'v>>) -> Resu
     Ok(reader.finish()?)
 }
 
-fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v>>) -> Result<()> {
+fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Read<'v>>) -> Result<()> {
     let Fetcher { ring, memory, map, context, .. } = *fetcher;
-    let image = ring.fetch_bytes(memory, map.stats.bytes)?;
+    let has_small_arenas = map.scratch.is_empty()
+        && map.edited_bytes == 0
+        && map.bounds.size - map.stats.bytes <= SMALL_ARENA_BYTES * map.stats.blocks;
+    let image = ring.fetch_bytes(memory, if has_small_arenas { map.bounds.size } else { map.stats.bytes })?;
     // With no bus to wait for, each thread takes pieces of its own.
     fetcher.schedule = ring.sizes.schedule(ImageStats { bytes: usize::MAX, ..map.stats });
     let mut pages = FxHashMap::default();
@@ -255,6 +265,14 @@ fn from_one_copy<'v>(fetcher: &mut Fetcher<'_, '_, 'v>, mut wave: Vec<Pending<'v
         }
         if !large.is_empty() {
             wave.extend(fetcher.fetch(fetcher.pieces(large))?);
+        }
+        if wave.is_empty() {
+            let left = ring.workers.map(context.take_waiting(), |shard| {
+                let mut reader = Reader::new(context, [Window { at: 0, bytes: &image }; 2]);
+                reader.complete_waiting(shard)?;
+                Ok(reader.finish()?)
+            })?;
+            wave = left.into_iter().flatten().collect();
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::tuning::cache;
-use crate::image::unpack::{Pending, ReadContext, Reader, Window};
+use crate::image::unpack::{Read, ReadContext, Reader, Window};
 use crate::image::{LISTED_ROW_BYTES, Map};
 use crate::layout::{Pointer, Region, Span, Type, WORD};
 use crate::workers::WorkerPool;
@@ -31,7 +31,7 @@ impl ReadKind {
 
 /// The part of a piece's reads that one thread does.
 struct ReadTask<'v> {
-    reads: Vec<Pending<'v>>,
+    reads: Vec<Read<'v>>,
     bytes: usize,
     /// The range of the image that has most of `bytes`, to be demoted from this core's cache afterwards.
     bulk: Range<usize>,
@@ -49,7 +49,7 @@ pub struct ReadPiece<'v> {
 }
 
 pub fn pieces<'v>(
-    mut wave: Vec<Pending<'v>>,
+    mut wave: Vec<Read<'v>>,
     ring: &Ring,
     schedule: CopySchedule,
     map: &Map,
@@ -67,7 +67,7 @@ pub fn pieces<'v>(
             let limit =
                 if read.region.is_transposed() { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
             let most = if read.region.is_transposed() { limit } else { limit.min(schedule.task_bytes()) };
-            let (rows, heap) = match map.next_fetch(&read.region, most) {
+            let (rows, mut heap) = match map.next_fetch(&read.region, most) {
                 (rows, heap)
                     if skips_heaps
                         && heap.len() >= LISTED_ROW_BYTES * rows
@@ -82,9 +82,14 @@ pub fn pieces<'v>(
             }
             let bytes = read.region.bytes() + heap.len();
             before += bytes;
-            let rows = read.region.start()..read.region.start() + read.region.bytes();
-            let joins =
-                pieces.last_mut().and_then(|piece| piece.widen(&read, &heap, gap, limit).then_some(piece));
+            let mut rows = read.region.start()..read.region.start() + read.region.bytes();
+            let is_table = read.region.is_transposed();
+            // A shared target has its heap right after it, and the next one comes after that.
+            if rows.start >= map.heaps_at && rows.end == heap.start && !is_table {
+                (rows.end, heap) = (heap.end, 0..0);
+            }
+            let last = pieces.last_mut().filter(|_| !is_table);
+            let joins = last.and_then(|piece| piece.widen(&rows, &heap, gap, limit).then_some(piece));
             let bulk = if heap.is_empty() { rows.clone() } else { heap.clone() };
             match joins {
                 Some(piece) => piece.add(read, bytes, bulk, schedule),
@@ -144,7 +149,7 @@ impl<'v> ReadPiece<'v> {
         &self.tasks[0].reads[0].region
     }
 
-    fn add(&mut self, read: Pending<'v>, bytes: usize, bulk: Range<usize>, schedule: CopySchedule) {
+    fn add(&mut self, read: Read<'v>, bytes: usize, bulk: Range<usize>, schedule: CopySchedule) {
         match self.tasks.last_mut().filter(|last| last.bytes + bytes <= schedule.task_bytes()) {
             Some(last) => {
                 last.reads.push(read);
@@ -159,10 +164,9 @@ impl<'v> ReadPiece<'v> {
         self.first().is_transposed()
     }
 
-    fn widen(&mut self, read: &Pending, heap: &Range<usize>, gap: usize, limit: usize) -> bool {
+    fn widen(&mut self, rows: &Range<usize>, heap: &Range<usize>, gap: usize, limit: usize) -> bool {
         if !self.is_table()
-            && !read.region.is_transposed()
-            && let Some(rows) = joined(&self.rows, &read.region.hull(), gap)
+            && let Some(rows) = joined(&self.rows, rows, gap)
             && let Some(heap) = joined(&self.heap, heap, gap)
             && rows.len() + heap.len() <= limit
         {
@@ -199,7 +203,7 @@ impl<'v> ReadPiece<'v> {
         }
     }
 
-    pub fn into_reads(self) -> impl Iterator<Item = Pending<'v>> {
+    pub fn into_reads(self) -> impl Iterator<Item = Read<'v>> {
         self.tasks.into_iter().flat_map(|task| task.reads)
     }
 
@@ -211,7 +215,7 @@ impl<'v> ReadPiece<'v> {
         map: &Map,
         context: &ReadContext<'v, '_>,
         workers: &WorkerPool,
-    ) -> Result<Vec<Pending<'v>>> {
+    ) -> Result<Vec<Read<'v>>> {
         let (rows, heap) =
             self.held.as_ref().map_or_else(|| bytes.split_at(self.rows.len()), |rows| (rows, bytes));
         let rows = Window { at: self.rows.start, bytes: rows };
@@ -235,7 +239,7 @@ impl<'v> ReadPiece<'v> {
     }
 
     /// As `complete`, from a copy of the whole image.
-    pub fn complete_from(self, image: &[u8], context: &ReadContext<'v, '_>) -> Result<Vec<Pending<'v>>> {
+    pub fn complete_from(self, image: &[u8], context: &ReadContext<'v, '_>) -> Result<Vec<Read<'v>>> {
         let mut staged = Vec::new();
         if self.is_table() {
             staged.resize(self.rows.len(), 0);

@@ -11,7 +11,7 @@ use super::zero_copy::ZeroCopy;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
-use crate::image::unpack::{Pending, ReadContext};
+use crate::image::unpack::{Read, ReadContext};
 use crate::queue::Queue;
 
 /// What the waves of one read share.
@@ -31,7 +31,7 @@ pub struct Fetcher<'a, 'm, 'v> {
 }
 
 impl<'v> Fetcher<'_, '_, 'v> {
-    pub fn pieces(&self, reads: Vec<Pending<'v>>) -> Vec<ReadPiece<'v>> {
+    pub fn pieces(&self, reads: Vec<Read<'v>>) -> Vec<ReadPiece<'v>> {
         pieces(reads, self.ring, self.schedule, self.map, self.kind, self.context.options.skips_heaps)
     }
 
@@ -46,7 +46,7 @@ impl<'v> Fetcher<'_, '_, 'v> {
     }
 
     /// Completes `pieces`, and returns the reads that they leave.
-    pub fn fetch(&self, mut pieces: Vec<ReadPiece<'v>>) -> Result<Vec<Pending<'v>>> {
+    pub fn fetch(&self, mut pieces: Vec<ReadPiece<'v>>) -> Result<Vec<Read<'v>>> {
         pieces.iter_mut().for_each(|piece| piece.take_rows_from(&self.front));
         fetch_few_rows(&mut pieces, self.memory)?;
         // A tree has many waves, and each would wait for its slowest thread, so large reads join the current one.
@@ -78,9 +78,9 @@ impl<'v> Fetcher<'_, '_, 'v> {
     /// Adds those of `reads` that are worth a copy to the wave that is under way, and returns the others.
     fn add_large(
         &self,
-        reads: Vec<Pending<'v>>,
-        queue: &Queue<RingPiece<ReadPiece<'v>>, Vec<Pending<'v>>>,
-    ) -> Vec<Pending<'v>> {
+        reads: Vec<Read<'v>>,
+        queue: &Queue<RingPiece<ReadPiece<'v>>, Vec<Read<'v>>>,
+    ) -> Vec<Read<'v>> {
         let mut small = Vec::new();
         for mut piece in self.pieces(reads) {
             if piece.bytes() >= self.ring.buffer_bytes() / 16 {

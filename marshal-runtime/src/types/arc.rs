@@ -1,32 +1,58 @@
 //! `Arc<T>`, `Arc<[T]>` and `Arc<str>`: like a box, but with one device copy for all holders.
 
 use std::mem::{self, MaybeUninit};
+use std::slice;
 use std::sync::Arc;
 
 use super::pointer::follow_one;
 use crate::error::BoxedResult;
+use crate::image::pack::Holder;
 use crate::image::pack::items::One;
 use crate::image::route::At;
 use crate::image::shape::Shared;
 use crate::image::tuning::prefetch;
-use crate::image::unpack::{DropStack, Placeholders, Reader, Text, dismantle, release};
+use crate::image::unpack::{
+    DropStack, Placeholders, Reader, SharedTarget, Text, dismantle, release, replace,
+};
 use crate::image::{Element, Sink, Slot, Source, type_of};
 use crate::layout::{HostLayout, Pointer, Type, WORD};
 
-/// Mutable access to the target of `arc`, which is first replaced by `fresh` unless it `fits` and is unique.
-fn exclusive<'a, V: ?Sized>(
-    arc: &'a mut Arc<V>,
-    fits: bool,
-    reader: &mut Reader,
-    fresh: impl FnOnce(&mut Reader) -> BoxedResult<Arc<V>>,
-) -> BoxedResult<&'a mut V>
-where
-    Arc<V>: Element,
-{
-    if !fits || Arc::get_mut(arc).is_none() {
-        dismantle(&mut [mem::replace(arc, fresh(reader)?)], &mut reader.placeholders);
+impl<T: Element> Holder for Arc<T> {
+    type Items<'v>
+        = One<'v, T>
+    where
+        T: 'v;
+
+    fn items(&self) -> One<'_, T> {
+        One(self)
     }
-    Ok(Arc::get_mut(arc).expect("nothing else can reach it"))
+
+    fn count(&self) -> usize {
+        Arc::strong_count(self)
+    }
+}
+
+impl<T: Element> SharedTarget for T {
+    fn fill<'v>(arc: &'v mut Arc<T>, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        reader.check_pointer(source, T::MARSHAL_TYPE, 1)?;
+        if Arc::get_mut(arc).is_none() {
+            let fresh = reader.create(source, T::MARSHAL_TYPE, Placeholders::unique_arc)?;
+            replace(arc, fresh, &mut reader.placeholders);
+        }
+        reader.target_of(source, arc).overwrite(source, reader)
+    }
+
+    fn fits(&self, _: usize) -> bool {
+        true
+    }
+
+    fn overwrite<'v>(&'v mut self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        follow_one(self, source, reader)
+    }
+
+    fn dismantle(&mut self, placeholders: &mut Placeholders) {
+        dismantle(slice::from_mut(self), placeholders)
+    }
 }
 
 // SAFETY: both constants are false, `marshal_placeholder` writes an `Arc`, and a pointer is not flat.
@@ -41,17 +67,11 @@ unsafe impl<T: Element> Element for Arc<T> {
 
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
-        sink.share(slot, One(&**this), || Arc::strong_count(this))
+        sink.share(slot, this)
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-        reader.share(source, 1, this, |arc, reader| {
-            reader.check_pointer(source, T::MARSHAL_TYPE, 1)?;
-            let fresh =
-                |reader: &mut Reader| reader.create(source, T::MARSHAL_TYPE, Placeholders::unique_arc);
-            exclusive(arc, true, reader, fresh)?;
-            follow_one(reader.target_of(source, arc), source, reader)
-        })
+        reader.share(source, 1, this)
     }
 
     fn marshal_placeholder(place: &mut MaybeUninit<Self>, placeholders: &mut Placeholders) {
@@ -70,6 +90,46 @@ unsafe impl<T: Element> Element for Arc<T> {
     }
 }
 
+impl<T: Element> Holder for Arc<[T]> {
+    type Items<'v>
+        = &'v [T]
+    where
+        T: 'v;
+
+    fn items(&self) -> &[T] {
+        self
+    }
+
+    fn count(&self) -> usize {
+        Arc::strong_count(self)
+    }
+}
+
+impl<T: Element> SharedTarget for [T] {
+    fn fill<'v>(arc: &'v mut Arc<[T]>, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        let region = reader.locate(source, T::MARSHAL_TYPE, source.word(1), None)?;
+        if arc.len() != region.len || Arc::get_mut(arc).is_none() {
+            let mut items = Vec::new();
+            reader.resize(source, &mut items, region.len)?;
+            replace(arc, items.into(), &mut reader.placeholders);
+        }
+        reader.follow(source, region, Arc::get_mut(arc).expect("nothing else can reach it"))
+    }
+
+    fn fits(&self, len: usize) -> bool {
+        self.len() == len
+    }
+
+    fn overwrite<'v>(&'v mut self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        let region = reader.locate(source, T::MARSHAL_TYPE, self.len(), None)?;
+        reader.follow(source, region, self)
+    }
+
+    fn dismantle(&mut self, placeholders: &mut Placeholders) {
+        dismantle(self, placeholders)
+    }
+}
+
 // SAFETY: both constants are false, `marshal_placeholder` writes an empty slice, and a pointer is not flat.
 unsafe impl<T: Element> Element for Arc<[T]> {
     const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Slice { shared: true }, type_of::<T>);
@@ -82,19 +142,11 @@ unsafe impl<T: Element> Element for Arc<[T]> {
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len());
-        sink.share(slot, &this[..], || Arc::strong_count(this))
+        sink.share(slot, this)
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-        let len = source.word(1);
-        reader.share(source, len, this, |arc, reader| {
-            let (region, fits) = (reader.locate(source, T::MARSHAL_TYPE, len, None)?, arc.len() == len);
-            let items = exclusive(arc, fits, reader, |reader| {
-                let mut items = Vec::new();
-                reader.resize(source, &mut items, len).map(|()| items.into())
-            })?;
-            reader.follow(source, region, items)
-        })
+        reader.share(source, source.word(1), this)
     }
 
     fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {
@@ -110,6 +162,34 @@ unsafe impl<T: Element> Element for Arc<[T]> {
                 .push(mem::take(this), |arc, drop_stack| release(arc, &mut |items| drop_stack.enter(items)));
         }
     }
+}
+
+impl Holder for Arc<str> {
+    type Items<'v> = &'v str;
+
+    fn items(&self) -> &str {
+        self
+    }
+
+    fn count(&self) -> usize {
+        Arc::strong_count(self)
+    }
+}
+
+impl SharedTarget for str {
+    fn fill<'v>(arc: &'v mut Arc<str>, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
+        reader.follow_text(source, arc)
+    }
+
+    fn fits(&self, _: usize) -> bool {
+        false
+    }
+
+    fn overwrite<'v>(&'v mut self, _: &Source, _: &mut Reader<'v, '_>) -> BoxedResult {
+        unreachable!("a string is assigned whole")
+    }
+
+    fn dismantle(&mut self, _: &mut Placeholders) {}
 }
 
 impl Text for Arc<str> {
@@ -130,11 +210,11 @@ unsafe impl Element for Arc<str> {
     #[inline]
     fn marshal_pack<'v, S: Sink<'v>>(this: &'v Self, slot: &Slot, sink: &mut S) -> BoxedResult {
         sink.put_word(slot.offset + WORD, this.len());
-        sink.share(slot, &this[..], || Arc::strong_count(this))
+        sink.share(slot, this)
     }
 
     fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
-        reader.share(source, source.word(1), this, |arc, reader| reader.follow_text(source, arc))
+        reader.share(source, source.word(1), this)
     }
 
     fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {

@@ -20,8 +20,14 @@ impl Packing {
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (size, original.empty_elements);
         let Reach { has_tables, has_buffers, .. } = Reach::of(root);
-        let stats =
-            ImageStats { bytes: scratch_at, pointers, blocks: runs.len(), rounds: levels, has_tables };
+        let stats = ImageStats {
+            bytes: scratch_at,
+            pointers,
+            blocks: runs.len(),
+            shared_targets: 0,
+            rounds: levels,
+            has_tables,
+        };
         let scratch = Vec::from_iter((scratch_at < size).then_some(scratch_at..size));
         Map {
             bounds,

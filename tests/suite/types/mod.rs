@@ -10,6 +10,7 @@ mod files;
 mod generics;
 mod hygiene;
 mod keyed;
+mod many_shared;
 mod maps;
 mod recursion;
 mod sharing;

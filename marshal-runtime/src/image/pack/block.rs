@@ -1,7 +1,7 @@
 //! The results of measuring a value: its blocks, runs and remaining tasks.
 //!
-//! A small target stays in the *heap* of the elements that point to it. One that is large, shared,
-//! or has much hanging from it is detached as a *block*, and cut into *runs* that pack on their own.
+//! A small target stays in the *heap* of the elements that point to it. One that is large, or has much hanging
+//! from it, is detached as a *block*, and cut into *runs* that pack on their own.
 
 use std::any::TypeId;
 use std::ops::Range;
@@ -9,14 +9,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::claims::TargetId;
+use super::early::SentEarly;
+use super::group::Member;
 use super::measure::Measurer;
 use super::packer::Packer;
+use super::shared::Holding;
 use super::{Erased, Items};
 use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::image::sort::MANY_ITEMS;
-use crate::layout::{Extent, Form, HostLayout, Region, Type};
+use crate::layout::{Bounds, Extent, Form, HostLayout, Region, Type};
 use crate::workers::WorkerPool;
 
 /// A block's elements, with their type erased.
@@ -52,7 +54,7 @@ pub struct Block<'v> {
     pub host_layout: &'static HostLayout,
     pub len: usize,
     pub form: Form,
-    needs_preparing: bool,
+    pub needs_preparing: bool,
     pub extent: Extent,
     /// The host addresses of its elements. Empty if they are not contiguous there.
     pub host: Range<usize>,
@@ -66,7 +68,7 @@ impl<'v> Block<'v> {
         let (form, extent, len) = (I::FORM, items.extent(), items.len());
         let host = items.address()..items.address() + items.host_bytes();
         match items.as_bytes() {
-            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, I::TYPE, form, extent),
+            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, host, I::TYPE, form, extent),
             _ => {
                 let (items, ty, needs_preparing) = (Box::new(items), I::TYPE, I::NEEDS_PREPARING);
                 Self {
@@ -85,8 +87,7 @@ impl<'v> Block<'v> {
     }
 
     /// Bytes can be cut anywhere, however large one element is.
-    fn of_bytes(bytes: &'v [u8], element: &Type, form: Form, extent: Extent) -> Self {
-        let host = bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
+    fn of_bytes(bytes: &'v [u8], host: Range<usize>, element: &Type, form: Form, extent: Extent) -> Self {
         let (items, extent) = (Box::new(bytes), Extent { rows: extent.rows * element.size, ..extent });
         Self {
             items,
@@ -99,6 +100,11 @@ impl<'v> Block<'v> {
             host,
             place: 0..0,
         }
+    }
+
+    /// Whether it is a [`Group`](super::group::Group). Any other block takes at least a byte.
+    pub fn is_group(&self) -> bool {
+        self.extent.bytes == 0
     }
 
     pub fn region(&self) -> Region {
@@ -119,25 +125,58 @@ pub struct Run {
     /// The heap's place in the image. It starts at zero until the plan places it.
     pub heap: Range<usize>,
     pub holes: Box<[Hole]>,
+    /// Its rows, if its block is a group.
+    pub members: Box<[Member]>,
+    pub early: Option<Box<SentEarly>>,
 }
 
 impl Run {
     /// Rows that point to nothing.
     pub fn flat(block: usize, rows: Range<usize>) -> Self {
-        Self { block, rows, heap: 0..0, holes: Box::new([]) }
+        Self { block, rows, heap: 0..0, holes: Box::new([]), members: Box::new([]), early: None }
     }
 }
 
-/// A pointer that leads to a block instead of into the heap. `pointer` is its number among the non-null
-/// pointers that its run packs.
+/// A pointer that does not lead into its run's heap. `pointer` is its number among the non-null pointers that the run
+/// packs.
 pub struct Hole {
     pub pointer: usize,
-    /// Until its findings are merged, a shared target has `SHARED` plus its [`TargetId`] here.
-    pub block: usize,
+    pub target: Detached,
 }
 
-impl Hole {
-    pub const SHARED: usize = 1 << 63;
+/// A hole's target, by its number. Until a batch's findings are merged, they have numbers of their own.
+#[derive(Clone, Copy)]
+pub enum Detached {
+    Block(usize),
+    /// Before the merge, this is the holder's index in `Findings::holdings`.
+    Shared(usize),
+    DeviceOnly(usize),
+}
+
+/// A shared target, a scratch array or an arena. A value can have millions, so this is all that is kept of one.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// Its position, once the plan has placed it. In a heap it starts at the next address that is aligned.
+    pub start: usize,
+    pub bytes: usize,
+    align: u32,
+    pub form: Form,
+}
+
+impl Target {
+    pub fn new(form: Form, extent: Extent) -> Self {
+        Self { start: 0, bytes: extent.bytes, align: extent.align as u32, form }
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent { rows: 0, bytes: self.bytes, align: self.align as usize }
+    }
+
+    #[inline]
+    pub fn address(&self, bounds: &Bounds) -> usize {
+        let mask = self.align as usize - 1;
+        (bounds.address_of(self.start) + mask) & !mask
+    }
 }
 
 /// Rows of a block that are yet to be measured.
@@ -155,8 +194,11 @@ pub type Identity = (usize, TypeId);
 #[derive(Default)]
 pub struct Findings<'v> {
     pub blocks: Vec<Block<'v>>,
-    /// The index in `blocks` of each shared target, in ascending order.
-    pub shared: Vec<(usize, TargetId)>,
+    /// The holders of shared targets, and their paths if those are kept.
+    pub holdings: Vec<Holding<'v>>,
+    pub holding_paths: Vec<FieldPath>,
+    /// The scratch arrays and arenas.
+    pub device_only: Vec<Target>,
     pub runs: Vec<Run>,
     pub tasks: Vec<MeasureTask>,
     /// The `Arc` targets that were measured as unshared. Listed only if the value could reach one twice.

@@ -7,13 +7,13 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::block::{Block, Findings, Hole, Identity, MeasureTask, Rows, Run};
-use super::claims::{Claims, TargetId};
+use super::block::{Block, Detached, Findings, Hole, Identity, MeasureTask, Rows, Run, Target};
+use super::group::{Group, Member, MemberPlace};
+use super::holder::AnyHolder;
 use super::locks::Locks;
+use super::shared::Holding;
 use super::sharing::Sharing;
-use super::{Items, Lock, Referent, SplitLimits};
+use super::{Holder, Items, Lock, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath, Step};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::{Element, Sink, Slot};
@@ -21,8 +21,6 @@ use crate::layout::Form;
 
 /// Into how many tasks the rest of an array is split.
 const FAN_OUT: usize = 16;
-/// How many shared targets a `Measurer` remembers, so that threads do not queue for the claims of a popular few.
-const REMEMBERED_TARGETS: usize = 256;
 
 /// A `Measurer`'s counters at one moment: what has been measured but not yet put in a run.
 #[derive(Clone, Copy, Default)]
@@ -36,8 +34,9 @@ struct Tally {
 #[derive(Clone, Copy)]
 pub struct Round<'v, 'j> {
     pub split_limits: SplitLimits,
-    pub sharing: &'j Sharing,
-    pub claims: &'j Claims,
+    pub sharing: &'j Sharing<'j>,
+    /// Whether the path of every shared target's holder is kept, for errors within the target.
+    pub keeps_paths: bool,
     /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
     pub locks: Option<&'j Locks<'v>>,
     /// The number that each `Measurer` gives its first new block.
@@ -48,7 +47,6 @@ pub struct Round<'v, 'j> {
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
     round: Round<'v, 'j>,
-    batch: usize,
     /// A target of this many bytes does not stay in a heap.
     detached_bytes: usize,
     /// The path and level of the task's block.
@@ -56,11 +54,11 @@ pub struct Measurer<'v, 'j> {
     first_level: usize,
     /// The `found.pointers` at which the task leaves the rest to others.
     most_pointers: usize,
-    shared: FxHashMap<Identity, TargetId>,
-    unused_ids: Range<TargetId>,
     heap: usize,
     pointers: usize,
     holes: Vec<Hole>,
+    /// Those of the group's run that is about to be cut.
+    members: Vec<Member>,
     /// How many pointers deep this task is now, and the most that it may go.
     depth: usize,
     deepest: usize,
@@ -78,35 +76,21 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 
     #[inline(always)]
     fn point<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
+        if self.count(&items) { self.target(slot, items) } else { Ok(()) }
+    }
+
+    fn share<H: Holder>(&mut self, slot: &Slot, holder: &'v H) -> BoxedResult {
+        let items = holder.items();
         if !self.count(&items) {
             return Ok(());
         }
-        let extent = items.extent();
-        if const { I::TYPE.flat } && !I::FORM.is_device_only() && extent.bytes < self.detached_bytes {
-            self.heap += extent.reserved();
+        let identity = (items.address(), holder.items_type());
+        if self.round.sharing.is_shared(&identity, || holder.count()) {
+            self.hold(slot, holder, items.address());
             return Ok(());
         }
-        self.descend(slot, items)
-    }
-
-    fn share<I: Items<'v>>(&mut self, slot: &Slot, items: I, holders: impl Fn() -> usize) -> BoxedResult {
-        if I::FORM.is_null(items.room()) {
-            return Ok(());
-        }
-        let (identity, index) = ((items.address(), typeid::of::<I>()), self.found.blocks.len());
-        if !self.round.sharing.is_shared(&identity, holders) {
-            self.found.unshared.extend(self.round.sharing.can_alias.then_some(identity));
-            return self.point(slot, items);
-        }
-        self.count(&items);
-        let (id, is_ours) = self.claim(identity);
-        if is_ours {
-            self.found.shared.push((index, id));
-            // An earlier batch may yet take the claim over, so it is measured only after their findings are merged.
-            self.detach_whole(slot, Block::new(items))?;
-        }
-        self.holes.push(Hole { pointer: self.pointers, block: Hole::SHARED + id });
-        Ok(())
+        self.found.unshared.extend(self.round.sharing.can_alias.then_some(identity));
+        self.target(slot, items)
     }
 
     fn temporary<T: Element + 'v>(&mut self, slot: &Slot, value: T) -> BoxedResult {
@@ -115,15 +99,15 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
         }
         // The value is kept while the findings mention it: if an `Arc` in it were freed, another could get
         // the same address and be taken for the same target.
-        let mentions = |found: &Findings| (found.blocks.len(), found.unshared.len());
+        let mentions = |found: &Findings| found.blocks.len() + found.holdings.len() + found.unshared.len();
         let (value, before) = (Arc::new(value), mentions(&self.found));
         let (pointer, kept) = (Arc::as_ptr(&value), self.found.temporaries.0.len());
         match self.round.locks {
             Some(locks) => locks.keep(value),
             None => self.found.temporaries.0.push(value),
         }
-        // SAFETY: only blocks and later guards keep references into the value, and it is dropped after both, with the
-        // `Locks` or with its `Findings` or `Plan`. It is dropped early, below, only if no block has been added.
+        // SAFETY: only blocks, holdings and later guards keep references into the value, and it is dropped after them,
+        // with the `Locks` or with its `Findings` or `Plan`. It is dropped early, below, only if none has been added.
         T::marshal_pack(unsafe { &*pointer }, slot, self)?;
         if mentions(&self.found) == before {
             self.found.temporaries.keep_first(kept);
@@ -151,24 +135,21 @@ impl<'v> Sink<'v> for Measurer<'v, '_> {
 }
 
 impl<'v, 'j> Measurer<'v, 'j> {
-    /// `batch` numbers it among all of the value's, in the order in which they are merged.
-    pub fn new(round: Round<'v, 'j>, batch: usize) -> Self {
-        let (found, path, shared, unused_ids, holes, ancestors) = Default::default();
+    pub fn new(round: Round<'v, 'j>) -> Self {
+        let (found, path, holes, members, ancestors) = Default::default();
         let (first_level, most_pointers, heap, pointers, depth, deep, deepest) = Default::default();
         let detached_bytes = if round.split_limits.separate { 0 } else { round.split_limits.run_bytes };
         Self {
             found,
             round,
-            batch,
             detached_bytes,
             path,
             first_level,
             most_pointers,
-            shared,
-            unused_ids,
             heap,
             pointers,
             holes,
+            members,
             depth,
             deep,
             ancestors,
@@ -178,24 +159,69 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Measures `task`, whose block is among `blocks`, and takes its path.
     pub fn run(&mut self, task: &mut MeasureTask, blocks: &[Block<'v>]) -> BoxedResult {
-        (self.path, self.first_level) = (std::mem::take(&mut task.path), task.level);
         self.most_pointers = self.found.pointers.saturating_add(self.round.split_limits.task_pointers);
-        self.deepest = self.round.split_limits.task_depth.min(MOST_LEVELS - task.level);
-        self.deep = self.deepest / 2;
-        self.ancestors.clear();
+        self.begin(std::mem::take(&mut task.path), task.level);
         self.measure_rows(&*blocks[task.block].items, task.block, task.rows.clone(), &Slot::at(0))
     }
 
-    /// As [`Claims::claim`].
-    fn claim(&mut self, target: Identity) -> (TargetId, bool) {
-        if let Some(&id) = self.shared.get(&target) {
-            return (id, false);
+    fn begin(&mut self, path: FieldPath, level: usize) {
+        (self.path, self.first_level) = (path, level);
+        self.deepest = self.round.split_limits.task_depth.min(MOST_LEVELS - level);
+        self.deep = self.deepest / 2;
+        self.ancestors.clear();
+    }
+
+    /// Leaves the shared target at `address` to the next round.
+    #[inline(never)]
+    fn hold(&mut self, slot: &Slot, holder: &'v dyn AnyHolder<'v>, address: usize) {
+        self.holes.push(Hole { pointer: self.pointers, target: Detached::Shared(self.found.holdings.len()) });
+        self.found.holdings.push(Holding { holder, address, level: self.level() });
+        if self.round.keeps_paths {
+            self.found.holding_paths.push(self.path.along(&slot.trail));
         }
-        let (id, is_ours) = self.round.claims.claim(target, self.batch, &mut self.unused_ids);
-        if !is_ours && self.shared.len() < REMEMBERED_TARGETS {
-            self.shared.insert(target, id);
+    }
+
+    /// As `walk`, for the rows of a group.
+    pub fn walk_group(&mut self, group: &Group<'v>, rows: Range<usize>) -> BoxedResult<usize> {
+        let (before, mut members) = (self.tally(), Vec::new());
+        for row in rows.clone() {
+            let (Holding { holder, level, .. }, number) = group.member(row);
+            self.begin(group.paths.get(row).cloned().unwrap_or_default(), level);
+            self.pointers += 1;
+            let Tally { heap, pointers, holes } = self.tally();
+            let (target, row_size) = holder.measure(self)?;
+            let place = match self.holes.get(holes) {
+                Some(hole) if hole.pointer == pointers => MemberPlace::Hole(holes - before.holes),
+                _ => MemberPlace::Heap(heap - before.heap..self.heap - before.heap),
+            };
+            members.push(Member { number, target, row_size, place });
+            if self.is_spent() || self.heap - before.heap >= self.round.split_limits.run_bytes {
+                break;
+            }
         }
-        (id, is_ours)
+        self.members = members;
+        Ok(rows.start + self.members.len())
+    }
+
+    /// Measures a member of a group.
+    pub fn shared_target<I: Items<'v>>(&mut self, items: I) -> BoxedResult {
+        self.target(&Slot::at(0), items)
+    }
+
+    /// Measures `items`, whose pointer has been counted.
+    #[inline(always)]
+    fn target<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
+        let extent = items.extent();
+        if I::FORM.is_device_only() {
+            let target = Detached::DeviceOnly(self.found.device_only.len());
+            self.holes.push(Hole { pointer: self.pointers, target });
+            self.found.device_only.push(Target::new(I::FORM, extent));
+        } else if const { I::TYPE.flat } && extent.bytes < self.detached_bytes {
+            self.heap += extent.reserved();
+        } else {
+            return self.descend(slot, items);
+        }
+        Ok(())
     }
 
     /// Counts the pointer to `items`. Returns false, and counts nothing, if it is null.
@@ -305,20 +331,13 @@ impl<'v, 'j> Measurer<'v, 'j> {
         }
         self.measure_rows(&*target.items, block, end..target.len, slot)?;
         self.found.blocks[index] = target;
-        self.holes.push(Hole { pointer: before.pointers, block });
+        self.holes.push(Hole { pointer: before.pointers, target: Detached::Block(block) });
         Ok(())
     }
 
+    /// Makes a block of a target, and leaves its rows to later tasks.
     #[inline(never)]
     fn leave_a_hole(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
-        let block = self.detach_whole(slot, target)?;
-        self.holes.push(Hole { pointer: self.pointers, block });
-        Ok(())
-    }
-
-    /// Makes a block of a target, leaves its rows to later tasks, and returns the block's number.
-    #[inline(never)]
-    fn detach_whole(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult<usize> {
         let block = self.round.first_block + self.found.blocks.len();
         if !target.ty.flat {
             if self.level() == MOST_LEVELS {
@@ -333,7 +352,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
             );
         }
         self.found.blocks.push(target);
-        Ok(block)
+        self.holes.push(Hole { pointer: self.pointers, target: Detached::Block(block) });
+        Ok(())
     }
 
     #[inline(never)]
@@ -372,7 +392,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
     fn cut(&mut self, block: usize, rows: Range<usize>, before: Tally) {
         let holes = self.holes.drain(before.holes..);
         let holes = holes.map(|hole| Hole { pointer: hole.pointer - before.pointers, ..hole }).collect();
-        self.found.runs.push(Run { block, rows, heap: 0..self.heap - before.heap, holes });
+        let (heap, members) = (0..self.heap - before.heap, std::mem::take(&mut self.members).into());
+        self.found.runs.push(Run { block, rows, heap, holes, members, early: None });
         (self.heap, self.pointers) = (before.heap, before.pointers);
     }
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::block::{Hole, Run};
+use super::block::{Block, Hole, Run};
+use super::early::HOLE_BIT;
 use super::{Items, Lock, Plan, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
@@ -20,12 +21,21 @@ pub struct Packer<'a, 'v> {
     until_hole: usize,
     depth: usize,
     holes: &'a [Hole],
-    plan: &'a Plan<'v>,
-    bounds: &'a Bounds,
+    addresses: Addresses<'a, 'v>,
     /// A table's records, while it is transposed.
     records: Vec<u8>,
     /// Set if the heap is not packed, and its targets are left to a kernel.
     listed: Option<Listed<'a>>,
+}
+
+/// What a hole's target is when it is packed: its form, the bytes of its elements, and those of its extent.
+pub type Seen = (Form, usize, usize);
+
+enum Addresses<'a, 'v> {
+    /// Of the image that the plan has in the bounds.
+    Final(&'a Plan<'v>, &'a Bounds),
+    /// As early.rs describes them. `marks` has a bit for each word of the buffer.
+    Early { marks: &'a mut [u8], seen: Vec<Seen> },
 }
 
 struct Listed<'a> {
@@ -43,8 +53,23 @@ impl<'a, 'v> Packer<'a, 'v> {
         plan: &'a Plan<'v>,
         bounds: &'a Bounds,
     ) -> Self {
-        let heap = heap_at..heap_at + run.heap.len();
-        let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
+        Self::with_addresses(
+            buffer,
+            heap_at,
+            run,
+            bounds.base + run.heap.start,
+            Addresses::Final(plan, bounds),
+        )
+    }
+
+    fn with_addresses(
+        buffer: &'a mut [u8],
+        heap_at: usize,
+        run: &'a Run,
+        heap_address: usize,
+        addresses: Addresses<'a, 'v>,
+    ) -> Self {
+        let (heap, to_address) = (heap_at..heap_at + run.heap.len(), heap_address.wrapping_sub(heap_at));
         let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
         Self {
             buffer,
@@ -53,8 +78,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             until_hole,
             depth: 0,
             holes: &run.holes,
-            plan,
-            bounds,
+            addresses,
             records: Vec::new(),
             listed: None,
         }
@@ -75,12 +99,24 @@ impl<'a, 'v> Packer<'a, 'v> {
         packer.listed.take().filter(|listed| listed.heap.is_empty()).and_then(|_| packer.finish().ok())
     }
 
-    pub fn finish(self) -> BoxedResult {
-        if self.heap.is_empty() && self.holes.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::value(&FieldPath::default(), CHANGED).into())
-        }
+    /// Fills `buffer` with the rows of `run` and then its heap, before either has a place, and sets the pointers' bits
+    /// in `marks`. Returns what it has seen at the holes. `None` if the run needs its place, and on any error.
+    pub fn early(
+        buffer: &'a mut [u8],
+        marks: &'a mut [u8],
+        run: &'a Run,
+        block: &Block,
+    ) -> Option<Vec<Seen>> {
+        marks.fill(0);
+        let (heap_at, addresses) =
+            (buffer.len() - run.heap.len(), Addresses::Early { marks, seen: Vec::new() });
+        let mut packer = Self::with_addresses(buffer, heap_at, run, 0, addresses);
+        block.items.pack(run.rows.clone(), 0, &mut packer).and_then(|()| packer.finish()).ok()?;
+        if let Addresses::Early { seen, .. } = packer.addresses { Some(seen) } else { None }
+    }
+
+    pub fn finish(&self) -> BoxedResult {
+        if self.heap.is_empty() && self.holes.is_empty() { Ok(()) } else { Err(changed()) }
     }
 
     pub fn zero(&mut self, bytes: Range<usize>) {
@@ -102,34 +138,46 @@ impl<'a, 'v> Packer<'a, 'v> {
         }
         bytes.fill(0);
         for (index, row) in rows.enumerate() {
-            items.prefetch(row, self.listed.is_some());
+            // If this row starts with a hole, as a holder of a shared target does, later ones will too.
+            if self.until_hole > 1 {
+                items.prefetch(row, self.listed.is_some());
+            }
             items.pack(row, &Slot::at(offset + index * size), self)?;
         }
         Ok(())
     }
 
-    /// Packs `items` and puts their address at `offset`. The error is `None` if they are not as they were measured.
+    /// Packs a member of a group.
+    pub fn shared_target<'i, I: Items<'i>>(&mut self, items: I) -> BoxedResult {
+        self.target::<I, false>(0, items).map_err(|error| error.unwrap_or_else(changed))
+    }
+
+    /// Packs `items`, and `PUTS` their address at `offset`. The error is `None` if they are not as they were measured.
     #[inline]
-    fn target<'i, I: Items<'i>>(&mut self, offset: usize, items: I) -> Result<(), Option<Box<Error>>> {
+    fn target<'i, I: Items<'i>, const PUTS: bool>(
+        &mut self,
+        offset: usize,
+        items: I,
+    ) -> Result<(), Option<Box<Error>>> {
         let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
         self.until_hole -= 1;
         if self.until_hole == 0 {
-            let address = self.next_hole(I::FORM, used, extent.bytes).ok_or(None)?;
-            self.put_word(offset, address);
+            let address = self.next_hole((I::FORM, used, extent.bytes)).ok_or(None)?;
+            self.put_address::<PUTS>(offset, address);
             return Ok(());
         }
-        // Measuring makes blocks of scratch arrays and of targets this deep, so the value has changed since.
+        // Measuring leaves holes for scratch arrays and for targets this deep, so the value has changed since.
         if I::FORM.is_device_only() || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
             return Err(None);
         }
         let Some(start) = self.take(extent, used, I::FORM) else {
-            if const { !I::HOST_LAYOUT.is_known() } {
+            if const { !PUTS || !I::HOST_LAYOUT.is_known() } {
                 return Err(None);
             }
             let of = HostType { ty: I::TYPE, layout: I::HOST_LAYOUT };
             return self.list(offset, extent, of, items.len(), items.address()).ok_or(None);
         };
-        self.put_word(offset, start.wrapping_add(self.to_address));
+        self.put_address::<PUTS>(offset, start.wrapping_add(self.to_address));
         self.depth += usize::from(!I::TYPE.flat);
         if const { I::TYPE.flat || matches!(I::FORM, Form::One) } {
             self.elements(&items, 0..items.len(), start)?;
@@ -141,6 +189,16 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.transpose(I::TYPE, start, items.len(), extent.rows);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn put_address<const PUTS: bool>(&mut self, offset: usize, address: usize) {
+        if PUTS {
+            self.put_word(offset, address);
+            if let Addresses::Early { marks, .. } = &mut self.addresses {
+                marks[offset / WORD / 8] |= 1 << (offset / WORD % 8);
+            }
+        }
     }
 
     /// Allocates a target in the heap and zeroes its padding. The caller writes the first `used` bytes.
@@ -156,6 +214,8 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.put_word(to - WORD, 0);
             return Some(from);
         }
+        // Its padding depends on its address.
+        let Addresses::Final(..) = self.addresses else { return None };
         let address = from.wrapping_add(self.to_address);
         let start = from + (address.wrapping_neg() & (extent.align - 1));
         self.zero(from..start);
@@ -182,18 +242,22 @@ impl<'a, 'v> Packer<'a, 'v> {
         T::marshal_pack(value, slot, self)
     }
 
-    /// The address of the next hole's block, or `None` if its form or size is not what was measured.
+    /// The address that the next hole leads to, or `None` if its target is not as it was measured.
     #[cold]
-    fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
+    fn next_hole(&mut self, target: Seen) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
-        prefetch::later(later, |hole| &self.plan.blocks[hole.block]);
-        let block = &self.plan.blocks[hole.block];
-        if (block.form, block.len * block.ty.size, block.extent.bytes) != (form, used, bytes) {
-            return None;
-        }
         (self.until_hole, self.holes) =
             (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
-        Some(self.bounds.address_of(block.place.start))
+        match &mut self.addresses {
+            Addresses::Final(plan, bounds) => {
+                later.get(prefetch::ITEMS_AHEAD).inspect(|hole| plan.prefetch(hole));
+                plan.address_of(hole, target, bounds)
+            }
+            Addresses::Early { seen, .. } => {
+                seen.push(target);
+                Some(HOLE_BIT | (seen.len() - 1))
+            }
+        }
     }
 
     fn transpose(&mut self, ty: &'static Type, start: usize, len: usize, stride: usize) {
@@ -220,7 +284,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
             return Ok(());
         }
         // `target` is not given the slot, so that its trail is built only if there is an error.
-        self.target(slot.offset, items)
+        self.target::<I, true>(slot.offset, items)
             .map_err(|error| error.unwrap_or_else(|| self.refuse(slot, CHANGED.to_owned())))
     }
 
@@ -230,20 +294,27 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 
     fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
-        let address = self.plan.referents.address(referent, &self.plan.blocks, self.bounds);
+        let Addresses::Final(plan, bounds) = self.addresses else { return Err(Error::Incomplete.into()) };
+        let address = plan.referents.address(referent, &plan.blocks, bounds);
         let address = address.map_err(|reason| self.refuse(slot, reason.to_owned()))?;
         self.put_word(slot.offset, address);
         Ok(())
     }
 
     fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
-        let plan = self.plan;
-        if let Some(value) = plan.locks.as_ref().and_then(|locks| locks.held(lock)) {
+        if let Addresses::Final(plan, _) = self.addresses
+            && let Some(value) = plan.locks.as_ref().and_then(|locks| locks.held(lock))
+        {
             return L::Value::marshal_pack(value, slot, self);
         }
         let guard = lock.acquire().map_err(|reason| self.refuse(slot, reason))?;
         self.short_lived::<L::Value>(slot, &guard)
     }
+}
+
+#[cold]
+fn changed() -> Box<Error> {
+    Error::value(&FieldPath::default(), CHANGED).into()
 }
 
 const CHANGED: &str = "it changed between being measured and being packed; \

@@ -5,14 +5,18 @@
 
 use std::ops::Range;
 
-use super::block::{self, Block, Findings, Run, Temporaries};
+use super::block::{self, Block, Detached, Findings, Hole, Run, Target, Temporaries};
+use super::early::{self, Outbox};
+use super::group::MemberPlace;
 use super::locks::Locks;
+use super::packer::Seen;
 use super::referents::Referents;
-use super::rounds::Measured;
+use super::rounds::{Measured, Measurement};
 use super::sharing::{self, Sharing};
 use super::{Items, SplitLimits};
 use crate::error::{FieldPath, Result};
 use crate::image::map::{ImageStats, Map, PlacedRun};
+use crate::image::tuning::prefetch;
 use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
 use crate::workers::WorkerPool;
 
@@ -24,11 +28,11 @@ pub struct Plan<'v> {
     /// In the order of the image.
     pub(super) runs: Vec<Run>,
     pub(super) heaps_at: usize,
+    device_only: Vec<Target>,
     /// Buffers' unused capacity that no run covers, to be zeroed on the device.
     pub spare_capacity: Vec<Range<usize>>,
     /// The scratch arrays, in order.
     pub scratch: Vec<Range<usize>>,
-    pub arenas: Vec<Range<usize>>,
     /// Whether so much of what the runs cover is buffers' unused capacity that it pays to leave that out of a transfer.
     pub is_sparse: bool,
     pub referents: Referents,
@@ -42,43 +46,44 @@ pub struct Plan<'v> {
 }
 
 impl<'v> Plan<'v> {
-    /// Plans an image that starts with `root`. `path` is the prefix of the field paths in errors.
+    /// Plans an image that starts with `root`. `path` is the prefix of the field paths in errors. Runs may be sent to
+    /// `outbox` on the way.
     pub fn new<I: Items<'v> + Clone>(
         root: I,
         path: &FieldPath,
         split_limits: SplitLimits,
         workers: &WorkerPool,
+        outbox: Option<&dyn Outbox>,
     ) -> Result<Self> {
-        Self::from_root(I::TYPE, &|| Block::new(root.clone()), path, split_limits, workers)
+        let root = &|| Block::new(root.clone());
+        Self::of(
+            I::TYPE,
+            Measurement { root, path, split_limits, workers, locks: None, keeps_paths: false, outbox },
+        )
     }
 
-    fn from_root(
-        ty: &'static Type,
-        root: &dyn Fn() -> Block<'v>,
-        path: &FieldPath,
-        split_limits: SplitLimits,
-        workers: &WorkerPool,
-    ) -> Result<Self> {
+    fn of(ty: &'static Type, mut measurement: Measurement<'v, '_>) -> Result<Self> {
         let reach = Reach::of(ty);
         // An inner pointer can lead into any target, and only blocks have a known place.
-        let split_limits =
-            SplitLimits { separate: split_limits.separate || reach.has_inner_pointers, ..split_limits };
-        let locks = reach.has_locks.then(Locks::default);
-        let measure =
-            |sharing| Measured::new(root(), (&sharing, locks.as_ref()), path, split_limits, workers);
-        // So can a `Weak` to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
+        measurement.split_limits.separate |= reach.has_inner_pointers;
+        measurement.outbox.take_if(|_| measurement.split_limits.separate || !early::suits(reach));
+        // A resident's path is needed later, and a second attempt would wait for a lock again.
+        measurement.keeps_paths = reach.has_residents || reach.has_locks;
+        // A `Weak` can lead to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
         if reach.has_weak || reach.has_locks {
-            let measured = measure(Sharing::always())?;
+            let locks = reach.has_locks.then(Locks::default);
+            let measured = Measurement { locks: locks.as_ref(), ..measurement }.run(&Sharing::always())?;
             return Ok(Self::place(measured, reach, locks.map(Locks::seal)));
         }
-        let can_alias = reach.can_alias;
-        let mut measured = measure(Sharing::by_count(can_alias))?;
-        if sharing::has_missed_a_holder(&mut measured.found, &measured.shared) {
-            measured = measure(Sharing::always())?;
+        let mut measured = measurement.run(&Sharing::by_count(reach.can_alias))?;
+        if sharing::has_missed_a_holder(&mut measured.found.unshared, &measured.shared) {
+            measured = measurement.run(&Sharing::always())?;
         }
-        if let Some(sharing) = sharing::correction(&measured.found, &mut measured.shared, can_alias) {
+        if let Some(sharing) =
+            Sharing::correction(&measured.shared, &measured.found.unshared, reach.can_alias)
+        {
             // The earlier findings outlive this call, so no new `Arc` can reuse an address that `sharing` lists.
-            measured = measure(sharing)?;
+            measured = measurement.run(&sharing)?;
         }
         Ok(Self::place(measured, reach, None))
     }
@@ -91,6 +96,7 @@ impl<'v> Plan<'v> {
         let Findings {
             mut blocks,
             mut runs,
+            mut device_only,
             pointers,
             empty_elements,
             spare_bytes,
@@ -98,13 +104,18 @@ impl<'v> Plan<'v> {
             temporaries,
             ..
         } = found;
-        let is_device_only = |block: &&mut Block| block.form.is_device_only();
         // A gap tells an inner pointer to the end of one target from one to the start of the next.
         let gap = usize::from(reach.has_inner_pointers);
-        let heaps_at = line_up(blocks.iter_mut().filter(|block| !is_device_only(block)), 0, gap);
+        let sized = blocks.iter_mut().filter(|block| !block.is_group());
+        let heaps_at = line_up(sized, 0, gap, |block| block.extent, |block, place| block.place = place);
+        for number in 1..blocks.len() {
+            if blocks[number].is_group() {
+                blocks[number].place = blocks[number - 1].place.end..blocks[number - 1].place.end;
+            }
+        }
 
         let mut spare_capacity = Vec::new();
-        for (number, block) in blocks.iter().enumerate().filter(|(_, block)| !block.form.is_device_only()) {
+        for (number, block) in blocks.iter().enumerate() {
             let (len, rows) = (block.len, block.extent.rows);
             if block.ty.flat && (len > 0 || rows == 0) {
                 runs.push(Run::flat(number, 0..len));
@@ -123,27 +134,35 @@ impl<'v> Plan<'v> {
             heaps_end = run.heap.end;
         }
 
-        let size = line_up(blocks.iter_mut().filter(is_device_only), heaps_end, gap);
-        let places = |form| {
-            let blocks = blocks.iter().filter(|block| block.form == form);
-            blocks.map(|block| block.place.start..block.place.start + block.extent.bytes).collect()
-        };
-        let (scratch, arenas) = (places(Form::Scratch), places(Form::Arena));
+        let placed = place_members(&runs, &blocks, shared.numbers_end());
+        runs.retain(|run| run.members.is_empty() || !run.heap.is_empty());
+
+        let place = |target: &mut Target, place: Range<usize>| target.start = place.start;
+        let size = line_up(device_only.iter_mut(), heaps_end, gap, Target::extent, place);
+        let scratch = Vec::from_iter(places(&device_only, Form::Scratch));
         let zeroed: usize = spare_capacity.iter().map(Range::len).sum();
         let is_sparse = spare_bytes.saturating_sub(zeroed) >= ZEROED_BYTES.max((heaps_end - zeroed) / 2);
-        let mut referents = Referents::new(residents, shared);
+        let has_tables = blocks.iter().any(|block| block.region().is_transposed());
+        let (shared_targets, arenas) = (shared.len(), device_only.len() - scratch.len());
+        let stats = ImageStats {
+            bytes: heaps_end,
+            pointers,
+            blocks: blocks.len() + arenas,
+            shared_targets,
+            rounds,
+            has_tables,
+        };
+        let mut referents = Referents::new(residents, shared, placed);
         if reach.has_inner_pointers {
             referents.index(&blocks);
         }
-        let has_tables = blocks.iter().any(|block| block.region().is_transposed());
-        let stats = ImageStats { bytes: heaps_end, pointers, blocks: blocks.len(), rounds, has_tables };
         Self {
             blocks,
             runs,
             heaps_at,
+            device_only,
             spare_capacity,
             scratch,
-            arenas,
             is_sparse,
             referents,
             size,
@@ -159,16 +178,57 @@ impl<'v> Plan<'v> {
         block::prepare(self.blocks.iter().filter(|block| block.ty.flat), workers)
     }
 
-    /// The position and extent of every block, in the order of the image.
+    /// The position and extent of every block, scratch array and arena, in the order of the image.
     pub fn blocks(&self) -> Vec<(usize, Extent)> {
-        let mut blocks: Vec<_> = self.blocks.iter().map(|block| (block.place.start, block.extent)).collect();
-        blocks.sort_by_key(|(at, _)| *at);
-        blocks
+        let blocks = self.blocks.iter().filter(|block| !block.is_group());
+        let device_only = self.device_only.iter().map(|target| (target.start, target.extent()));
+        blocks.map(|block| (block.place.start, block.extent)).chain(device_only).collect()
+    }
+
+    pub fn arenas(&self) -> impl Iterator<Item = Range<usize>> {
+        places(&self.device_only, Form::Arena)
+    }
+
+    /// The address that `hole` leads to in `bounds`, or `None` if its target was `seen` otherwise than it was measured.
+    #[inline]
+    pub(super) fn address_of(&self, hole: &Hole, seen: Seen, bounds: &Bounds) -> Option<usize> {
+        let target = match hole.target {
+            Detached::Block(number) => {
+                let Block { form, len, ty, extent, place, .. } = &self.blocks[number];
+                return (seen == (*form, len * ty.size, extent.bytes))
+                    .then(|| bounds.address_of(place.start));
+            }
+            Detached::Shared(number) => &self.referents.placed[number],
+            Detached::DeviceOnly(number) => &self.device_only[number],
+        };
+        ((seen.0, seen.2) == (target.form, target.bytes)).then(|| target.address(bounds))
+    }
+
+    /// For a later `address_of`. Only shared targets are met in no order.
+    #[inline]
+    pub(super) fn prefetch(&self, hole: &Hole) {
+        if let Detached::Shared(number) = hole.target {
+            prefetch::lines(self.referents.placed.as_ptr().wrapping_add(number).cast(), 1);
+        }
+    }
+
+    /// Each shared target that is in a heap and has pointers, as a run of its own.
+    fn shared_runs(&self, memory: &Bounds) -> impl Iterator<Item = PlacedRun> {
+        let members = self.runs.iter().flat_map(|run| run.members.iter().map(move |member| (run, member)));
+        members.filter_map(|(run, member)| {
+            let (MemberPlace::Heap(heap), Some(row_size)) = (&member.place, member.row_size) else {
+                return None;
+            };
+            let target = &self.referents.placed[member.number];
+            let start = target.start + (target.address(memory) - memory.address_of(target.start));
+            let heap = start + target.bytes..run.heap.start + heap.end;
+            Some(PlacedRun { start, rows: target.bytes / row_size, row_size, heap })
+        })
     }
 
     /// What read-back should remember of this plan, for an image that starts `memory`.
     pub fn map(&self, memory: &Bounds) -> Map {
-        let runs = self.runs.iter().filter_map(|run| {
+        let runs = self.runs.iter().filter(|run| run.members.is_empty()).filter_map(|run| {
             let Block { ty, place, len, .. } = &self.blocks[run.block];
             (!ty.flat && run.rows.start < *len).then(|| PlacedRun {
                 start: place.start + run.rows.start * ty.size,
@@ -177,6 +237,10 @@ impl<'v> Plan<'v> {
                 heap: run.heap.clone(),
             })
         });
+        let mut runs = Vec::from_iter(runs);
+        if !self.stats.is_fragmented() {
+            runs.extend(self.shared_runs(memory));
+        }
         let mut bounds = memory.clone();
         (bounds.size, bounds.empty_elements) = (self.size, self.empty_elements);
         let (heaps_at, scratch) = (self.heaps_at, self.scratch.clone());
@@ -185,7 +249,7 @@ impl<'v> Plan<'v> {
             heaps_at,
             stats: self.stats,
             scratch,
-            runs: runs.collect(),
+            runs,
             is_repacked: false,
             is_sparse: self.is_sparse,
             edited_bytes: 0,
@@ -193,15 +257,47 @@ impl<'v> Plan<'v> {
     }
 }
 
-/// Places `blocks` one after another from `start` on, at least `gap` bytes apart, and returns where they end.
-fn line_up<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a mut Block<'v>>, start: usize, gap: usize) -> usize {
-    let (mut blocks, mut end) = (blocks.peekable(), start);
-    while let Some(block) = blocks.next() {
+/// Places `parts` one after another from `start` on, at least `gap` bytes apart, and returns where they end. A place
+/// includes the padding after it.
+fn line_up<'a, P: 'a>(
+    parts: impl Iterator<Item = &'a mut P>,
+    start: usize,
+    gap: usize,
+    extent: impl Fn(&P) -> Extent,
+    place: impl Fn(&mut P, Range<usize>),
+) -> usize {
+    let (mut parts, mut end) = (parts.peekable(), start);
+    while let Some(part) = parts.next() {
         // Scratch arrays can add up to any size. The cap prevents overflow, and is still too large to allocate.
-        let at = end.min(1 << 62).next_multiple_of(block.extent.align);
-        end = (at + block.extent.bytes + gap)
-            .next_multiple_of(blocks.peek().map_or(WORD, |next| next.extent.align));
-        block.place = at..end;
+        let at = end.min(1 << 62).next_multiple_of(extent(part).align);
+        end = (at + extent(part).bytes + gap)
+            .next_multiple_of(parts.peek().map_or(WORD, |next| extent(next).align));
+        place(part, at..end);
     }
     end
+}
+
+/// The shared targets by their numbers, which are less than `end`.
+fn place_members(runs: &[Run], blocks: &[Block], end: usize) -> Vec<Target> {
+    let mut placed = vec![Target::new(Form::One, Extent { rows: 0, bytes: 0, align: WORD }); end];
+    for run in runs {
+        for member in &run.members {
+            placed[member.number] = member.target;
+            placed[member.number].start = match member.place {
+                MemberPlace::Heap(ref heap) => run.heap.start + heap.start,
+                MemberPlace::Hole(index) => match run.holes[index].target {
+                    Detached::Block(block) => blocks[block].place.start,
+                    _ => unreachable!("a member is neither held nor only on the device"),
+                },
+            };
+        }
+    }
+    placed
+}
+
+fn places(targets: &[Target], form: Form) -> impl Iterator<Item = Range<usize>> {
+    targets
+        .iter()
+        .filter(move |target| target.form == form)
+        .map(|target| target.start..target.start + target.bytes)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::block::Block;
-use super::claims::Claims;
+use super::block::{Block, Target};
+use super::shared::SharedTargets;
 use crate::error::FieldPath;
 use crate::layout::{Bounds, Form};
 
@@ -39,15 +39,21 @@ pub struct Referents {
     pub outside: Outside,
     /// Each resident by its key, with the path of its first holder.
     pub residents: FxHashMap<usize, (Erased, FieldPath)>,
-    shared: Claims,
+    shared: SharedTargets,
+    /// The shared targets, by their numbers.
+    pub(super) placed: Vec<Target>,
     /// For inner pointers: the host address of each block that is contiguous there, in order. With it is the block that
     /// ends last among those so far, since targets can overlap.
     by_host_address: Vec<(usize, usize)>,
 }
 
 impl Referents {
-    pub(super) fn new(residents: FxHashMap<usize, (Erased, FieldPath)>, shared: Claims) -> Self {
-        Self { outside: Outside::OfTheValue, residents, shared, by_host_address: Vec::new() }
+    pub(super) fn new(
+        residents: FxHashMap<usize, (Erased, FieldPath)>,
+        shared: SharedTargets,
+        placed: Vec<Target>,
+    ) -> Self {
+        Self { outside: Outside::OfTheValue, residents, shared, placed, by_host_address: Vec::new() }
     }
 
     pub(super) fn index(&mut self, blocks: &[Block]) {
@@ -76,8 +82,8 @@ impl Referents {
                 return Ok(device_address);
             }
             Referent::Resident { .. } => return Err("its adapter gives another resident each time"),
-            Referent::Weak(address, items) => match self.shared.block_of(&(address, items)) {
-                Some(block) => Ok(blocks[block].place.start),
+            Referent::Weak(address, items) => match self.shared.number_of(&(address, items)) {
+                Some(number) => return Ok(self.placed[number].address(bounds)),
                 None if self.outside == Outside::OfTheValue => return Ok(0),
                 None => Err(
                     "it is a `Weak` to something outside the new part, which an edit cannot find; use `update`",

@@ -1,93 +1,175 @@
 //! Measures a whole value in rounds of tasks, and merges what the tasks find.
 
 use super::SplitLimits;
-use super::block::{self, Block, Findings, Hole, MeasureTask};
-use super::claims::Claims;
+use super::block::{self, Block, Detached, Findings, MeasureTask};
+use super::early::{self, Outbox};
+use super::group::Group;
 use super::locks::Locks;
 use super::measure::{Measurer, Round};
+use super::shared::{MANY_HOLDERS, Numbered, Numbers, SharedTargets};
 use super::sharing::Sharing;
-use crate::error::{FieldPath, Result};
+use crate::error::{Error, FieldPath, Result};
 use crate::workers::WorkerPool;
 
-/// A round of more tasks than this is cut into about as many batches. Most of its tasks are then small shared targets,
-/// which would take longer to hand out than to measure.
+/// A round of more tasks than this is cut into about as many batches, since small tasks take longer to hand out than
+/// to measure.
 const BATCHES: usize = 256;
+/// A task starts with this many times fewer shared targets than elements, since each is a cache miss.
+const GROUP_TASKS: usize = 8;
 
+/// All that a measurement needs.
+#[derive(Clone, Copy)]
+pub struct Measurement<'v, 'j> {
+    pub root: &'j dyn Fn() -> Block<'v>,
+    /// The prefix of the field paths in errors.
+    pub path: &'j FieldPath,
+    pub split_limits: SplitLimits,
+    pub workers: &'j WorkerPool,
+    /// As in [`Round`].
+    pub locks: Option<&'j Locks<'v>>,
+    pub keeps_paths: bool,
+    pub outbox: Option<&'j dyn Outbox>,
+}
+
+#[derive(Default)]
 pub struct Measured<'v> {
     pub found: Findings<'v>,
-    pub shared: Claims,
+    pub shared: SharedTargets,
     pub rounds: usize,
 }
 
-impl<'v> Measured<'v> {
-    pub fn new(
-        root: Block<'v>,
-        (sharing, locks): (&Sharing, Option<&Locks<'v>>),
-        path: &FieldPath,
-        split_limits: SplitLimits,
-        workers: &WorkerPool,
-    ) -> Result<Self> {
-        let alone = WorkerPool::new(1);
-        let workers = if locks.is_some() { &alone } else { workers };
-        let (mut all, mut shared) = (Findings::default(), Claims::default());
+impl<'v> Measurement<'v, '_> {
+    pub fn run(self, sharing: &Sharing) -> Result<Measured<'v>> {
+        let (mut measured, root) = (Measured::default(), (self.root)());
         if !root.ty.flat {
-            all.tasks.push(MeasureTask { block: 0, rows: 0..root.len, path: path.clone(), level: 0 });
+            let task = MeasureTask { block: 0, rows: 0..root.len, path: self.path.clone(), level: 0 };
+            measured.found.tasks.push(task);
         }
-        all.blocks.push(root);
-        let (mut rounds, mut batches, mut prepared) = (0, 0, 0);
-        while !all.tasks.is_empty() {
-            block::prepare(all.blocks[prepared..].iter().filter(|block| !block.ty.flat), workers);
-            let (first_block, mut tasks) = (all.blocks.len(), std::mem::take(&mut all.tasks));
-            let round = Round { split_limits, sharing, claims: &shared, locks, first_block };
-            let batch_tasks = (tasks.len() / BATCHES).max(1);
-            let findings =
-                workers.map(tasks.chunks_mut(batch_tasks).zip(batches..).collect(), |(tasks, batch)| {
-                    let mut measurer = Measurer::new(round, batch);
-                    tasks.iter_mut().try_for_each(|task| measurer.run(task, &all.blocks))?;
-                    Ok(measurer.found)
-                })?;
-            (rounds, batches, prepared) = (rounds + 1, batches + findings.len(), first_block);
-            reserve(&mut all, &findings);
-            findings.into_iter().for_each(|found| merge(&mut all, &mut shared, found, first_block));
+        measured.found.blocks.push(root);
+        let (alone, mut prepared) = (WorkerPool::new(1), 0);
+        let workers = if self.locks.is_some() { &alone } else { self.workers };
+        while !measured.found.tasks.is_empty() {
+            let blocks = &measured.found.blocks;
+            block::prepare(blocks[prepared..].iter().filter(|block| !block.ty.flat), workers);
+            prepared = blocks.len();
+            match self.round(&mut measured.found, sharing, workers) {
+                Ok(batches) => measured.merge(batches, self.split_limits, self.workers),
+                // The error may be within a shared target, and then lacks the start of its path.
+                Err(Error::InvalidValue { .. }) if !self.keeps_paths && measured.shared.len() > 0 => {
+                    return Self { keeps_paths: true, outbox: None, ..self }.run(sharing);
+                }
+                Err(error) => return Err(error),
+            }
         }
-        Ok(Self { found: all, shared, rounds })
+        Ok(measured)
+    }
+
+    /// Does the tasks of `all`, and returns what each batch of them finds.
+    fn round(
+        &self,
+        all: &mut Findings<'v>,
+        sharing: &Sharing,
+        workers: &WorkerPool,
+    ) -> Result<Vec<Findings<'v>>> {
+        let Self { split_limits, locks, keeps_paths, .. } = *self;
+        let (mut tasks, blocks) = (std::mem::take(&mut all.tasks), &all.blocks);
+        let round = Round { split_limits, sharing, keeps_paths, locks, first_block: blocks.len() };
+        let outbox = self.outbox.filter(|_| early::pays(all.pointers, split_limits));
+        let batch_tasks = (tasks.len() / BATCHES).max(1);
+        workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
+            let (mut measurer, mut sent) = (Measurer::new(round), 0);
+            for task in tasks {
+                measurer.run(task, blocks)?;
+                if let Some(outbox) = outbox {
+                    let found = &mut measurer.found;
+                    sent +=
+                        early::send(outbox, &mut found.runs[sent..], [blocks, &found.blocks], split_limits)?;
+                }
+            }
+            Ok(measurer.found)
+        })
     }
 }
 
-fn reserve(all: &mut Findings, findings: &[Findings]) {
-    all.blocks.reserve(findings.iter().map(|found| found.blocks.len()).sum());
-    all.runs.reserve(findings.iter().map(|found| found.runs.len()).sum());
-    all.tasks.reserve(findings.iter().map(|found| found.tasks.len()).sum());
+/// How many of each kind come before a batch's own.
+#[derive(Clone, Copy)]
+struct Offsets {
+    /// Every batch of a round numbered its new blocks from here.
+    first_new_block: usize,
+    new_blocks: usize,
+    device_only: usize,
 }
 
-/// Every batch of a round numbered its new blocks from `first_new`. This gives them their final numbers,
-/// and drops a shared block that an earlier batch has made.
-fn merge<'v>(all: &mut Findings<'v>, shared: &mut Claims, mut found: Findings<'v>, first_new: usize) {
-    let (first_kept, mut ids) = (all.blocks.len(), found.shared.iter().peekable());
-    let mut numbers = Vec::with_capacity(found.blocks.len());
-    for (index, block) in found.blocks.drain(..).enumerate() {
-        let number = match ids.next_if(|(shared_index, _)| *shared_index == index) {
-            Some(&(_, id)) => shared.settle(id, all.blocks.len()),
-            None => all.blocks.len(),
-        };
-        if number == all.blocks.len() {
-            all.blocks.push(block);
+impl<'v> Measured<'v> {
+    fn merge(&mut self, mut batches: Vec<Findings<'v>>, split_limits: SplitLimits, workers: &WorkerPool) {
+        let (all, alone) = (&mut self.found, WorkerPool::new(1));
+        let holdings = Vec::from_iter(batches.iter().map(|found| &found.holdings[..]));
+        let numbers = self.shared.number(&holdings, workers);
+        let holes: usize = batches.iter().map(|found| found.holdings.len() + found.device_only.len()).sum();
+        let mut next =
+            Offsets { first_new_block: all.blocks.len(), new_blocks: 0, device_only: all.device_only.len() };
+        let work = batches.iter_mut().zip(numbers).map(|(found, numbers)| {
+            let offsets = next;
+            next.new_blocks += found.blocks.len();
+            next.device_only += found.device_only.len();
+            (found, numbers, offsets)
+        });
+        let workers = if holes < MANY_HOLDERS { &alone } else { workers };
+        let groups =
+            workers.each(work.collect(), |(found, numbers, offsets)| renumber(found, numbers, offsets));
+
+        all.blocks.reserve(next.new_blocks);
+        all.device_only.reserve(next.device_only - all.device_only.len());
+        all.runs.reserve(batches.iter().map(|found| found.runs.len()).sum());
+        all.tasks.reserve(batches.iter().map(|found| found.tasks.len()).sum());
+        batches.into_iter().for_each(|found| append(all, found));
+        for group in groups.into_iter().filter(|group| !group.members.is_empty()) {
+            let (block, len) = (all.blocks.len(), group.members.len());
+            let step = split_limits.task_elements.div_ceil(GROUP_TASKS);
+            let rows = (0..len).step_by(step).map(|start| start..len.min(start + step));
+            all.tasks.extend(rows.map(|rows| MeasureTask {
+                block,
+                rows,
+                path: FieldPath::default(),
+                level: 0,
+            }));
+            all.blocks.push(group.into_block());
         }
-        numbers.push(number);
+        self.rounds += 1;
     }
-    let renumber = |block: &mut usize| match block.checked_sub(Hole::SHARED) {
-        Some(id) => *block = shared.block(id),
-        None => *block = block.checked_sub(first_new).map_or(*block, |new| numbers[new]),
+}
+
+/// Gives all that a batch has found its final number, and returns the shared targets that it was the first to hold.
+fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets) -> Group<'v> {
+    let (mut group, mut paths) = (Group::default(), std::mem::take(&mut found.holding_paths).into_iter());
+    let shared = Vec::from_iter(std::mem::take(&mut found.holdings).iter().map(|holding| {
+        let (Numbered { number, is_first }, path) = (numbers.next(holding), paths.next());
+        if is_first {
+            group.members.push((*holding, number as usize));
+            group.paths.extend(path);
+        }
+        number
+    }));
+    let renumber = |block: &mut usize| {
+        *block += if *block >= offsets.first_new_block { offsets.new_blocks } else { 0 };
     };
     for run in &mut found.runs {
         renumber(&mut run.block);
-        run.holes.iter_mut().for_each(|hole| renumber(&mut hole.block));
+        for hole in &mut run.holes {
+            match &mut hole.target {
+                Detached::Block(block) => renumber(block),
+                Detached::Shared(number) => *number = shared[*number] as usize,
+                Detached::DeviceOnly(number) => *number += offsets.device_only,
+            }
+        }
     }
-    found.tasks.retain_mut(|task| {
-        let is_new = task.block >= first_new;
-        renumber(&mut task.block);
-        !is_new || task.block >= first_kept
-    });
+    found.tasks.iter_mut().for_each(|task| renumber(&mut task.block));
+    group
+}
+
+fn append<'v>(all: &mut Findings<'v>, mut found: Findings<'v>) {
+    all.blocks.append(&mut found.blocks);
+    all.device_only.append(&mut found.device_only);
     all.unshared.append(&mut found.unshared);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
     all.spare_bytes = all.spare_bytes.saturating_add(found.spare_bytes);

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Items, Lock, Referent};
+use super::{Holder, Items, Lock, Referent};
 use crate::error::{BoxedResult, Error};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::Form;
@@ -76,7 +76,7 @@ impl<'v> Sink<'v> for Small<'_> {
         Ok(())
     }
 
-    fn share<I: Items<'v>>(&mut self, _: &Slot, _: I, _: impl Fn() -> usize) -> BoxedResult {
+    fn share<H: Holder>(&mut self, _: &Slot, _: &'v H) -> BoxedResult {
         needs_a_plan()
     }
 

@@ -27,7 +27,7 @@ impl Plan<'_> {
         let has_heap = pinned.has_heap();
         let listable = self.runs.iter().enumerate().filter_map(|(number, run)| {
             let block = &self.blocks[run.block];
-            let bytes = if run.rows.start >= block.len || block.form == Form::Table {
+            let bytes = if run.rows.start >= block.len || block.form == Form::Table || block.is_group() {
                 None
             } else if block.ty.flat {
                 let is_candidate = block.host_layout.is_known() && block.host.len() >= least_bytes;

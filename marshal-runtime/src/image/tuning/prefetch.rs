@@ -71,10 +71,15 @@ pub fn later_target<T: Element>(items: &[T], row: usize, only_measures: bool) {
         let target = |item: &T| unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
         // Targets that were allocated in order need no help, and short ones would only be slowed by it.
         if target(item).addr().abs_diff(target(&items[row]).addr()) > NEAR_BYTES {
-            // An `Arc`'s counts come before its target.
-            lines(target(item).wrapping_sub(16), TARGET_BYTES);
+            self::target(target(item));
         }
     }
+}
+
+/// Prefetches the first bytes of a target, and the counts that an `Arc` has before it.
+#[inline(always)]
+pub fn target(address: *const u8) {
+    lines(address.wrapping_sub(16), TARGET_BYTES);
 }
 
 #[inline(always)]

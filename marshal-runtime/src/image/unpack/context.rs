@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::deferred::Deferred;
 use super::limits::ReadLimits;
 use super::placeholder::PlaceholderArcs;
+use super::waiting::Waiting;
 use crate::error::Overflow;
 use crate::image::pack::Erased;
 use crate::image::tuning::Recycler;
@@ -31,6 +32,8 @@ pub struct ReadOptions<'a> {
     pub pinned: Option<&'a Arc<dyn PinnedMemory>>,
     /// Whether heaps that have only such arrays are left unfetched.
     pub skips_heaps: bool,
+    /// Whether the outermost `Arc`s wait for `take_waiting`. An error within one then lacks the start of its path.
+    pub sorts_holders: bool,
 }
 
 pub struct ReadContext<'v, 'a> {
@@ -45,6 +48,7 @@ pub struct ReadContext<'v, 'a> {
     pub(super) deferred: Deferred<'v>,
     /// The arrays that finished readers have left to a kernel. They are pending reads, and borrowed as long.
     pub lists: Mutex<Vec<CopyList>>,
+    pub(super) waiting: Mutex<Vec<Waiting<'v>>>,
     /// The recyclers of finished readers, for later ones. One thread frees them when the read is over.
     pub(super) recyclers: Mutex<Vec<Recycler>>,
     /// The placeholder `Arc`s of finished readers. They can be large and live until the read is over, so later
@@ -54,7 +58,7 @@ pub struct ReadContext<'v, 'a> {
 
 impl<'v, 'a> ReadContext<'v, 'a> {
     pub fn new(bounds: &'a Bounds, original: &'a Bounds, workers: &'a WorkerPool) -> Self {
-        let (limits, (options, overflows, deferred, lists, recyclers, placeholder_arcs)) =
+        let (limits, (options, overflows, deferred, lists, waiting, recyclers, placeholder_arcs)) =
             (ReadLimits::of(original), Default::default());
         Self {
             bounds,
@@ -65,6 +69,7 @@ impl<'v, 'a> ReadContext<'v, 'a> {
             overflows,
             deferred,
             lists,
+            waiting,
             recyclers,
             placeholder_arcs,
         }

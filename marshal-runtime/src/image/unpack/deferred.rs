@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::holders::{ErasedArc, FirstHolder, FurtherHolder, hand_all_over};
+use super::holders::{ErasedArc, FirstHolder, FurtherHolder, SharedTarget, hand_all_over};
 use super::order::{Edge, Scope, inner_first};
 use super::weak::{Leftovers, WeakHolder, WeakTargets};
 use super::{Placeholders, Reader};
@@ -43,7 +43,7 @@ pub struct Deferred<'v> {
 
 #[derive(Default)]
 pub(super) struct Work<'v> {
-    further_holders: Vec<FurtherHolder<'v>>,
+    pub(super) further_holders: Vec<FurtherHolder<'v>>,
     edges: Vec<Edge>,
     conversions: Vec<(Scope, Unconverted<'v>)>,
     pub(super) weaks: Vec<WeakHolder<'v>>,
@@ -81,7 +81,7 @@ impl<'v, 'w> Agenda<'v, 'w> {
     }
 
     /// The first holder of `target`, and whether that is `arc`.
-    fn first_holder(
+    pub(super) fn first_holder(
         &mut self,
         target: TargetKey,
         arc: ErasedArc<'v>,
@@ -143,21 +143,24 @@ impl<P: Send, F: FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send> Conv
 }
 
 impl<'v> Reader<'v, '_> {
-    /// Reads the `Arc` of `len` elements in `source`. The first holder of a target is given to
-    /// `fill`, and the others get clones of it at the end.
-    pub fn share<V: ?Sized>(
+    /// Reads the `Arc` of `len` elements in `source`. The first holder of a target is filled, and the others get clones
+    /// of it at the end.
+    pub fn share<V: SharedTarget + ?Sized>(
         &mut self,
         source: &Source,
         len: usize,
         holder: &'v mut Arc<V>,
-        fill: impl FnOnce(&'v mut Arc<V>, &mut Self) -> BoxedResult,
     ) -> BoxedResult
     where
         Arc<V>: Element,
     {
-        let (holder, outer) = (ErasedArc::new(holder), self.scope);
         // The holder must stay where it is, so no conversion around it may finish early.
         self.unfinished += 1;
+        if self.scope == 0 && self.context.options.sorts_holders {
+            self.wait([source.word(0), len], holder);
+            return Ok(());
+        }
+        let (holder, outer) = (ErasedArc::new(holder), self.scope);
         let (first, is_first) =
             self.agenda.first_holder((source.word(0), (len, typeid::of::<V>())), holder, outer);
         let inner = first.scope;
@@ -172,7 +175,7 @@ impl<'v> Reader<'v, '_> {
         }
         // SAFETY: this is the `&'v mut` that was passed in. Its copy in `first_holders` is not used
         // before `Deferred::finish`.
-        self.within(inner, |reader| fill(unsafe { holder.restore() }, reader))
+        self.within(inner, |reader| V::fill(unsafe { holder.restore() }, source, reader))
     }
 
     /// Reads `source` into a pointer-free `value` that need not outlive the reader.

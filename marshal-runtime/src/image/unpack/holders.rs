@@ -7,9 +7,29 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::order::Scope;
-use super::{Placeholders, dismantle};
-use crate::image::Element;
+use super::{Placeholders, Reader, release};
+use crate::error::BoxedResult;
 use crate::image::tuning::prefetch;
+use crate::image::{Element, Source};
+
+/// What an `Arc` holds.
+pub trait SharedTarget {
+    /// Reads the target of the pointer in `source` into `arc`, which is replaced unless it fits and is unique.
+    fn fill<'v>(arc: &'v mut Arc<Self>, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult;
+
+    /// Whether `overwrite` can take a target of `len` elements.
+    fn fits(&self, len: usize) -> bool;
+
+    fn overwrite<'v>(&'v mut self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult;
+
+    /// As [`dismantle`](super::dismantle).
+    fn dismantle(&mut self, placeholders: &mut Placeholders);
+}
+
+/// Puts `new` in `arc`. If that was the last holder of its target, the target is dropped without deep recursion.
+pub fn replace<V: SharedTarget + ?Sized>(arc: &mut Arc<V>, new: Arc<V>, placeholders: &mut Placeholders) {
+    release(std::mem::replace(arc, new), &mut |target| target.dismantle(placeholders));
+}
 
 /// A `&'v mut Arc<_>`, with its type erased.
 #[derive(Clone, Copy)]
@@ -24,6 +44,10 @@ impl<'v> ErasedArc<'v> {
         Arc<V>: Element,
     {
         Self(NonNull::from_mut(arc).cast(), PhantomData)
+    }
+
+    pub fn address(self) -> *const u8 {
+        self.0.as_ptr().cast()
     }
 
     /// # Safety
@@ -52,7 +76,7 @@ impl<'v> FurtherHolder<'v> {
     /// # Safety
     ///
     /// `first` and `arc` are distinct `Arc<V>`s.
-    pub unsafe fn new<V: ?Sized>(first: FirstHolder<'v>, arc: ErasedArc<'v>) -> Self
+    pub unsafe fn new<V: SharedTarget + ?Sized>(first: FirstHolder<'v>, arc: ErasedArc<'v>) -> Self
     where
         Arc<V>: Element,
     {
@@ -73,14 +97,14 @@ impl<'v> FurtherHolder<'v> {
 /// # Safety
 ///
 /// As [`FurtherHolder::hand_over`], and the holders are `Arc<V>`s.
-unsafe fn hand_over<V: ?Sized>(holder: &FurtherHolder, placeholders: &mut Placeholders)
+unsafe fn hand_over<V: SharedTarget + ?Sized>(holder: &FurtherHolder, placeholders: &mut Placeholders)
 where
     Arc<V>: Element,
 {
     // SAFETY: the caller guarantees the type of both, and that access.
     let (first, further) =
         unsafe { (holder.first.arc.0.cast::<Arc<V>>().as_ref(), holder.arc.0.cast::<Arc<V>>().as_mut()) };
-    dismantle(&mut [std::mem::replace(further, first.clone())], placeholders);
+    replace(further, first.clone(), placeholders);
 }
 
 /// # Safety
@@ -92,7 +116,7 @@ pub unsafe fn hand_all_over(holders: &[FurtherHolder]) {
     let mut placeholders = Placeholders::new();
     for (index, holder) in holders.iter().enumerate() {
         let far = holders.get(index + prefetch::ITEMS_AHEAD..).unwrap_or_default();
-        prefetch::later(far, |holder| holder.first.arc.0.as_ptr());
+        prefetch::later(far, |holder| holder.first.arc.address());
         prefetch::later(&holders[index..], |holder| counts(holder.first.arc));
         prefetch::later(&holders[index..], |holder| counts(holder.arc));
         // SAFETY: the caller's promise is the same.

@@ -18,17 +18,19 @@ pub mod placeholder;
 mod reader;
 mod resize;
 mod text;
+mod waiting;
 mod weak;
 
 pub use context::{ReadContext, ReadOptions, Residents};
 pub use continuation::Continuation;
 pub use drop_stack::{DropStack, dismantle};
 pub use flat::{find_flat, unpack_flat};
+pub use holders::{SharedTarget, replace};
 pub use last_holder::release;
 #[cfg(feature = "slotmap")]
 pub use limits::ReplayBudget;
 pub use limits::allowance;
-pub use pending::{Pending, Read};
+pub use pending::Read;
 pub use placeholder::Placeholders;
 pub use reader::{Reader, Window};
 pub use resize::resize;

@@ -10,8 +10,6 @@ use crate::image::transpose::{from_columns, scratch_rows};
 use crate::image::{Element, Source, as_bytes_mut};
 use crate::layout::{Form, Region, Strips, Type};
 
-pub type Pending<'v> = Read<'v>;
-
 pub struct Read<'v> {
     pub region: Region,
     pub(super) path: FieldPath,
@@ -37,12 +35,7 @@ pub trait Target<'v>: Send {
 }
 
 impl<'v> Read<'v> {
-    pub fn elements<T: Element>(
-        region: Region,
-        items: &'v mut [T],
-        form: Form,
-        path: FieldPath,
-    ) -> Pending<'v> {
+    pub fn elements<T: Element>(region: Region, items: &'v mut [T], form: Form, path: FieldPath) -> Read<'v> {
         match if region.is_transposed() { Err(items) } else { as_bytes_mut(items) } {
             Ok(bytes) => Self::bytes(region.start(), bytes, form, path),
             Err(items) => Self::rows(region, Box::new(items), form, path),
@@ -50,24 +43,24 @@ impl<'v> Read<'v> {
     }
 
     /// Bytes can be cut anywhere, however large one element is.
-    fn bytes(start: usize, bytes: &'v mut [u8], form: Form, path: FieldPath) -> Pending<'v> {
+    fn bytes(start: usize, bytes: &'v mut [u8], form: Form, path: FieldPath) -> Read<'v> {
         Self::rows(Region::array(Type::BYTE, start, bytes.len()), Box::new(bytes), form, path)
     }
 
-    fn rows(region: Region, target: Box<dyn Target<'v> + 'v>, form: Form, path: FieldPath) -> Pending<'v> {
+    fn rows(region: Region, target: Box<dyn Target<'v> + 'v>, form: Form, path: FieldPath) -> Read<'v> {
         Self { region, path, index: (form != Form::One).then_some(0), level: 0, scope: 0, target }
     }
 
-    pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Pending<'v> {
+    pub fn text(region: Region, text: &'v mut dyn Text, path: FieldPath) -> Read<'v> {
         Self::new(region, Box::new(text), path)
     }
 
-    pub(super) fn new(region: Region, target: Box<dyn Target<'v> + 'v>, path: FieldPath) -> Pending<'v> {
+    pub(super) fn new(region: Region, target: Box<dyn Target<'v> + 'v>, path: FieldPath) -> Read<'v> {
         Self::rows(region, target, Form::One, path)
     }
 
     /// Splits the first `rows` off, unless that is all of it or it cannot be split.
-    pub fn split_front(&mut self, rows: usize) -> Option<Pending<'v>> {
+    pub fn split_front(&mut self, rows: usize) -> Option<Read<'v>> {
         if rows >= self.region.len {
             return None;
         }

@@ -21,6 +21,7 @@ const DEEPEST: u32 = 128;
 /// Bytes of a large array of placeholders that one task writes. Threads help because the cost is mostly page
 /// faults.
 const THREAD_BYTES: usize = 2 << 20;
+const SMALL_ARC_BYTES: usize = THREAD_BYTES / 64;
 
 pub const IMPOSSIBLE: &str =
     "the host has no such element, and one that holds raw pointers cannot be created";
@@ -41,13 +42,15 @@ pub struct Placeholders {
     is_in_shared: bool,
     /// One placeholder `Arc` of each type, which all its holders share.
     pub(super) arcs: PlaceholderArcs,
+    /// The most memory that one of those has taken.
+    largest_arc: usize,
     pub(super) recycler: Recycler,
 }
 
 impl Placeholders {
     pub(crate) fn new() -> Self {
         let (costs, arcs, recycler) = Default::default();
-        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, recycler }
+        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, largest_arc: 0, recycler }
     }
 
     #[inline(always)]
@@ -169,8 +172,11 @@ impl Placeholders {
     pub(crate) fn shared_arc<T: Element>(&mut self) -> Arc<T> {
         let ty = typeid::of::<T>();
         let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
-            let arc: Box<dyn Send + '_> =
-                Box::new(self.uncharged(|placeholders| placeholders.in_shared(Self::unique_arc::<T>)));
+            let arc: Box<dyn Send + '_> = Box::new(self.uncharged(|this| {
+                let (before, arc) = (this.boxed_bytes, this.in_shared(Self::unique_arc::<T>));
+                this.largest_arc = this.largest_arc.max(size_of::<T>() + this.boxed_bytes.abs_diff(before));
+                arc
+            }));
             // SAFETY: placeholders are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
             self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
             self.arcs.len() - 1
@@ -188,7 +194,6 @@ impl Placeholders {
         image_bytes: usize,
         workers: &WorkerPool,
     ) -> Result<(), String> {
-        let extra = len - items.len();
         let is_large = len.saturating_mul(size_of::<T>()) >= pages::LARGE_BYTES;
         if T::MARSHAL_ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
             *items = pages::zeroed(len).ok_or_else(|| no_memory(len))?;
@@ -196,8 +201,14 @@ impl Placeholders {
         }
         self.recycler.reserve(items, len).map_err(|_| no_memory(len))?;
         if const { !T::MARSHAL_TYPE.can_be_empty } {
-            return self.push_each(items, len, image_bytes);
+            let is_free = is_large && self.cost(T::MARSHAL_TYPE, DEEPEST) == Some(0);
+            self.push_each(items, if is_free { items.len() + 1 } else { len }, image_bytes)?;
+            // Threads write the rest if it owns only `Arc`s that are so small that each can have its own.
+            if !is_free || self.largest_arc > SMALL_ARC_BYTES {
+                return self.push_each(items, len, image_bytes);
+            }
         }
+        let extra = len - items.len();
         let spare = &mut items.spare_capacity_mut()[..extra];
         if size_of_val(spare) < 2 * THREAD_BYTES {
             self.write(spare);

@@ -1,16 +1,17 @@
 //! Turns fetched bytes into values.
 //!
 //! A pointer whose target has been fetched is followed at once. Any other becomes a
-//! [`Pending`] read for the next wave, so unmoved pointers are fast and moved ones still right.
+//! pending [`Read`] for the next wave, so unmoved pointers are fast and moved ones still right.
 
 use std::ops::Range;
 
+use super::Read;
 use super::context::ReadContext;
 use super::deferred::Agenda;
 use super::limits::Spent;
 use super::order::Scope;
 use super::placeholder::Placeholders;
-use super::{Pending, Read};
+use super::waiting::Waiting;
 use crate::error::{BoxedResult, Error, FieldPath, Step, Trail};
 use crate::image::element::{MOST_LEVELS, too_deep};
 use crate::image::pack::Erased;
@@ -63,11 +64,12 @@ pub struct Reader<'v, 'w> {
     /// Counts queued reads and `Arc` holders, so that a conversion can tell whether its parts are complete.
     pub(super) unfinished: usize,
     /// Reads whose bytes are in the windows, but which were too deep or too large to do at once.
-    postponed: Vec<Pending<'v>>,
+    postponed: Vec<Read<'v>>,
     /// Reads whose bytes are not in the windows, for the next wave.
-    missed: Vec<Pending<'v>>,
+    missed: Vec<Read<'v>>,
     /// Those that a kernel is to complete instead.
     list: Option<CopyList>,
+    pub(super) waiting: Waiting<'v>,
 }
 
 impl<'v, 'w> Reader<'v, 'w> {
@@ -92,23 +94,42 @@ impl<'v, 'w> Reader<'v, 'w> {
             postponed,
             missed,
             list: None,
+            waiting: Vec::new(),
         }
     }
 
     /// Completes `pending` from its fetched `bytes`, and every read that it leads to within the windows.
-    pub fn complete(&mut self, mut pending: Read<'v>, mut bytes: &'w [u8]) -> BoxedResult {
-        loop {
-            (self.path, self.position) = (pending.path, pending.region.start());
-            (self.level, self.scope) = (pending.level, pending.scope);
-            pending.target.fill(&pending.region, bytes, pending.index, self)?;
-            let Some(next) = self.postponed.pop() else { return Ok(()) };
-            bytes = self.fetched(&next.region).expect("it was in a window when it was put off");
-            pending = next;
+    pub fn complete(&mut self, read: Read<'v>, bytes: &'w [u8]) -> BoxedResult {
+        self.fill(read, bytes).and_then(|()| self.complete_postponed())
+    }
+
+    fn fill(&mut self, read: Read<'v>, bytes: &'w [u8]) -> BoxedResult {
+        (self.path, self.position) = (read.path, read.region.start());
+        (self.level, self.scope) = (read.level, read.scope);
+        read.target.fill(&read.region, bytes, read.index, self)
+    }
+
+    pub(super) fn complete_postponed(&mut self) -> BoxedResult {
+        while let Some(read) = self.postponed.pop() {
+            let bytes = self.fetched(&read.region).expect("it was in a window when it was put off");
+            self.fill(read, bytes)?;
         }
+        Ok(())
+    }
+
+    /// How many pointers lead from the read's start to the elements being read.
+    pub(super) fn level(&self) -> usize {
+        self.level + self.depth
+    }
+
+    /// Goes on at a pointer of the root's scope, whose path and position are not known.
+    pub(super) fn start_at(&mut self, level: usize) {
+        self.path.clear();
+        (self.level, self.position, self.scope) = (level, 0, 0);
     }
 
     /// The reads that are left for the next wave.
-    pub fn finish(mut self) -> BoxedResult<Vec<Pending<'v>>> {
+    pub fn finish(mut self) -> BoxedResult<Vec<Read<'v>>> {
         self.report(&Source::new(&[]))?;
         if !self.placeholders.recycler.is_unused() {
             self.context.recyclers.lock().push(self.placeholders.recycler);
@@ -118,6 +139,9 @@ impl<'v, 'w> Reader<'v, 'w> {
         }
         if let Some(list) = self.list.filter(|list| !list.chunks.is_empty()) {
             self.context.lists.lock().push(list);
+        }
+        if !self.waiting.is_empty() {
+            self.context.waiting.lock().push(self.waiting);
         }
         Ok(self.missed)
     }
@@ -345,10 +369,10 @@ impl<'v, 'w> Reader<'v, 'w> {
     pub(super) fn enqueue(
         &mut self,
         source: &Source,
-        mut pending: Pending<'v>,
+        mut pending: Read<'v>,
         is_fetched: bool,
     ) -> BoxedResult {
-        let level = self.level + self.depth + 1;
+        let level = self.level() + 1;
         if level > MOST_LEVELS && !pending.region.ty.flat {
             return Err(self.refuse(source, too_deep()));
         }

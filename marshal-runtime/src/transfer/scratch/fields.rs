@@ -9,7 +9,7 @@ use crate::backend::Allocation;
 use crate::error::{FieldPath, Result, Trail};
 use crate::image::unpack::allowance;
 use crate::image::{Link, Map, Memory, RowLengths, Search, records_in};
-use crate::layout::{Bounds, Form, Reach, Region, Type};
+use crate::layout::{Bounds, Form, Kind, Reach, Region, Type};
 use crate::transfer::Ring;
 use crate::transfer::records::{fetch_records, on_demand};
 
@@ -35,8 +35,8 @@ pub struct Array {
 
 struct Pointer {
     offset: usize,
-    /// Tells apart the variants that have a pointer at this offset.
-    path: FieldPath,
+    /// Tells apart the variants that have a pointer at this offset. `None` if the array has no enum.
+    path: Option<Box<FieldPath>>,
     target: Target,
 }
 
@@ -102,6 +102,7 @@ impl Fields {
         let Array { region, form, .. } = self.arrays[number];
         let (rows, unnamed, mut pointers) =
             (self.arrays[number].rows.clone(), FieldPath::default(), Vec::new());
+        let has_variants = has_variants(region.ty);
         let found = &mut |offset, trail: &Trail, link: Link| {
             let target = if link.form == Form::Scratch {
                 elements(&link, &map.bounds).map(Target::Scratch)
@@ -113,7 +114,8 @@ impl Fields {
             } else {
                 None
             };
-            pointers.extend(target.map(|target| Pointer { offset, path: unnamed.along(trail), target }));
+            let path = || has_variants.then(|| Box::new(unnamed.along(trail)));
+            pointers.extend(target.map(|target| Pointer { offset, path: path(), target }));
             Ok(())
         };
         Search { memory, path: None, found }.array(region.ty, form, &rows, &records)?;
@@ -133,10 +135,11 @@ impl Fields {
     pub fn paired_with(&self, old: &Self) -> Vec<Field> {
         let (mut fields, mut seen, mut unvisited) = (Vec::new(), FxHashSet::default(), vec![(0, Some(0))]);
         while let Some((array, old_array)) = unvisited.pop() {
-            let theirs = old_array.map_or(&[][..], |number: usize| &old.arrays[number].pointers);
+            let mut theirs =
+                old_array.map_or(&[][..], |number: usize| &old.arrays[number].pointers).iter().peekable();
             for Pointer { offset, path, target } in &self.arrays[array].pointers {
-                let same =
-                    theirs.binary_search_by_key(offset, |theirs| theirs.offset).ok().map(|at| &theirs[at]);
+                while theirs.next_if(|theirs| theirs.offset < *offset).is_some() {}
+                let same = theirs.next_if(|theirs| theirs.offset == *offset);
                 let (old_array, old) = match same.filter(|same| same.path == *path).map(|same| &same.target) {
                     Some(Target::Array(number)) => (Some(*number), None),
                     Some(Target::Scratch(range)) => (None, Some(range.clone())),
@@ -153,6 +156,16 @@ impl Fields {
             }
         }
         fields
+    }
+}
+
+/// Whether the bytes of a `ty` hold an enum with pointers.
+fn has_variants(ty: &Type) -> bool {
+    match ty.kind {
+        Kind::Array(inner, _) | Kind::Optional(inner) => has_variants(inner),
+        Kind::Struct(_, members) => members.iter().any(|member| has_variants(member.ty)),
+        Kind::Enum { .. } => !ty.flat,
+        _ => false,
     }
 }
 

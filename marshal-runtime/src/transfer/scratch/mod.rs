@@ -6,6 +6,7 @@
 
 mod fields;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -67,7 +68,8 @@ impl Contents {
         if self.has_same_places && std::ptr::eq(old, new) {
             // A field that a kernel had made unreachable or invalid keeps what is in its place, unless
             // another field has been using that place.
-            let used: BTreeSet<_> = self.fields.targets().map(|target| target.start).collect();
+            let used =
+                LazyCell::new(|| BTreeSet::from_iter(self.fields.targets().map(|target| target.start)));
             fields.retain(|Field { old, new, .. }| match old {
                 Some(old) => old.start != new.start,
                 None => used.range(new.clone()).next().is_some(),

@@ -27,6 +27,7 @@ pub enum Kernel {
 }
 
 pub static CODE: Builtin = Builtin {
+    number: 0,
     kernels: &[
         "begin",
         "claim",

@@ -16,8 +16,8 @@ pub struct Launcher<'a> {
     backend: &'a Arc<CountedBackend>,
     kernels: &'a [Box<dyn Function>],
     settings: CardSettings,
-    /// The status, and after it the sums of a scan's blocks; or the list of `with_list`.
-    status: Allocation,
+    /// The status, and after it the sums of a scan's blocks. A launcher `with_list` has none.
+    status: Option<Allocation>,
     /// All else that `parameters` point to. The device's queue frees it after the kernels that use it.
     held: Vec<Allocation>,
     pub parameters: Parameters,
@@ -32,7 +32,7 @@ impl<'a> Launcher<'a> {
         let base = status.bounds().base;
         let parameters =
             Parameters { status: base, block_sums: base + size_of::<Status>(), ..Default::default() };
-        Ok(Self { backend, kernels, settings, status, held: Vec::new(), parameters })
+        Ok(Self { backend, kernels, settings, status: Some(status), held: Vec::new(), parameters })
     }
 
     /// For a kernel that has no status and scans nothing, and whose `output` is a copy of `list`.
@@ -42,10 +42,10 @@ impl<'a> Launcher<'a> {
         list: &[u8],
     ) -> Result<Self, Stop> {
         let kernels = backend.builtin(&CODE).ok_or(Stop::NeedsHost)?;
-        let status = Allocation::workspace(backend, list.len().max(1))?;
-        status.write(&[Span::line(0..list.len(), 0)], list)?;
-        let parameters = Parameters { output: status.bounds().base, ..Default::default() };
-        Ok(Self { backend, kernels, settings, status, held: Vec::new(), parameters })
+        let copy = Allocation::workspace(backend, list.len().max(1))?;
+        copy.write(&[Span::line(0..list.len(), 0)], list)?;
+        let parameters = Parameters { output: copy.bounds().base, ..Default::default() };
+        Ok(Self { backend, kernels, settings, status: None, held: vec![copy], parameters })
     }
 
     /// The address of `bytes` that last as long as the launcher.
@@ -84,8 +84,9 @@ impl<'a> Launcher<'a> {
 
     /// Waits for the kernels so far.
     pub fn status(&self) -> Result<Status> {
-        let mut status = Status::default();
-        self.status.read(&[Span::line(0..size_of::<Status>(), 0)], bytemuck::bytes_of_mut(&mut status))?;
+        let (mut status, memory) =
+            (Status::default(), self.status.as_ref().expect("its kernels have a status"));
+        memory.read(&[Span::line(0..size_of::<Status>(), 0)], bytemuck::bytes_of_mut(&mut status))?;
         Ok(status)
     }
 

@@ -6,6 +6,7 @@
 mod abi;
 mod launch;
 mod ragged;
+mod relocate;
 mod report;
 mod trace;
 mod write;
@@ -18,6 +19,7 @@ use crate::image::PlacedRun;
 use crate::layout::{Reach, Schema};
 use abi::Kernel;
 use launch::Launcher;
+pub use relocate::{Move, Relocator};
 use trace::{Request, Trace};
 pub use zero_copy::HostCopies;
 
