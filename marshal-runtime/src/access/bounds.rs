@@ -6,7 +6,7 @@ use super::deep::DeviceDeep;
 use crate::error::{FieldPath, Result};
 use crate::image::Element;
 use crate::image::pack::items::One;
-use crate::image::pack::{Outbox, Plan, SplitLimits};
+use crate::image::pack::{Plan, SplitLimits};
 use crate::workers::WorkerPool;
 
 /// A type that [`read_into`](crate::OnDevice::read_into) can overwrite: it holds no reference.
@@ -43,10 +43,9 @@ pub fn plan<'v, T: Element + ?Sized>(
     root: &'v T,
     split_limits: SplitLimits,
     workers: &WorkerPool,
-    outbox: Option<&dyn Outbox>,
 ) -> Result<Plan<'v>> {
     let _span = span!("measure", root = std::any::type_name::<T>());
-    Plan::new(One(root), &FieldPath::default(), split_limits, workers, outbox)
+    Plan::new(One(root), &FieldPath::default(), split_limits, workers)
 }
 
 impl<T: Element> Root for T {

@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::image::Element;
 use crate::image::pack::SplitLimits;
 use crate::stack;
-use crate::transfer::Staging;
 use crate::workers::WorkerPool;
 
 /// A value that can be copied to a device with everything it points to.
@@ -39,9 +38,7 @@ pub trait DeviceDeep: Element {
         Self: Root,
     {
         let upload = || {
-            let staging = Staging::new(device.bus(), &device.backend);
-            let plan = plan(self, device.split_limits, &device.ring.workers, Some(&staging))?;
-            Store::new(device, Self::MARSHAL_TYPE, &plan, staging)
+            Store::new(device, Self::MARSHAL_TYPE, &plan(self, device.split_limits, &device.ring.workers)?)
         };
         stack::for_upload(Self::MARSHAL_TYPE, upload).map(OnDevice::new)
     }
@@ -62,7 +59,7 @@ pub trait DeviceDeep: Element {
         Self: Root,
     {
         stack::for_upload(Self::MARSHAL_TYPE, || {
-            Ok(plan(self, SplitLimits::default(), &WorkerPool::new(1), None)?.size)
+            Ok(plan(self, SplitLimits::default(), &WorkerPool::new(1))?.size)
         })
     }
 }

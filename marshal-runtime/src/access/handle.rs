@@ -20,7 +20,6 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::route::{Path, Route, Turn};
 use crate::stack;
-use crate::transfer::Staging;
 use crate::types::DevicePointer;
 
 /// A `T` in device memory, made by [`to_device`](DeviceDeep::to_device).
@@ -128,9 +127,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     pub fn update<V: Root<Stored = T> + ?Sized>(&mut self, value: &V) -> Result<()> {
         let store = &mut self.store;
         stack::for_upload(store.root, || {
-            let device = store.device.clone();
-            let staging = Staging::new(device.bus(), &device.backend);
-            store.update(&plan(value, device.split_limits, &device.ring.workers, Some(&staging))?, staging)
+            store.update(&plan(value, store.device.split_limits, &store.device.ring.workers)?)
         })
     }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::image::Map;
 use crate::image::pack::Plan;
 use crate::layout::{Checks, Reach, Region, Span, Type};
-use crate::transfer::{self, Staging, scratch};
+use crate::transfer::{self, scratch};
 use crate::walk::{Image, Renaming};
 
 pub struct Store {
@@ -55,13 +55,13 @@ fn allocate(
 }
 
 impl Store {
-    pub fn new(device: &Device, root: &'static Type, plan: &Plan, mut staging: Staging) -> Result<Self> {
+    pub fn new(device: &Device, root: &'static Type, plan: &Plan) -> Result<Self> {
         let _span = span!("upload", bytes = plan.size);
         device.refuse_capture()?;
         let mut residents = Attachments::default();
         residents.add_all(device, plan)?;
-        let memory = staging.make_room(|| allocate(device, root, plan, plan.size, None))?;
-        let root_bytes = transfer::upload_keeping_front(staging, &memory, plan, root.size)?;
+        let memory = allocate(device, root, plan, plan.size, None)?;
+        let root_bytes = transfer::upload_keeping_front(device.bus(), &memory, plan, root.size)?;
         let map = plan.map(memory.bounds());
         scratch::clear(&memory, &map)?;
         let mut store = Self::of(device, root, memory, map).holding(residents);
@@ -205,7 +205,7 @@ impl Store {
         .map(Some)
     }
 
-    pub fn update(&mut self, plan: &Plan, mut staging: Staging) -> Result<()> {
+    pub fn update(&mut self, plan: &Plan) -> Result<()> {
         let _span = span!("update", bytes = plan.size);
         self.for_transfer()?;
         let mut residents = Attachments::default();
@@ -215,14 +215,14 @@ impl Store {
             self.leave_exports()?;
             self.reclaim()?;
         }
-        let ring = &self.device.ring;
+        let (ring, bus) = (&self.device.ring, self.device.bus());
         let contents = match &self.map {
             Some(old) if old.edited_bytes == 0 => {
                 scratch::Contents::find(ring, &self.memory, old, self.root, plan)?
             }
             _ => None,
         };
-        let fresh = staging.make_room(|| self.memory_for(plan))?;
+        let fresh = self.memory_for(plan)?;
         let memory = fresh.as_ref().unwrap_or(&self.memory);
         // The map is taken out first, so that a panic in the user's code leaves the handle incomplete too.
         let overwrites = memory.bounds().base == self.address();
@@ -230,7 +230,7 @@ impl Store {
         let map = plan.map(memory.bounds());
         memory.take_written();
         let uploaded =
-            transfer::upload_keeping_front(staging, memory, plan, self.root.size).and_then(|root_bytes| {
+            transfer::upload_keeping_front(bus, memory, plan, self.root.size).and_then(|root_bytes| {
                 let Some(contents) = contents else {
                     return scratch::clear(memory, &map).map(|()| root_bytes);
                 };

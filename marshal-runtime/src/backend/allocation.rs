@@ -203,11 +203,6 @@ impl Allocation {
         self.written.swap(false, Ordering::Relaxed)
     }
 
-    /// As a copy into it does, for a kernel.
-    pub fn note_write(&self) {
-        self.written.store(true, Ordering::Relaxed);
-    }
-
     pub fn write(&self, spans: &[Span], host: &[u8]) -> Result<()> {
         let spans = self.admit(Direction::ToDevice, spans, host.len());
         // SAFETY: `admit` has checked both sides of every span, and `host` is only read.
@@ -290,7 +285,7 @@ impl Allocation {
         let fits = |span: &Span| span.image_end() <= self.size() && span.host_end() <= host_bytes;
         assert!(spans.iter().all(fits), "a copy is out of bounds");
         if direction == Direction::ToDevice {
-            self.note_write();
+            self.written.store(true, Ordering::Relaxed);
         }
         self.bounds.addressed(spans)
     }

@@ -7,18 +7,16 @@ use parking_lot::Mutex;
 use super::{Backend, Builtin, Direction, Function};
 use crate::error::Error;
 
-type Kernels = Vec<Box<dyn Function>>;
-
 /// A backend, and a record of what has gone through it.
 pub struct CountedBackend {
-    builtins: [OnceLock<Option<Kernels>>; Builtin::COUNT],
+    builtin: OnceLock<Option<Vec<Box<dyn Function>>>>,
     pub inner: Box<dyn Backend>,
     pub counters: Mutex<Counters>,
 }
 
 impl CountedBackend {
     pub fn new(inner: Box<dyn Backend>) -> Self {
-        Self { builtins: Default::default(), inner, counters: Mutex::default() }
+        Self { builtin: OnceLock::new(), inner, counters: Mutex::default() }
     }
 
     /// Counts `bytes` of a value that have crossed the bus, `unstaged` of them by a kernel.
@@ -30,15 +28,14 @@ impl CountedBackend {
 
     /// marshal's own kernels, loaded on first use. `None` if that failed, as when the driver may not compile PTX.
     pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
-        let kernels = &self.builtins[code.number];
-        if kernels.get().is_none() {
+        if self.builtin.get().is_none() {
             match self.inner.load_builtin(code) {
                 // The card may have room the next time.
                 Err(Error::OutOfMemory { .. }) => return None,
-                loaded => _ = kernels.set(loaded.ok()),
+                loaded => _ = self.builtin.set(loaded.ok()),
             }
         }
-        kernels.get()?.as_deref()
+        self.builtin.get()?.as_deref()
     }
 }
 

@@ -115,11 +115,6 @@ pub trait Backend: Any + Display + Send + Sync {
         code.kernels.iter().map(|name| self.compile(&unit(name))).collect()
     }
 
-    /// Whether its work is being recorded into a graph, or that cannot be found out.
-    fn is_capturing(&self) -> bool {
-        false
-    }
-
     /// Whether its memory comes from a pool, which CUDA IPC cannot share.
     fn is_pooled(&self) -> bool {
         false
@@ -128,18 +123,12 @@ pub trait Backend: Any + Display + Send + Sync {
 
 /// marshal's own kernels. A GPU loads the PTX, so that it needs no compiler.
 pub struct Builtin {
-    /// Less than `COUNT`, and no other's.
-    pub number: usize,
     pub kernels: &'static [&'static str],
     /// NUL-terminated, as the driver needs it.
     pub ptx: &'static str,
     pub source: &'static str,
     /// The name and text of each file that the source includes.
     pub headers: &'static [(&'static str, &'static str)],
-}
-
-impl Builtin {
-    pub const COUNT: usize = 2;
 }
 
 /// One thread's pinned buffers. Dropping it waits for their copies.

@@ -71,7 +71,7 @@ impl Batch {
                 return Ok(rows);
             }
             let (device, path) = (&store.device, path_of(store.root, &self.turns[route.clone()]));
-            let mut plan = Plan::new(items.clone(), &path, device.split_limits, &device.ring.workers, None)?;
+            let mut plan = Plan::new(items.clone(), &path, device.split_limits, &device.ring.workers)?;
             plan.referents.outside = Outside::Refused;
             let origin = self.place(store, &plan, Reach::of(I::TYPE).align).map_err(|error| match error {
                 // Packing keeps only the last step of a path.

@@ -35,8 +35,8 @@ pub fn overwrite<T: Element>(
     }
     // The draft holds the field's own records as an array, even if the device has them as columns.
     let mut plan = match (form, items) {
-        (Form::One, [item]) => Plan::new(One(item), path, SplitLimits::default(), &ring.workers, None),
-        _ => Plan::new(items, path, SplitLimits::default(), &ring.workers, None),
+        (Form::One, [item]) => Plan::new(One(item), path, SplitLimits::default(), &ring.workers),
+        _ => Plan::new(items, path, SplitLimits::default(), &ring.workers),
     }?;
     plan.referents.outside = Outside::Ignored;
     if on_the_card(bus, field, &plan)?.is_some() {

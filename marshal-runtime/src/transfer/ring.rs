@@ -174,21 +174,6 @@ impl Ring {
         }
     }
 
-    /// Whether an earlier transfer has pinned a lane.
-    pub(super) fn is_warm(&self) -> bool {
-        self.lanes.iter().any(|lane| lane.try_lock().is_none_or(|lane| lane.is_some()))
-    }
-
-    /// The lane and buffer for a copy that has this `number` among those that take turns with all of them.
-    pub(super) fn turn(
-        &self,
-        number: usize,
-        memory: &Allocation,
-    ) -> Option<(MappedMutexGuard<'_, Box<dyn Lane>>, usize)> {
-        let lane = self.free_lane(number % self.lanes.len(), memory)?;
-        Some((lane, number / self.lanes.len() % BUFFERS_PER_LANE))
-    }
-
     /// A free lane, or else the one for lists, whose holder waits for no other. That is beyond the ring's size, so only
     /// a program with a pinned heap gets it.
     pub(super) fn list_lane(&self, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use super::lines::Bus;
 use super::ring::RingPiece;
 use super::schedule::FEW_ROWS_BYTES;
-use super::staging::Staging;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::pack::Plan;
@@ -17,33 +16,29 @@ const FRONT_BYTES: usize = 32 << 10;
 
 /// Writes all of the image but its scratch arrays and arenas.
 pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
-    upload_keeping_front(Staging::new(bus, memory.backend()), memory, plan, usize::MAX).map(drop)
+    upload_keeping_front(bus, memory, plan, usize::MAX).map(drop)
 }
 
-/// As `upload`, for a plan that may have sent runs to `staging`. Also returns the image's first `bytes`, if they are few
-/// and have gone in one piece.
+/// As `upload`. Also returns the image's first `bytes`, if they are few and have gone in one piece.
 pub fn upload_keeping_front(
-    staging: Staging,
+    bus: Bus,
     memory: &Allocation,
     plan: &Plan,
     bytes: usize,
 ) -> Result<Option<Arc<[u8]>>> {
-    let bus = staging.bus;
     plan.prepare(&bus.ring.workers);
     if plan.is_sparse {
         return super::sparse::upload(bus, memory, plan).map(|()| None);
     }
     let ring = bus.ring;
     let schedule = ring.sizes.schedule(plan.stats);
-    let listed = super::zero_copy::upload(bus, memory, plan)?;
     // A table's piece takes one short copy for each column, so it always gets a whole buffer.
-    let limit = |before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
-    let pieces_without = |mut sent: Vec<usize>| {
-        sent.extend(&listed);
-        sent.sort_unstable();
-        plan.pieces_without(&sent, limit)
-    };
-    let pieces = staging.finish(plan, memory, pieces_without)?.unwrap_or_else(|| pieces_without(Vec::new()));
+    let sent = super::zero_copy::upload(bus, memory, plan)?;
+    let pieces =
+        plan.pieces_without(
+            &sent,
+            |before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) },
+        );
 
     // Where a piece has a heap and few rows, the rows are set aside, to go in one copy with those of other
     // pieces.

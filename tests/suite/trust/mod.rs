@@ -6,7 +6,6 @@ mod faults;
 mod finding_bugs;
 mod illegal;
 mod legal;
-mod one_pass;
 mod properties;
 mod proportion;
 mod scratch;

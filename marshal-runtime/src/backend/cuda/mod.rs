@@ -179,10 +179,6 @@ impl Backend for Cuda {
         code.kernels.iter().map(|name| module.kernel(Lookup::Symbol(name))?.ok_or_else(missing)).collect()
     }
 
-    fn is_capturing(&self) -> bool {
-        capture::refuse_capture(&self.stream, "a transfer").is_err()
-    }
-
     fn is_pooled(&self) -> bool {
         self.allocator.pool().is_some()
     }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::early::SentEarly;
 use super::group::Member;
 use super::measure::Measurer;
 use super::packer::Packer;
@@ -127,13 +126,12 @@ pub struct Run {
     pub holes: Box<[Hole]>,
     /// Its rows, if its block is a group.
     pub members: Box<[Member]>,
-    pub early: Option<Box<SentEarly>>,
 }
 
 impl Run {
     /// Rows that point to nothing.
     pub fn flat(block: usize, rows: Range<usize>) -> Self {
-        Self { block, rows, heap: 0..0, holes: Box::new([]), members: Box::new([]), early: None }
+        Self { block, rows, heap: 0..0, holes: Box::new([]), members: Box::new([]) }
     }
 }
 

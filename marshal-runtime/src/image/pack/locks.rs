@@ -4,6 +4,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr;
 use std::sync::{Arc, MutexGuard};
@@ -11,7 +12,6 @@ use std::sync::{Arc, MutexGuard};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::block::Temporaries;
 use crate::image::Element;
 
 /// A `Mutex` or `RwLock`.
@@ -31,20 +31,52 @@ pub unsafe trait Lock: Sync {
 /// call `hold` and `keep`.
 #[derive(Default)]
 pub struct Locks<'v> {
-    /// The locks that `hold` has taken. `seal` moves them to `sealed`, where all threads can look without a lock.
-    taken: Mutex<LockSet>,
+    taken: Mutex<Taken<'v>>,
+    /// `seal` moves the locks here, where all threads can look without a lock.
     sealed: LockSet,
-    /// Guards and adapters' results. Either can borrow from the other, so they are on one stack.
-    kept: Mutex<Temporaries<'v>>,
     is_not_send: PhantomData<MutexGuard<'static, ()>>,
 }
 
-struct Held<G>(G);
+#[derive(Default)]
+struct Taken<'v> {
+    locks: LockSet,
+    /// Guards and adapters' results. Either can borrow from the other, so the newest is dropped first.
+    kept: Vec<Kept<'v>>,
+}
 
-// SAFETY: a `Held` is only dropped, with its `Locks`. That is not `Send`, and its owner's thread has taken the guard.
-unsafe impl<G> Send for Held<G> {}
-// SAFETY: a shared reference to it gives access to nothing.
-unsafe impl<G> Sync for Held<G> {}
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        self.kept.drain(..).rev().for_each(drop);
+    }
+}
+
+/// A small value that waits to be dropped. Boxing each guard would take longer than locking does.
+///
+/// A guard is not `Send`, but it is only dropped, with its `Locks`. That is not `Send`, and its thread has taken the guard.
+struct Kept<'v> {
+    value: MaybeUninit<[usize; 4]>,
+    drop: unsafe fn(*mut ()),
+    borrows: PhantomData<&'v ()>,
+}
+
+impl<'v> Kept<'v> {
+    fn new<T: 'v>(value: T) -> Self {
+        const { assert!(size_of::<T>() <= size_of::<[usize; 4]>() && align_of::<T>() <= align_of::<usize>()) };
+        // SAFETY: `Kept::drop` alone calls this, once, with the `T` that is written below.
+        let drop = |value: *mut ()| unsafe { value.cast::<T>().drop_in_place() };
+        let mut kept = Self { value: MaybeUninit::uninit(), drop, borrows: PhantomData };
+        // SAFETY: the assertion above says that a `T` fits there.
+        unsafe { kept.value.as_mut_ptr().cast::<T>().write(value) };
+        kept
+    }
+}
+
+impl Drop for Kept<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `new` has made the function for this value.
+        unsafe { (self.drop)(self.value.as_mut_ptr().cast()) }
+    }
+}
 
 /// Locks by their type and address. Neighbours share an entry, so that an array of them takes few cache misses.
 #[derive(Default)]
@@ -63,13 +95,6 @@ impl LockSet {
         ((number / 64, typeid::of::<L>()), 1 << (number % 64))
     }
 
-    fn insert<L: Lock>(&mut self, lock: &L, value: &L::Value) {
-        let (key, bit) = Self::place(lock);
-        let neighbours = self.0.entry(key).or_default();
-        neighbours.members |= bit;
-        neighbours.value_offset = ptr::from_ref(value).addr() - ptr::from_ref(lock).addr();
-    }
-
     fn value<L: Lock>(&self, lock: &L) -> Option<*const L::Value> {
         let (key, bit) = Self::place(lock);
         let neighbours = self.0.get(&key).filter(|neighbours| neighbours.members & bit != 0)?;
@@ -84,20 +109,22 @@ impl<'v> Locks<'v> {
     ///
     /// This thread owns `self`, which is not sealed, and the result is not used after `self` is dropped.
     pub unsafe fn hold<L: Lock>(&self, lock: &'v L) -> Result<&'v L::Value, String> {
-        let mut taken = self.taken.lock();
-        if taken.value(lock).is_none() {
+        let (Taken { locks, kept }, (key, bit)) = (&mut *self.taken.lock(), LockSet::place(lock));
+        let neighbours = locks.0.entry(key).or_default();
+        if neighbours.members & bit == 0 {
             let guard = lock.acquire()?;
-            taken.insert(lock, &guard);
-            self.keep(Arc::new(Held(guard)));
+            neighbours.members |= bit;
+            neighbours.value_offset = ptr::from_ref(&*guard).addr() - ptr::from_ref(lock).addr();
+            kept.push(Kept::new(guard));
         }
-        let value = taken.value(lock).expect("it has just been taken");
+        let value = ptr::from_ref(lock).wrapping_byte_add(neighbours.value_offset).cast();
         // SAFETY: the value lives as long as its lock, and the caller stops using it when the guard goes.
         Ok(unsafe { &*value })
     }
 
     /// Ends the taking of locks.
     pub fn seal(mut self) -> Self {
-        self.sealed = std::mem::take(self.taken.get_mut());
+        self.sealed = std::mem::take(&mut self.taken.get_mut().locks);
         self
     }
 
@@ -110,6 +137,6 @@ impl<'v> Locks<'v> {
     }
 
     pub fn keep(&self, temporary: Arc<dyn Send + Sync + 'v>) {
-        self.kept.lock().0.push(temporary);
+        self.taken.lock().kept.push(Kept::new(temporary));
     }
 }

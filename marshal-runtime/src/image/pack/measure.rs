@@ -393,7 +393,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let holes = self.holes.drain(before.holes..);
         let holes = holes.map(|hole| Hole { pointer: hole.pointer - before.pointers, ..hole }).collect();
         let (heap, members) = (0..self.heap - before.heap, std::mem::take(&mut self.members).into());
-        self.found.runs.push(Run { block, rows, heap, holes, members, early: None });
+        self.found.runs.push(Run { block, rows, heap, holes, members });
         (self.heap, self.pointers) = (before.heap, before.pointers);
     }
 

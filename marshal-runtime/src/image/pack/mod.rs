@@ -1,7 +1,6 @@
 //! From a value to bytes: measure it, place its parts, cut them into pieces, and write each.
 
 mod block;
-mod early;
 mod flat;
 mod group;
 mod holder;
@@ -19,12 +18,10 @@ mod small;
 mod split_limits;
 mod zero_copy;
 
-pub use early::{EarlyRun, Outbox};
 pub use flat::{pack_flat, pack_row};
 pub use holder::Holder;
 pub use items::Items;
 pub use locks::Lock;
-pub use piece::UploadPiece;
 pub use plan::Plan;
 pub use referents::{Erased, Outside, Referent};
 pub use small::pack_small;

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Hole, Run};
-use super::early::HOLE_BIT;
+use super::block::{Hole, Run};
 use super::{Items, Lock, Plan, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
@@ -21,21 +20,12 @@ pub struct Packer<'a, 'v> {
     until_hole: usize,
     depth: usize,
     holes: &'a [Hole],
-    addresses: Addresses<'a, 'v>,
+    plan: &'a Plan<'v>,
+    bounds: &'a Bounds,
     /// A table's records, while it is transposed.
     records: Vec<u8>,
     /// Set if the heap is not packed, and its targets are left to a kernel.
     listed: Option<Listed<'a>>,
-}
-
-/// What a hole's target is when it is packed: its form, the bytes of its elements, and those of its extent.
-pub type Seen = (Form, usize, usize);
-
-enum Addresses<'a, 'v> {
-    /// Of the image that the plan has in the bounds.
-    Final(&'a Plan<'v>, &'a Bounds),
-    /// As early.rs describes them. `marks` has a bit for each word of the buffer.
-    Early { marks: &'a mut [u8], seen: Vec<Seen> },
 }
 
 struct Listed<'a> {
@@ -53,23 +43,8 @@ impl<'a, 'v> Packer<'a, 'v> {
         plan: &'a Plan<'v>,
         bounds: &'a Bounds,
     ) -> Self {
-        Self::with_addresses(
-            buffer,
-            heap_at,
-            run,
-            bounds.base + run.heap.start,
-            Addresses::Final(plan, bounds),
-        )
-    }
-
-    fn with_addresses(
-        buffer: &'a mut [u8],
-        heap_at: usize,
-        run: &'a Run,
-        heap_address: usize,
-        addresses: Addresses<'a, 'v>,
-    ) -> Self {
-        let (heap, to_address) = (heap_at..heap_at + run.heap.len(), heap_address.wrapping_sub(heap_at));
+        let heap = heap_at..heap_at + run.heap.len();
+        let to_address = (bounds.base + run.heap.start).wrapping_sub(heap_at);
         let until_hole = run.holes.first().map_or(usize::MAX, |hole| hole.pointer);
         Self {
             buffer,
@@ -78,7 +53,8 @@ impl<'a, 'v> Packer<'a, 'v> {
             until_hole,
             depth: 0,
             holes: &run.holes,
-            addresses,
+            plan,
+            bounds,
             records: Vec::new(),
             listed: None,
         }
@@ -99,23 +75,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         packer.listed.take().filter(|listed| listed.heap.is_empty()).and_then(|_| packer.finish().ok())
     }
 
-    /// Fills `buffer` with the rows of `run` and then its heap, before either has a place, and sets the pointers' bits
-    /// in `marks`. Returns what it has seen at the holes. `None` if the run needs its place, and on any error.
-    pub fn early(
-        buffer: &'a mut [u8],
-        marks: &'a mut [u8],
-        run: &'a Run,
-        block: &Block,
-    ) -> Option<Vec<Seen>> {
-        marks.fill(0);
-        let (heap_at, addresses) =
-            (buffer.len() - run.heap.len(), Addresses::Early { marks, seen: Vec::new() });
-        let mut packer = Self::with_addresses(buffer, heap_at, run, 0, addresses);
-        block.items.pack(run.rows.clone(), 0, &mut packer).and_then(|()| packer.finish()).ok()?;
-        if let Addresses::Early { seen, .. } = packer.addresses { Some(seen) } else { None }
-    }
-
-    pub fn finish(&self) -> BoxedResult {
+    pub fn finish(self) -> BoxedResult {
         if self.heap.is_empty() && self.holes.is_empty() { Ok(()) } else { Err(changed()) }
     }
 
@@ -162,8 +122,10 @@ impl<'a, 'v> Packer<'a, 'v> {
         let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
         self.until_hole -= 1;
         if self.until_hole == 0 {
-            let address = self.next_hole((I::FORM, used, extent.bytes)).ok_or(None)?;
-            self.put_address::<PUTS>(offset, address);
+            let address = self.next_hole(I::FORM, used, extent.bytes).ok_or(None)?;
+            if PUTS {
+                self.put_word(offset, address);
+            }
             return Ok(());
         }
         // Measuring leaves holes for scratch arrays and for targets this deep, so the value has changed since.
@@ -177,7 +139,9 @@ impl<'a, 'v> Packer<'a, 'v> {
             let of = HostType { ty: I::TYPE, layout: I::HOST_LAYOUT };
             return self.list(offset, extent, of, items.len(), items.address()).ok_or(None);
         };
-        self.put_address::<PUTS>(offset, start.wrapping_add(self.to_address));
+        if PUTS {
+            self.put_word(offset, start.wrapping_add(self.to_address));
+        }
         self.depth += usize::from(!I::TYPE.flat);
         if const { I::TYPE.flat || matches!(I::FORM, Form::One) } {
             self.elements(&items, 0..items.len(), start)?;
@@ -189,16 +153,6 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.transpose(I::TYPE, start, items.len(), extent.rows);
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn put_address<const PUTS: bool>(&mut self, offset: usize, address: usize) {
-        if PUTS {
-            self.put_word(offset, address);
-            if let Addresses::Early { marks, .. } = &mut self.addresses {
-                marks[offset / WORD / 8] |= 1 << (offset / WORD % 8);
-            }
-        }
     }
 
     /// Allocates a target in the heap and zeroes its padding. The caller writes the first `used` bytes.
@@ -214,8 +168,6 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.put_word(to - WORD, 0);
             return Some(from);
         }
-        // Its padding depends on its address.
-        let Addresses::Final(..) = self.addresses else { return None };
         let address = from.wrapping_add(self.to_address);
         let start = from + (address.wrapping_neg() & (extent.align - 1));
         self.zero(from..start);
@@ -242,22 +194,14 @@ impl<'a, 'v> Packer<'a, 'v> {
         T::marshal_pack(value, slot, self)
     }
 
-    /// The address that the next hole leads to, or `None` if its target is not as it was measured.
+    /// The address of the next hole's target, or `None` if its form or size is not what was measured.
     #[cold]
-    fn next_hole(&mut self, target: Seen) -> Option<usize> {
+    fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
+        later.get(prefetch::ITEMS_AHEAD).inspect(|hole| self.plan.prefetch(hole));
         (self.until_hole, self.holes) =
             (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
-        match &mut self.addresses {
-            Addresses::Final(plan, bounds) => {
-                later.get(prefetch::ITEMS_AHEAD).inspect(|hole| plan.prefetch(hole));
-                plan.address_of(hole, target, bounds)
-            }
-            Addresses::Early { seen, .. } => {
-                seen.push(target);
-                Some(HOLE_BIT | (seen.len() - 1))
-            }
-        }
+        self.plan.address_of(hole, (form, used, bytes), self.bounds)
     }
 
     fn transpose(&mut self, ty: &'static Type, start: usize, len: usize, stride: usize) {
@@ -294,17 +238,15 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 
     fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
-        let Addresses::Final(plan, bounds) = self.addresses else { return Err(Error::Incomplete.into()) };
-        let address = plan.referents.address(referent, &plan.blocks, bounds);
+        let address = self.plan.referents.address(referent, &self.plan.blocks, self.bounds);
         let address = address.map_err(|reason| self.refuse(slot, reason.to_owned()))?;
         self.put_word(slot.offset, address);
         Ok(())
     }
 
     fn locked<L: Lock>(&mut self, slot: &Slot, lock: &'v L) -> BoxedResult {
-        if let Addresses::Final(plan, _) = self.addresses
-            && let Some(value) = plan.locks.as_ref().and_then(|locks| locks.held(lock))
-        {
+        let plan = self.plan;
+        if let Some(value) = plan.locks.as_ref().and_then(|locks| locks.held(lock)) {
             return L::Value::marshal_pack(value, slot, self);
         }
         let guard = lock.acquire().map_err(|reason| self.refuse(slot, reason))?;

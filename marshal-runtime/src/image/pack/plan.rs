@@ -6,10 +6,8 @@
 use std::ops::Range;
 
 use super::block::{self, Block, Detached, Findings, Hole, Run, Target, Temporaries};
-use super::early::{self, Outbox};
 use super::group::MemberPlace;
 use super::locks::Locks;
-use super::packer::Seen;
 use super::referents::Referents;
 use super::rounds::{Measured, Measurement};
 use super::sharing::{self, Sharing};
@@ -46,27 +44,21 @@ pub struct Plan<'v> {
 }
 
 impl<'v> Plan<'v> {
-    /// Plans an image that starts with `root`. `path` is the prefix of the field paths in errors. Runs may be sent to
-    /// `outbox` on the way.
+    /// Plans an image that starts with `root`. `path` is the prefix of the field paths in errors.
     pub fn new<I: Items<'v> + Clone>(
         root: I,
         path: &FieldPath,
         split_limits: SplitLimits,
         workers: &WorkerPool,
-        outbox: Option<&dyn Outbox>,
     ) -> Result<Self> {
         let root = &|| Block::new(root.clone());
-        Self::of(
-            I::TYPE,
-            Measurement { root, path, split_limits, workers, locks: None, keeps_paths: false, outbox },
-        )
+        Self::of(I::TYPE, Measurement { root, path, split_limits, workers, locks: None, keeps_paths: false })
     }
 
     fn of(ty: &'static Type, mut measurement: Measurement<'v, '_>) -> Result<Self> {
         let reach = Reach::of(ty);
         // An inner pointer can lead into any target, and only blocks have a known place.
         measurement.split_limits.separate |= reach.has_inner_pointers;
-        measurement.outbox.take_if(|_| measurement.split_limits.separate || !early::suits(reach));
         // A resident's path is needed later, and a second attempt would wait for a lock again.
         measurement.keeps_paths = reach.has_residents || reach.has_locks;
         // A `Weak` can lead to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
@@ -189,9 +181,15 @@ impl<'v> Plan<'v> {
         places(&self.device_only, Form::Arena)
     }
 
-    /// The address that `hole` leads to in `bounds`, or `None` if its target was `seen` otherwise than it was measured.
+    /// The address that `hole` leads to in `bounds`. `None` unless its target was measured with the same form, bytes in
+    /// use and bytes in all as it is `seen` with now.
     #[inline]
-    pub(super) fn address_of(&self, hole: &Hole, seen: Seen, bounds: &Bounds) -> Option<usize> {
+    pub(super) fn address_of(
+        &self,
+        hole: &Hole,
+        seen: (Form, usize, usize),
+        bounds: &Bounds,
+    ) -> Option<usize> {
         let target = match hole.target {
             Detached::Block(number) => {
                 let Block { form, len, ty, extent, place, .. } = &self.blocks[number];

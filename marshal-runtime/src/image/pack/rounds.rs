@@ -2,7 +2,6 @@
 
 use super::SplitLimits;
 use super::block::{self, Block, Detached, Findings, MeasureTask};
-use super::early::{self, Outbox};
 use super::group::Group;
 use super::locks::Locks;
 use super::measure::{Measurer, Round};
@@ -28,7 +27,6 @@ pub struct Measurement<'v, 'j> {
     /// As in [`Round`].
     pub locks: Option<&'j Locks<'v>>,
     pub keeps_paths: bool,
-    pub outbox: Option<&'j dyn Outbox>,
 }
 
 #[derive(Default)]
@@ -56,7 +54,7 @@ impl<'v> Measurement<'v, '_> {
                 Ok(batches) => measured.merge(batches, self.split_limits, self.workers),
                 // The error may be within a shared target, and then lacks the start of its path.
                 Err(Error::InvalidValue { .. }) if !self.keeps_paths && measured.shared.len() > 0 => {
-                    return Self { keeps_paths: true, outbox: None, ..self }.run(sharing);
+                    return Self { keeps_paths: true, ..self }.run(sharing);
                 }
                 Err(error) => return Err(error),
             }
@@ -74,18 +72,10 @@ impl<'v> Measurement<'v, '_> {
         let Self { split_limits, locks, keeps_paths, .. } = *self;
         let (mut tasks, blocks) = (std::mem::take(&mut all.tasks), &all.blocks);
         let round = Round { split_limits, sharing, keeps_paths, locks, first_block: blocks.len() };
-        let outbox = self.outbox.filter(|_| early::pays(all.pointers, split_limits));
         let batch_tasks = (tasks.len() / BATCHES).max(1);
         workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
-            let (mut measurer, mut sent) = (Measurer::new(round), 0);
-            for task in tasks {
-                measurer.run(task, blocks)?;
-                if let Some(outbox) = outbox {
-                    let found = &mut measurer.found;
-                    sent +=
-                        early::send(outbox, &mut found.runs[sent..], [blocks, &found.blocks], split_limits)?;
-                }
-            }
+            let mut measurer = Measurer::new(round);
+            tasks.iter_mut().try_for_each(|task| measurer.run(task, blocks))?;
             Ok(measurer.found)
         })
     }

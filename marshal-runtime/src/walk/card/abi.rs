@@ -27,7 +27,6 @@ pub enum Kernel {
 }
 
 pub static CODE: Builtin = Builtin {
-    number: 0,
     kernels: &[
         "begin",
         "claim",

@@ -6,7 +6,6 @@
 mod abi;
 mod launch;
 mod ragged;
-mod relocate;
 mod report;
 mod trace;
 mod write;
@@ -19,7 +18,6 @@ use crate::image::PlacedRun;
 use crate::layout::{Reach, Schema};
 use abi::Kernel;
 use launch::Launcher;
-pub use relocate::{Move, Relocator};
 use trace::{Request, Trace};
 pub use zero_copy::HostCopies;
 
