@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod crates;
 mod sweep;
 mod twins;
 mod wrappers;
@@ -95,6 +96,7 @@ fn main() -> Result<()> {
     sweep.containers()?;
     sweep.attributes()?;
     twins::time(&mut sweep)?;
+    crates::time(&mut sweep)?;
     ensure!(!sweep.ratios.is_empty(), "no container's name starts with one of {:?}", sweep.chosen);
 
     sweep.ratios.sort_by(|a, b| b.0.total_cmp(&a.0));

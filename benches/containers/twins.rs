@@ -24,6 +24,18 @@ unsafe impl Send for Raw {}
 // SAFETY: as above.
 unsafe impl Sync for Raw {}
 
+#[derive(DeviceDeep)]
+struct Cursor {
+    values: Vec<u32>,
+    #[device(inner)]
+    last: *const u32,
+}
+
+// SAFETY: its pointer is never followed.
+unsafe impl Send for Cursor {}
+// SAFETY: as above.
+unsafe impl Sync for Cursor {}
+
 #[derive(DeviceDeep, PartialEq)]
 struct Arguments {
     #[device(until_null)]
@@ -100,6 +112,17 @@ pub fn time(sweep: &mut Sweep) -> Result<()> {
             let mut to = raw(&mut owners);
             let read_into = median(device, || Ok(dev.read_into(&mut to)?))?;
             ensure!(owners == twin, "read_into gave another value");
+            Ok(([Some(to_device), Some(update), Some(read_into), None], theirs))
+        })?;
+        sweep.row("inner", size, || {
+            let cursor = |values: Vec<u32>| Cursor { last: &values[values.len() - 1], values };
+            let mut value = Vec::from_iter(twin.iter().cloned().map(cursor));
+            let (mut dev, to_device) =
+                (value.to_device(device)?, median(device, || Ok(value.to_device(device)?))?);
+            let update = median(device, || Ok(dev.update(&value)?))?;
+            value.iter_mut().for_each(|cursor| cursor.values.fill(0));
+            let read_into = median(device, || Ok(dev.read_into(&mut value)?))?;
+            ensure!(value.iter().map(|cursor| &cursor.values).eq(&twin), "read_into gave another value");
             Ok(([Some(to_device), Some(update), Some(read_into), None], theirs))
         })?;
         sweep.row("until_null", size, || {

@@ -30,7 +30,7 @@ const SHAPES: [Case; 18] = [
     ("flat", Target::Large(1.25, 1.4), |bench| bench.time(shapes::flat(1))),
     ("residues", Target::Large(1.5, 2.0), |bench| bench.time(shapes::protein(1_000_000, 4..=14))),
     ("strings", Target::Large(2.5, 3.0), |bench| bench.time(shapes::strings(1))),
-    ("tree", Target::Linked(4.0, 5.0, 10.0), |bench| bench.time(shapes::tree(1))),
+    ("tree", Target::Linked(2.5, 3.0, 10.0), |bench| bench.time(shapes::tree(1))),
     ("skewed", Target::Large(1.5, 2.0), |bench| bench.time(shapes::skewed(1))),
     ("arcs", Target::Linked(10.0, 15.0, 3.0), |bench| bench.time_beside_rkyv(&irregular::arcs())),
     ("table", Target::Map, |bench| bench.time_map(irregular::table())),

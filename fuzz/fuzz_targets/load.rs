@@ -40,7 +40,7 @@ libfuzzer_sys::fuzz_target!(|input: (u16, Option<u16>, Vec<(u16, u8, u64)>)| {
     file.truncate(cut.map_or(usize::MAX, usize::from));
 
     match OnDevice::<Any>::load(&DEVICE, &mut &file[..]) {
-        Err(error) => assert!(matches!(error, Error::Load { .. }), "{error}"),
+        Err(error) => assert!(matches!(error, Error::InvalidSavedValue { .. }), "{error}"),
         // Saving checks every pointer again, and a read may refuse only what a loader cannot see.
         Ok(dev) => {
             let again = OnDevice::<Any>::load(&DEVICE, &mut &saved(&dev)[..]).unwrap();

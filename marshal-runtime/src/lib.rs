@@ -58,6 +58,7 @@
 //! | `pinned-heap` | `PinnedHeap`, a global allocator whose arrays need no staging. |
 //! | `tracing` | Spans at the debug level. |
 //!
+//! Each feature stays with the version of its crate that it has now, and a later version gets a feature of its own.
 //! `cuda-13040` selects those bindings of cudarc, whose build otherwise fails if the `nvcc` on `PATH` is
 //! newer than it knows.
 
@@ -114,7 +115,7 @@ mod dlpack;
 mod program;
 
 pub use access::{
-    Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, Paths, ReadBack, ReadInto,
+    Adapter, CudaMut, CudaRef, DeviceDeep, Field, FieldMut, Guard, OnDevice, PathsMut, ReadBack, ReadInto,
     ReadPaths, Report, Resident, Root, Tensor,
 };
 pub use backend::Counters;
@@ -128,6 +129,19 @@ pub use edit::{Edit, FieldEdit};
 pub use error::{Error, Overflow, Result};
 pub use image::route::{MapOf, Path, SetOf};
 pub use image::shape::PointerFree;
+/// ```
+/// use marshal_runtime::DeviceDeep;
+///
+/// #[derive(DeviceDeep)]
+/// struct Mesh {
+///     vertices: Vec<[f32; 3]>,
+///     #[device(capacity = 1000)]
+///     hits: Vec<u32>,
+///     #[device(skip)]
+///     file: std::path::PathBuf,
+/// }
+/// ```
+///
 pub use marshal_derive::DeviceDeep;
 #[cfg(feature = "mpi")]
 pub use mpi;

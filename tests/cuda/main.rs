@@ -74,6 +74,7 @@ fn main() -> ExitCode {
         trials!(
             has_ptx && has_gpu, "a GPU and Rust's nvptx64 target":
             rust_kernels::a_kernel_in_rust_walks_every_type_on_a_gpu,
+            rust_kernels::a_panic_is_a_fault_on_a_gpu,
         ),
         trials!(
             env::var_os(stand_in::compilers::NVRTCS).is_some(), "three NVRTCs in MARSHAL_TEST_NVRTCS":

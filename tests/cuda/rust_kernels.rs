@@ -143,6 +143,19 @@ pub fn a_kernel_in_rust_walks_every_type_on_a_gpu() -> Result<()> {
     Kernels::Built(Program::from_ptx(built_ptx()?)).check_on(&crate::gpu::gpu()?.0)
 }
 
+pub fn a_panic_is_a_fault_on_a_gpu() -> Result<()> {
+    // It kills the process's CUDA context.
+    crate::support::memory::alone(|| {
+        let (kernels, device) =
+            (Kernels::Built(Program::from_ptx(built_ptx().unwrap())), crate::gpu::gpu().unwrap().0);
+        let mut dev = others(&device).to_device(&device).unwrap();
+        assert_eq!(kernels.run("inspect_others", &mut dev).unwrap(), 0);
+        let error = kernels.run("past_the_end", &mut dev).unwrap_err();
+        assert!(matches!(error.downcast_ref(), Some(marshal_runtime::Error::Cuda { .. })), "{error}");
+    });
+    Ok(())
+}
+
 pub fn ptxas_takes_the_ptx_and_a_stale_one_is_refused() -> Result<()> {
     let (folder, ptx) = (tempfile::tempdir()?, built_ptx()?);
     fs::write(folder.path().join("kernel.ptx"), &ptx)?;

@@ -135,4 +135,10 @@ fn a_thousand_uploads_leak_nothing() {
 const _: () = {
     const fn is_send_and_sync<T: Send + Sync>() {}
     is_send_and_sync::<(Device, Error, OnDevice<Zoo>, Kernel<(*mut Zoo,)>, Field<[u8]>, FieldMut<str>)>();
+    is_send_and_sync::<(
+        marshal_runtime::Resident<Zoo>,
+        marshal_runtime::Portable<Zoo>,
+        marshal_runtime::Tensor<f32>,
+    )>();
+    is_send_and_sync::<(marshal_runtime::Module, marshal_runtime::Global<u32>, marshal_runtime::Export)>();
 };

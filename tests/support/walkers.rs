@@ -34,7 +34,7 @@ pub fn agree<T: DeviceDeep>(dev: &mut OnDevice<T>, grid: Option<(usize, usize)>,
         let outcomes = [
             clone.unwrap().and_then(relative),
             report.unwrap().map(|report| report.to_string().into_bytes()),
-            portable.unwrap().and_then(|portable| portable.to_vec()),
+            portable.unwrap().and_then(|portable| portable.to_bytes()),
         ];
         (
             outcomes.map(|outcome| outcome.map_err(|error| error.to_string())),

@@ -52,5 +52,6 @@ kernels! {
     inspect_zoo(types::Zoo) => zoo::first_wrong_line;
     inspect_library(types::Library) => library::first_wrong_line;
     inspect_others(types::Others) => others::first_wrong_line;
+    past_the_end(types::Others) => others::past_the_end;
     build(types::Others) => others::build;
 }

@@ -22,6 +22,10 @@ pub fn first_wrong_line(v: &Others) -> u64 {
     0
 }
 
+pub fn past_the_end(v: &Others) -> u64 {
+    v.rows[v.rows[0].len() + 100].len() as u64
+}
+
 /// Returns how many requests found no room.
 pub fn build(v: &mut Others) -> u64 {
     let Others { arena, list, rows, text, hits, .. } = v;

@@ -3,11 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use super::deep::DeviceDeep;
-use crate::error::{FieldPath, Result};
 use crate::image::Element;
-use crate::image::pack::items::One;
-use crate::image::pack::{Plan, SplitLimits};
-use crate::workers::WorkerPool;
 
 /// A type that [`read_into`](crate::OnDevice::read_into) can overwrite: it holds no reference.
 #[diagnostic::on_unimplemented(
@@ -37,15 +33,6 @@ impl<T: Element<MarshalShape: Sync + Unpin>> ReadBack for T {}
 pub trait Root: DeviceDeep {
     /// The type that its handle has: `Vec<T>` for `[T]`, `String` for `str`, `CString` for `CStr`, and else its own.
     type Stored;
-}
-
-pub fn plan<'v, T: Element + ?Sized>(
-    root: &'v T,
-    split_limits: SplitLimits,
-    workers: &WorkerPool,
-) -> Result<Plan<'v>> {
-    let _span = span!("measure", root = std::any::type_name::<T>());
-    Plan::new(One(root), &FieldPath::default(), split_limits, workers)
 }
 
 impl<T: Element> Root for T {

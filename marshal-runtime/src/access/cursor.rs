@@ -18,7 +18,7 @@ pub struct Cursor {
     /// How many turns it has begun to take.
     pub turns: usize,
     /// Set if the region is all that a pointer leads to.
-    pub holder: Option<Holder>,
+    pub holder: Option<FollowedPointer>,
     /// The positions of the pointers and tags that were read on the way.
     pub(super) through: Vec<Range<usize>>,
     /// Set if the region is, or is part of, a field that a `len` expression names.
@@ -42,7 +42,7 @@ enum Keys {
     InKey,
 }
 
-pub struct Holder {
+pub struct FollowedPointer {
     /// The pointer's own place.
     pub slot: Region,
     pub pointer: Pointer,
@@ -51,7 +51,7 @@ pub struct Holder {
     pub owner: Option<Region>,
 }
 
-impl Holder {
+impl FollowedPointer {
     /// Where a turn from the pointer's target leads, if that is a map or set.
     fn keys(&self) -> Option<Keys> {
         let is_of = |name| self.owner.is_some_and(|owner| owner.ty.is_builtin(name));
@@ -103,7 +103,9 @@ impl Cursor {
         self.enter(image)?;
         for &turn in route {
             self.keys = match (self.keys, turn) {
-                (Keys::Apart, _) => self.holder.as_ref().and_then(Holder::keys).unwrap_or(Keys::Apart),
+                (Keys::Apart, _) => {
+                    self.holder.as_ref().and_then(FollowedPointer::keys).unwrap_or(Keys::Apart)
+                }
                 (Keys::InEntries, Turn::Member(0)) => Keys::InKey,
                 (Keys::InEntries, Turn::Member(_)) => Keys::Apart,
                 (keys, _) => keys,
@@ -189,7 +191,7 @@ impl Cursor {
             self.terminated = Some(Terminated { array: self.region, rule });
         }
         self.counts = HeldCounts::Row(link.rows.clone(), 0);
-        self.holder = Some(Holder { slot, pointer, link, owner: self.owner.take() });
+        self.holder = Some(FollowedPointer { slot, pointer, link, owner: self.owner.take() });
         Ok(())
     }
 

@@ -1,8 +1,8 @@
 //! The trait that users import.
 
-use super::bounds::{ReadBack, Root, plan};
+use super::bounds::{ReadBack, Root};
 use super::handle::OnDevice;
-use super::store::Store;
+use super::store::{Store, plan};
 use crate::device::Device;
 use crate::error::Result;
 use crate::image::Element;

@@ -245,7 +245,7 @@ impl<V: ?Sized> fmt::Debug for FieldMut<'_, V> {
     message = "`fields_mut` takes a tuple of 2 to 8 paths",
     note = "for example `|s| (s.keys(), s.values())`; for one field, use `field_mut`"
 )]
-pub trait Paths {
+pub trait PathsMut {
     /// A tuple with a [`FieldMut`] for each path.
     type Fields<'a>;
 
@@ -259,7 +259,7 @@ pub trait Paths {
 macro_rules! paths {
     ($last:ident $last_place:ident) => {};
     ($First:ident $first:ident $(, $P:ident $place:ident)+) => {
-        impl<$First: Path, $($P: Path),+> Paths for ($First, $($P),+) {
+        impl<$First: Path, $($P: Path),+> PathsMut for ($First, $($P),+) {
             type Fields<'a> = (FieldMut<'a, $First::Value>, $(FieldMut<'a, $P::Value>),+);
 
             fn marshal_resolve<'a>(this: Self, find: impl Fn(&Route) -> Result<Place<'a>>) -> Result<Self::Fields<'a>> {

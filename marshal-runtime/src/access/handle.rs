@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 
-use super::bounds::{ReadInto, Root, plan};
+use super::bounds::{ReadInto, Root};
 use super::cuda::{CudaMut, CudaRef};
 use super::deep::DeviceDeep;
-use super::field::{Field, FieldMut, Paths};
+use super::field::{Field, FieldMut, PathsMut};
 use super::guard::Guard;
 use super::place::Place;
 use super::read::HostValue;
 use super::report::Report;
 use super::root_copy::Exposure;
-use super::store::Store;
+use super::store::{Store, plan};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::image::route::{Path, Route, Turn};
@@ -143,6 +143,15 @@ impl<T: DeviceDeep> OnDevice<T> {
     ///
     /// Pointers that lead to the same bytes do so in the clone too. Records beyond a length that a kernel has
     /// shortened are not part of the value, and their pointers still lead into the original.
+    ///
+    /// ```
+    /// # use marshal_runtime::{Device, DeviceDeep};
+    /// let mut dev = vec![vec![1u32], vec![2, 3]].to_device(&Device::auto()?)?;
+    /// let before = dev.try_clone()?;
+    /// dev.edit(|e| e.field(|rows| rows).clear())?;
+    /// assert_eq!(Vec::from_device(&before)?, [vec![1], vec![2, 3]]);
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn try_clone(&self) -> Result<Self> {
         self.copy_to(self.device())
     }
@@ -205,7 +214,18 @@ impl<T: DeviceDeep> OnDevice<T> {
     }
 
     /// Several fields to write to at once, such as `|s| (s.keys(), s.values())`. They must not overlap.
-    pub fn fields_mut<P: Paths>(&mut self, paths: impl FnOnce(T::DevicePath) -> P) -> Result<P::Fields<'_>> {
+    ///
+    /// ```
+    /// # use marshal_runtime::{Device, DeviceDeep};
+    /// let mut dev = (vec![1u32, 2], vec![0.0f32; 2]).to_device(&Device::auto()?)?;
+    /// let (keys, mut values) = dev.fields_mut(|pair| (pair._0(), pair._1()))?;
+    /// values.write(&vec![0.5; keys.len()])?;
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
+    pub fn fields_mut<P: PathsMut>(
+        &mut self,
+        paths: impl FnOnce(T::DevicePath) -> P,
+    ) -> Result<P::Fields<'_>> {
         // A kernel that gets several can aim a pointer in one at another, which may be in the root.
         self.store.root_copy.forget(Exposure::Kernels);
         P::marshal_resolve(paths(Route::start::<T>()), |route| self.find(route))
@@ -225,6 +245,18 @@ impl<T: DeviceDeep> OnDevice<T> {
     ///
     /// `stream` waits for what has been done to the value so far. Later transfers, kernels and the free wait for the
     /// work that is queued on `stream` by the time the guard is dropped.
+    ///
+    /// ```
+    /// # use marshal_runtime::{Device, DeviceDeep};
+    /// let device = Device::auto()?;
+    /// if let Some(stream) = device.stream() {
+    ///     let dev = vec![1.0f32; 256].to_device(&device)?;
+    ///     let guard = dev.guard(stream)?;
+    ///     // Queue another library's work on `stream` here.
+    ///     drop(guard);
+    /// }
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn guard(&self, stream: &Arc<CudaStream>) -> Result<Guard<'_>> {
         let order =
             self.store.order.as_ref().ok_or_else(|| Error::NeedsGpu { what: "a guard".to_owned() })?;

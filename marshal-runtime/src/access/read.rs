@@ -170,9 +170,10 @@ impl Place<'_> {
         let may_skip_staging =
             options.is_existing && strategy == Strategy::Pieces && !is_unpinned.load(Ordering::Relaxed);
         let pinned = bus.pinned_memory(memory, map.stats.bytes).filter(|_| may_skip_staging);
-        // Without its heaps a read may have to start again, which an adapter would notice.
+        // With either of these a read may have to start again, which an adapter would notice.
         let skips_heaps = pinned.is_some_and(|pinned| pinned.has_heap()) && !reach.has_adapters;
-        let sorts_holders = strategy == Strategy::Whole && map.stats.shared_targets > 0;
+        let sorts_holders =
+            strategy == Strategy::Whole && map.stats.shared_targets > 0 && !reach.has_adapters;
         let options = ReadOptions { pinned, skips_heaps, sorts_holders, ..options };
         match read(Download { options, ..plain }, self.region, strategy, true) {
             Ok(Outcome::Unpinned) => is_unpinned.store(true, Ordering::Relaxed),

@@ -18,7 +18,7 @@ const FREE_BYTES: usize = 4 << 20;
 
 /// What edits know of a value's memory. It holds until the value is next uploaded or moved.
 #[derive(Default)]
-pub struct Spare {
+pub struct EditSpace {
     /// Positions that have been added to the image and not yet used.
     pub free: Range<usize>,
     /// For each array that an edit has left room after, by its address: the bytes that it has, and those that it can.
@@ -39,10 +39,12 @@ enum Repacked {
 impl Store {
     pub fn reclaim_if_due(&mut self) -> Result<()> {
         let Map { bounds, edited_bytes, .. } = self.map()?;
-        let (before, taken) =
-            (bounds.size - edited_bytes, edited_bytes - self.spare.free.len() + self.spare.resident_bytes);
-        if taken > (before + before / 4 + FREE_BYTES).max(2 * self.spare.taken_at_failure) {
-            self.spare.taken_at_failure = taken;
+        let (before, taken) = (
+            bounds.size - edited_bytes,
+            edited_bytes - self.edit_space.free.len() + self.edit_space.resident_bytes,
+        );
+        if taken > (before + before / 4 + FREE_BYTES).max(2 * self.edit_space.taken_at_failure) {
+            self.edit_space.taken_at_failure = taken;
             self.reclaim()?;
         }
         Ok(())

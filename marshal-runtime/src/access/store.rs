@@ -5,17 +5,19 @@ use std::sync::{Arc, OnceLock};
 
 use super::attachments::Attachments;
 use super::foreign::Hold;
-use super::reclaim::Spare;
+use super::reclaim::EditSpace;
 use super::root_copy::{Exposure, RootCopy};
 use crate::backend::Allocation;
 use crate::backend::cuda::StreamOrder;
 use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::image::Map;
-use crate::image::pack::Plan;
+use crate::error::{Error, FieldPath, Result};
+use crate::image::pack::items::One;
+use crate::image::pack::{Plan, SplitLimits};
+use crate::image::{Element, Map};
 use crate::layout::{Checks, Reach, Region, Span, Type};
 use crate::transfer::{self, scratch};
 use crate::walk::{Image, Renaming};
+use crate::workers::WorkerPool;
 
 pub struct Store {
     pub memory: Allocation,
@@ -30,12 +32,21 @@ pub struct Store {
     /// Orders the value's use by other streams. `None` on the host device.
     pub order: Option<Arc<StreamOrder>>,
     pub residents: Attachments,
-    pub spare: Spare,
+    pub edit_space: EditSpace,
     pub(super) root_copy: RootCopy,
     /// Each export of the present memory has a clone of this.
     exports: OnceLock<Arc<()>>,
     /// Set if the store stands for another library's memory.
     pub(super) hold: Option<Hold>,
+}
+
+pub fn plan<'v, T: Element + ?Sized>(
+    root: &'v T,
+    split_limits: SplitLimits,
+    workers: &WorkerPool,
+) -> Result<Plan<'v>> {
+    let _span = span!("measure", root = std::any::type_name::<T>());
+    Plan::new(One(root), &FieldPath::default(), split_limits, workers)
 }
 
 /// Allocates for `plan` in the device's placement. The memory is aligned for any value of the type `root`, so that
@@ -82,7 +93,7 @@ impl Store {
 
     pub fn of(device: &Device, root: &'static Type, memory: Allocation, map: Map) -> Self {
         let (order, device) = (device.stream().map(StreamOrder::new), device.clone());
-        let (is_scattered, is_unpinned, residents, spare, root_copy, exports, hold) = Default::default();
+        let (is_scattered, is_unpinned, residents, edit_space, root_copy, exports, hold) = Default::default();
         Self {
             memory,
             device,
@@ -92,7 +103,7 @@ impl Store {
             is_unpinned,
             order,
             residents,
-            spare,
+            edit_space,
             root_copy,
             exports,
             hold,
@@ -114,7 +125,7 @@ impl Store {
     /// Makes the value the image in `memory`, which has no room of edits that is still free.
     pub(super) fn replace(&mut self, memory: Allocation, map: Map) {
         (self.memory, self.map) = (memory, Some(map));
-        (self.is_scattered, self.is_unpinned, self.spare, self.exports) = Default::default();
+        (self.is_scattered, self.is_unpinned, self.edit_space, self.exports) = Default::default();
         self.note_write();
     }
 
@@ -133,10 +144,14 @@ impl Store {
         if !self.is_exported() {
             return change(self);
         }
-        let before =
-            (self.memory.clone(), self.map.clone(), std::mem::take(&mut self.spare), self.exports.clone());
+        let before = (
+            self.memory.clone(),
+            self.map.clone(),
+            std::mem::take(&mut self.edit_space),
+            self.exports.clone(),
+        );
         self.leave_exports().and_then(|()| change(self)).inspect_err(|_| {
-            (self.memory, self.map, self.spare, self.exports) = before;
+            (self.memory, self.map, self.edit_space, self.exports) = before;
             self.note_write();
         })
     }

@@ -297,12 +297,3 @@ impl Allocation {
         counters.add(direction, bytes);
     }
 }
-
-impl dyn Lane {
-    /// The buffer, once its last copy is done.
-    pub fn idle_buffer(&mut self, number: usize) -> Result<&mut [u8]> {
-        self.wait(number)?;
-        // SAFETY: the buffer's last copy has just been waited for.
-        Ok(unsafe { self.buffer(number) })
-    }
-}

@@ -159,6 +159,15 @@ pub trait Lane: Send {
     ) -> Result<usize>;
 }
 
+impl dyn Lane {
+    /// The buffer, once its last copy is done.
+    pub fn idle_buffer(&mut self, number: usize) -> Result<&mut [u8]> {
+        self.wait(number)?;
+        // SAFETY: the buffer's last copy has just been waited for.
+        Ok(unsafe { self.buffer(number) })
+    }
+}
+
 /// A loaded module, whose kernels share its variables.
 pub trait Module: Send + Sync {
     /// `None` if the module has no code for the kernel, as for a template that the source never instantiates.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::overlay::{Origin, Piece};
+use super::overlay::{Fragment, Origin};
 use super::trial::{Rows, Trial};
-use crate::access::{Cursor, Holder, ImageBytes};
+use crate::access::{Cursor, FollowedPointer, ImageBytes};
 use crate::error::{Error, Result};
 use crate::image::staged;
 use crate::layout::{Bare, Extent, Form, LengthRule, LoneField, Pointer, Region, Span, WORD};
@@ -40,7 +40,7 @@ impl Trial<'_> {
         &self,
         cursor: &'c Cursor,
         len: usize,
-    ) -> Result<(&'c Holder, Length), &'static str> {
+    ) -> Result<(&'c FollowedPointer, Length), &'static str> {
         let holder = cursor.holder.as_ref().filter(|_| cursor.form != Form::One);
         let holder = holder.ok_or("it is a range, a column or a fixed array, so it keeps its length")?;
         let length = match holder.pointer {
@@ -150,18 +150,19 @@ impl Trial<'_> {
     /// Writes `rows` to `region`, which has as many elements.
     pub fn put(&mut self, region: Region, rows: Rows) -> Result<()> {
         if !region.is_transposed() {
-            self.overlay.write(region.start(), Piece { bytes: region.bytes(), origin: rows.origin });
+            self.overlay.write(region.start(), Fragment { bytes: region.bytes(), origin: rows.origin });
         } else if rows.len > 0 {
             let table = self.stage(&staged(&region, self.bytes_of(rows, region.bytes())?)).origin;
             for line in region.spans(0).into_iter().flat_map(Span::lines) {
-                self.overlay.write(line.image, Piece { bytes: line.width, origin: table.after(line.host) });
+                self.overlay
+                    .write(line.image, Fragment { bytes: line.width, origin: table.after(line.host) });
             }
         }
         Ok(())
     }
 
     /// The array's place, if it is known to have that to itself: as a buffer or table, or because an edit has made it.
-    fn own_place(&self, cursor: &Cursor, holder: &Holder) -> Result<Option<Place>> {
+    fn own_place(&self, cursor: &Cursor, holder: &FollowedPointer) -> Result<Option<Place>> {
         let (ty, address) = (cursor.region.ty, holder.link.address);
         let room = match cursor.form {
             Form::Buffer | Form::Table => holder.link.room(),
@@ -182,17 +183,20 @@ impl Trial<'_> {
     }
 
     fn sizes_of(&self, address: usize) -> Option<(usize, usize)> {
-        self.arrays.get(&address).copied().unwrap_or_else(|| self.store.spare.arrays.get(&address).copied())
+        self.arrays
+            .get(&address)
+            .copied()
+            .unwrap_or_else(|| self.store.edit_space.arrays.get(&address).copied())
     }
 
-    fn forget(&mut self, holder: &Holder) {
+    fn forget(&mut self, holder: &FollowedPointer) {
         if self.sizes_of(holder.link.address).is_some() {
             self.arrays.insert(holder.link.address, None);
         }
     }
 
     /// New room for at least `len` elements of the array at `cursor`.
-    fn new_place(&mut self, cursor: &Cursor, holder: &Holder, len: usize) -> Result<Place> {
+    fn new_place(&mut self, cursor: &Cursor, holder: &FollowedPointer, len: usize) -> Result<Place> {
         let (ty, form) = (cursor.region.ty, cursor.form);
         let extent = Extent::of(ty, len, form);
         let at = self.room.take(extent)?;
@@ -207,7 +211,13 @@ impl Trial<'_> {
     }
 
     /// Has the pointer lead to `len` elements at `place`.
-    fn finish(&mut self, cursor: &Cursor, (holder, length): (&Holder, Length), place: Place, len: usize) {
+    fn finish(
+        &mut self,
+        cursor: &Cursor,
+        (holder, length): (&FollowedPointer, Length),
+        place: Place,
+        len: usize,
+    ) {
         let (Place { address, region }, is_text) = (place, cursor.form == Form::Text);
         let words = [address, len, region.len];
         self.write(holder.slot.start(), &bytemuck::bytes_of(&words)[..holder.slot.bytes()]);
@@ -227,7 +237,7 @@ impl Trial<'_> {
 }
 
 /// The place for an array that gets no elements. A shared one is null, so that it is not taken for its old target.
-fn emptied(cursor: &Cursor, holder: &Holder) -> Place {
+fn emptied(cursor: &Cursor, holder: &FollowedPointer) -> Place {
     Place {
         address: if holder.link.is_shared { 0 } else { holder.link.address },
         region: cursor.region.rows(0..0),
@@ -235,7 +245,7 @@ fn emptied(cursor: &Cursor, holder: &Holder) -> Place {
 }
 
 /// The field that holds a bare pointer's length, if it can be set to `len` without changing another's.
-fn count_field(holder: &Holder, bare: Bare, len: usize) -> Result<Length, &'static str> {
+fn count_field(holder: &FollowedPointer, bare: Bare, len: usize) -> Result<Length, &'static str> {
     const SHARED: &str = "its length is not a field of its own; `set` the struct that holds it";
     let (LengthRule::Count(count), Some(owner)) = (bare.length, holder.owner) else { return Err(SHARED) };
     let members = owner.ty.members();

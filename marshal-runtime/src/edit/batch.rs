@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::overlay::{Origin, Overlay, Piece};
+use super::overlay::{Fragment, Origin, Overlay};
 use super::room::Room;
 use super::trial::{Action, Rows, Trial};
 use crate::access::{Attachments, Cursor, LineCache, Store, path_of};
@@ -66,7 +66,7 @@ impl Batch {
                     self.staged.resize(self.staged.len().next_multiple_of(WORD), 0);
                     let bytes = self.staged.len() - start;
                     let at = self.room.take(Extent { rows: 0, bytes, align: WORD })?;
-                    self.overlay.write_on(at, Piece { bytes, origin: rows.origin });
+                    self.overlay.write_on(at, Fragment { bytes, origin: rows.origin });
                 }
                 return Ok(rows);
             }
@@ -98,7 +98,7 @@ impl Batch {
         let start = self.staged.len();
         self.staged.extend(plan.to_vec(memory.bounds())?);
         self.staged.resize(start + plan.size, 0);
-        self.overlay.write_on(at, Piece { bytes: plan.size, origin: Origin::Staged(start) });
+        self.overlay.write_on(at, Fragment { bytes: plan.size, origin: Origin::Staged(start) });
         Ok(Origin::Staged(start))
     }
 
@@ -145,12 +145,12 @@ impl Batch {
         if std::mem::replace(&mut map.edited_bytes, room.edited_bytes) != room.edited_bytes {
             store.memory = room.memory;
         }
-        store.spare.free = room.free;
-        store.spare.resident_bytes += store.residents.merge(self.residents);
+        store.edit_space.free = room.free;
+        store.edit_space.resident_bytes += store.residents.merge(self.residents);
         for (address, sizes) in arrays {
             _ = match sizes {
-                Some(sizes) => store.spare.arrays.insert(address, sizes),
-                None => store.spare.arrays.remove(&address),
+                Some(sizes) => store.edit_space.arrays.insert(address, sizes),
+                None => store.edit_space.arrays.remove(&address),
             };
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Batch {
 /// The copies that make the device hold `overlay`. `before` is the room before any array was moved.
 fn moves(overlay: &Overlay, before: &Room) -> Moves {
     let mut moves = Moves::default();
-    for (at, Piece { bytes, origin }) in overlay.changes() {
+    for (at, Fragment { bytes, origin }) in overlay.changes() {
         let is_relocated =
             |from| before.is_unused(at..at + bytes) && !before.overlaps_unused(from..from + bytes);
         let (lines, from) = match origin {

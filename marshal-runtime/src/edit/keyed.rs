@@ -9,7 +9,7 @@ use std::slice;
 
 use super::overlay::Origin;
 use super::trial::{Rows, Trial};
-use crate::access::{Cached, Cursor, Holder, ImageBytes, ReadBack};
+use crate::access::{Cached, Cursor, FollowedPointer, ImageBytes, ReadBack};
 use crate::error::{Error, FieldPath, Result};
 use crate::image::unpack::{Placeholders, Read, dismantle, unpack_flat};
 use crate::layout::{Form, Region};
@@ -164,6 +164,6 @@ impl Trial<'_> {
     }
 }
 
-fn holder(cursor: &Cursor) -> &Holder {
+fn holder(cursor: &Cursor) -> &FollowedPointer {
     cursor.holder.as_ref().expect("a path to a map ends at its pointer")
 }

@@ -27,7 +27,7 @@ impl Origin {
 }
 
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct Fragment {
     pub bytes: usize,
     pub origin: Origin,
 }
@@ -35,15 +35,15 @@ pub struct Piece {
 #[derive(Clone)]
 struct Chunk {
     start: usize,
-    pieces: Vec<Piece>,
+    pieces: Vec<Fragment>,
 }
 
 #[derive(Clone)]
 pub struct Overlay(Vec<Chunk>);
 
 /// A piece that leaves `range` as it is.
-fn unchanged(range: Range<usize>) -> Piece {
-    Piece { bytes: range.len(), origin: Origin::Image(range.start) }
+fn unchanged(range: Range<usize>) -> Fragment {
+    Fragment { bytes: range.len(), origin: Origin::Image(range.start) }
 }
 
 impl Overlay {
@@ -64,14 +64,14 @@ impl Overlay {
     }
 
     /// The pieces that make up `range`.
-    pub fn pieces(&self, range: Range<usize>) -> impl Iterator<Item = Piece> {
+    pub fn pieces(&self, range: Range<usize>) -> impl Iterator<Item = Fragment> {
         let ((number, index, mut offset), mut left) = (self.find(range.start), range.len());
         let later = self.0[number + 1..].iter().flat_map(|chunk| &chunk.pieces);
         self.0[number].pieces[index..].iter().chain(later).map_while(move |piece| {
             let skipped = std::mem::take(&mut offset);
             let bytes = left.min(piece.bytes - skipped);
             left -= bytes;
-            (bytes > 0).then(|| Piece { bytes, origin: piece.origin.after(skipped) })
+            (bytes > 0).then(|| Fragment { bytes, origin: piece.origin.after(skipped) })
         })
     }
 
@@ -81,24 +81,24 @@ impl Overlay {
     }
 
     /// The pieces that differ from the device's bytes, with their positions.
-    pub fn changes(&self) -> impl Iterator<Item = (usize, Piece)> {
+    pub fn changes(&self) -> impl Iterator<Item = (usize, Fragment)> {
         let all = self.0.iter().flat_map(|chunk| &chunk.pieces).copied();
         let placed = all.scan(0, |end, piece| Some((std::mem::replace(end, *end + piece.bytes), piece)));
         placed.filter(|(at, piece)| piece.origin != Origin::Image(*at))
     }
 
-    pub fn write(&mut self, at: usize, piece: Piece) {
+    pub fn write(&mut self, at: usize, piece: Fragment) {
         if piece.bytes > 0 {
             self.splice(at..at + piece.bytes, &[piece]);
         }
     }
 
     /// As `write`, but at the end of all that has been written, a piece that continues the last is merged with it.
-    pub fn write_on(&mut self, at: usize, piece: Piece) {
+    pub fn write_on(&mut self, at: usize, piece: Fragment) {
         match &mut self.0.last_mut().expect("there is always one").pieces[..] {
             [.., last, rest] if END - rest.bytes == at && last.origin.after(last.bytes) == piece.origin => {
                 last.bytes += piece.bytes;
-                *rest = Piece { bytes: rest.bytes - piece.bytes, origin: rest.origin.after(piece.bytes) };
+                *rest = Fragment { bytes: rest.bytes - piece.bytes, origin: rest.origin.after(piece.bytes) };
             }
             _ => self.write(at, piece),
         }
@@ -132,19 +132,20 @@ impl Overlay {
             return (number, index);
         }
         let pieces = &mut self.0[number].pieces;
-        let Piece { bytes, origin } = pieces[index];
+        let Fragment { bytes, origin } = pieces[index];
         pieces[index].bytes = offset;
-        pieces.insert(index + 1, Piece { bytes: bytes - offset, origin: origin.after(offset) });
+        pieces.insert(index + 1, Fragment { bytes: bytes - offset, origin: origin.after(offset) });
         (number, index + 1)
     }
 
     /// Replaces `range` with `new`. If that has another length, all that follows moves.
-    fn splice(&mut self, range: Range<usize>, new: &[Piece]) {
+    fn splice(&mut self, range: Range<usize>, new: &[Fragment]) {
         let (first, start) = self.split(range.start);
         // Most ranges end in the piece that they start, which saves a search.
         let (last, end) = match &mut self.0[first].pieces[start] {
             piece if range.len() < piece.bytes => {
-                *piece = Piece { bytes: piece.bytes - range.len(), origin: piece.origin.after(range.len()) };
+                *piece =
+                    Fragment { bytes: piece.bytes - range.len(), origin: piece.origin.after(range.len()) };
                 (first, start)
             }
             _ => self.split(range.end),

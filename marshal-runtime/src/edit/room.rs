@@ -17,7 +17,7 @@ const STEP_BYTES: usize = 1 << 20;
 #[derive(Clone)]
 pub struct Room {
     pub memory: Allocation,
-    /// As `Spare::free` and `Map::edited_bytes`.
+    /// As `EditSpace::free` and `Map::edited_bytes`.
     pub free: Range<usize>,
     pub edited_bytes: usize,
     /// Positions and addresses agree modulo this, so that a clone can keep every position.
@@ -30,7 +30,7 @@ impl Room {
         let mut memory = store.for_transfer()?.trimmed(map.bounds.size);
         memory.add_empty_elements(map.bounds.empty_elements);
         let align = Reach::of(store.root).align.max(ALIGN);
-        Ok(Self { memory, free: store.spare.free.clone(), edited_bytes: map.edited_bytes, align })
+        Ok(Self { memory, free: store.edit_space.free.clone(), edited_bytes: map.edited_bytes, align })
     }
 
     pub fn bounds(&self) -> &Bounds {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keyed::Key;
-use super::overlay::{Origin, Overlay, Piece};
+use super::overlay::{Fragment, Origin, Overlay};
 use super::room::Room;
 use crate::access::{Cursor, ImageBytes, LineCache, Store};
 use crate::error::{Error, Result, Step};
@@ -41,7 +41,7 @@ pub struct Trial<'a> {
     pub overlay: Overlay,
     staged: &'a mut Vec<u8>,
     pub cache: &'a LineCache,
-    /// Changes to `Spare::arrays`.
+    /// Changes to `EditSpace::arrays`.
     pub arrays: FxHashMap<usize, Option<(usize, usize)>>,
     /// The addresses that this trial has given to arrays. No kernel can have shared those yet.
     pub moved: FxHashSet<usize>,
@@ -57,7 +57,7 @@ impl ImageBytes for Trial<'_> {
 
     fn read(&self, at: usize, mut into: &mut [u8]) -> Result<()> {
         let mut outcome = Ok(());
-        for Piece { bytes, origin } in self.overlay.pieces(at..at + into.len()) {
+        for Fragment { bytes, origin } in self.overlay.pieces(at..at + into.len()) {
             let part = into.split_off_mut(..bytes).expect("the pieces make up the range");
             match origin {
                 Origin::Staged(from) => part.copy_from_slice(&self.staged[from..][..bytes]),
@@ -184,11 +184,11 @@ impl<'a> Trial<'a> {
         }
     }
 
-    pub fn stage(&mut self, bytes: &[u8]) -> Piece {
+    pub fn stage(&mut self, bytes: &[u8]) -> Fragment {
         let start = self.staged.len().next_multiple_of(WORD);
         self.staged.resize(start, 0);
         self.staged.extend_from_slice(bytes);
-        Piece { bytes: bytes.len(), origin: Origin::Staged(start) }
+        Fragment { bytes: bytes.len(), origin: Origin::Staged(start) }
     }
 
     pub fn write(&mut self, at: usize, bytes: &[u8]) {

@@ -65,7 +65,7 @@ pub enum Error {
     /// A saved or portable value is cut short, damaged, of a newer format or of another type.
     #[error("cannot load the value: {reason}")]
     #[non_exhaustive]
-    Load { reason: String },
+    InvalidSavedValue { reason: String },
 
     /// A value did not arrive from another rank, or NCCL reported an error.
     #[error("{reason}")]
@@ -112,7 +112,12 @@ pub enum Error {
     /// unless one was asked for.
     #[error("cannot compile {subject}:\n{log}")]
     #[non_exhaustive]
-    Compile { subject: String, kernel: String, log: String },
+    Compile {
+        #[doc(hidden)]
+        subject: String,
+        kernel: String,
+        log: String,
+    },
 
     /// The host device was asked for something that only a GPU has.
     #[error("{what} needs a GPU, and this is the host device")]
@@ -186,7 +191,7 @@ impl Error {
     }
 
     pub(crate) fn load(reason: impl Into<String>) -> Self {
-        Self::Load { reason: reason.into() }
+        Self::InvalidSavedValue { reason: reason.into() }
     }
 
     pub(crate) fn system(action: &'static str) -> impl Fn(std::io::Error) -> Self {

@@ -52,7 +52,6 @@ pub trait Path: Sized {
     type Value: ?Sized;
 
     /// What an edit sees there: as `Value`, but maps and sets are not arrays.
-    #[doc(hidden)]
     type Edited: ?Sized;
 
     // Nothing here takes `self`: every method name is left for the user's fields.

@@ -37,7 +37,8 @@ pub type Borrowed = Raw<Cell<()>>;
 /// A type without pointers, which can be a kernel's argument as it is, or a [`Global`](crate::Global).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` holds pointers, so it cannot be used as a plain value here",
-    note = "to give it to a kernel by value, upload it and pass `dev.by_value()` or `dev.by_value_mut()`"
+    note = "to give it to a kernel by value, upload it and pass `dev.by_value()` or `dev.by_value_mut()`",
+    note = "an attribute's expression, such as `len`, can name only `Copy` fields without pointers"
 )]
 pub trait PointerFree: Element + Sized {}
 

@@ -24,7 +24,7 @@ use crate::layout::Type;
 /// let rows = vec![vec![1u32, 2], vec![3]];
 /// let portable = rows.to_device(&here)?.to_portable()?;
 ///
-/// let inbox = Portable::from_bytes(&there, &portable.to_vec()?)?;
+/// let inbox = Portable::from_bytes(&there, &portable.to_bytes()?)?;
 /// assert_eq!(Vec::<Vec<u32>>::from_device(&OnDevice::from_portable(&inbox)?)?, rows);
 /// # Ok::<(), marshal_runtime::Error>(())
 /// ```
@@ -61,7 +61,7 @@ impl<T> Portable<T> {
     }
 
     /// A copy of the bytes on the host.
-    pub fn to_vec(&self) -> Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.device().ring.fetch_bytes(self.store.for_transfer()?, self.len)
     }
 

@@ -46,7 +46,7 @@ impl<T: DeviceDeep> OnDevice<T> {
     /// Reads one value that [`save`](Self::save) has written, and nothing after it. No `T` is built on the host.
     ///
     /// Every pointer, length, tag, `bool`, `char` and string is checked. What is cut short, damaged, of a newer
-    /// format or of another type is an [`Error::Load`] that says which.
+    /// format or of another type is an [`Error::InvalidSavedValue`] that says which.
     pub fn load<R: Read + ?Sized>(device: &Device, reader: &mut R) -> Result<Self> {
         let _span = span!("load_value");
         device.refuse_capture()?;

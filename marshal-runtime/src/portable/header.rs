@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::fingerprint::fingerprint;
+use crate::access::DeviceDeep;
 use crate::backend::ALIGN;
 use crate::error::{Error, Result};
 use crate::image::unpack::allowance;
@@ -82,7 +83,7 @@ impl Header {
     }
 
     /// Checks the first bytes of what should be a `T`. They are fewer than a header's only if there are no more.
-    pub fn parse<T: crate::DeviceDeep>(bytes: &[u8]) -> Result<Self> {
+    pub fn parse<T: DeviceDeep>(bytes: &[u8]) -> Result<Self> {
         Self::parse_as(T::MARSHAL_TYPE, std::any::type_name::<T>(), bytes)
     }
 

@@ -32,6 +32,19 @@ const MAX_BLOCK_DEPTH: u32 = 64;
 /// | `Tensor<T, N>` | `&tensor` or `&mut tensor` |
 ///
 /// A field that is an array is passed as a pointer to its first element.
+///
+/// ```
+/// # use marshal_runtime::{Device, DeviceDeep, LaunchConfig, Program};
+/// let device = Device::auto()?;
+/// let source = "__global__ void scale(float* values, float by) { values[threadIdx.x] *= by; }";
+/// let scale = Program::new(source).kernel::<(*mut f32, f32)>(&device, "scale")?;
+/// let mut dev = vec![1.0f32, 2.0].to_device(&device)?;
+/// let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (2, 1, 1), shared_mem_bytes: 0 };
+/// // SAFETY: each thread has a value.
+/// unsafe { scale.launch(config, (dev.elements_mut(), 3.0)) }?;
+/// assert_eq!(Vec::from_device(&dev)?, [3.0, 6.0]);
+/// # Ok::<(), marshal_runtime::Error>(())
+/// ```
 pub struct Kernel<S> {
     function: Box<dyn Function>,
     device: Device,

@@ -144,7 +144,7 @@ fn arrived<T: DeviceDeep>(inbox: Option<Portable<T>>, from: usize) -> Result<OnD
         reason: format!("rank {from} could not send its value; its own error says why"),
     };
     OnDevice::from_portable(&inbox.ok_or_else(failed)?).map_err(|error| match error {
-        Error::Load { reason } => Error::load(format!("as it came from rank {from}, {reason}")),
+        Error::InvalidSavedValue { reason } => Error::load(format!("as it came from rank {from}, {reason}")),
         error => error,
     })
 }

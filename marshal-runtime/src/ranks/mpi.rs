@@ -18,6 +18,15 @@ use crate::error::Result;
 impl<'a> Communicator<'a> {
     /// Over any MPI library, with the bytes going through the host. Every rank of `ranks` must call this, since
     /// it makes a duplicate, on which marshal's messages cannot meet the program's own.
+    ///
+    /// ```no_run
+    /// # use marshal_runtime::{Communicator, Device, mpi};
+    /// let universe = mpi::initialize().expect("nothing else has started MPI");
+    /// let world = universe.world();
+    /// let ranks = Communicator::mpi(&Device::auto()?, &world)?;
+    /// println!("this is rank {}", ranks.rank());
+    /// # Ok::<(), marshal_runtime::Error>(())
+    /// ```
     pub fn mpi(device: &Device, ranks: &'a SimpleCommunicator) -> Result<Self> {
         Self::new(device, Mpi { ranks: ranks.duplicate(), staging: Some(Default::default()) })
     }

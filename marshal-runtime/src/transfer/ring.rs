@@ -174,12 +174,12 @@ impl Ring {
         }
     }
 
-    /// A free lane, or else the one for lists, whose holder waits for no other. That is beyond the ring's size, so only
+    /// A free lane, or else the one for lists if that is free. That is beyond the ring's size, so only
     /// a program with a pinned heap gets it.
     pub(super) fn list_lane(&self, memory: &Allocation) -> Option<MappedMutexGuard<'_, Box<dyn Lane>>> {
         self.free_lane(0, memory).or_else(|| {
             memory.backend().inner.pinned_memory().filter(|pinned| pinned.has_heap())?;
-            self.pinned(self.list_lane.lock(), memory)
+            self.pinned(self.list_lane.try_lock()?, memory)
         })
     }
 

@@ -10,7 +10,7 @@ const PIECE_BYTES: usize = 256 << 10;
 /// How many pieces are sent together, which bounds the host's memory.
 const PIECES_AT_ONCE: usize = 128;
 /// Fewer zeros in a row than this are not worth another line.
-const GRAIN: usize = 64;
+const LEAST_GAP_BYTES: usize = 64;
 
 pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
     memory.fill(0..plan.stats.bytes, None)?;
@@ -34,10 +34,12 @@ pub fn upload(bus: Bus, memory: &Allocation, plan: &Plan) -> Result<()> {
 fn without_zeros(spans: Vec<Span>, buffer: &[u8]) -> (Vec<Span>, Vec<u8>) {
     let (mut lines, mut kept) = (Vec::new(), Vec::new());
     for line in spans.into_iter().flat_map(Span::lines) {
-        let grains = buffer[line.host..line.host_end()].chunks(GRAIN).zip((line.image..).step_by(GRAIN));
-        for (grain, at) in grains.filter(|(grain, _)| **grain != [0; GRAIN][..grain.len()]) {
-            Span::append(&mut lines, at..at + grain.len(), kept.len());
-            kept.extend_from_slice(grain);
+        let chunks = buffer[line.host..line.host_end()]
+            .chunks(LEAST_GAP_BYTES)
+            .zip((line.image..).step_by(LEAST_GAP_BYTES));
+        for (chunk, at) in chunks.filter(|(chunk, _)| **chunk != [0; LEAST_GAP_BYTES][..chunk.len()]) {
+            Span::append(&mut lines, at..at + chunk.len(), kept.len());
+            kept.extend_from_slice(chunk);
         }
     }
     (lines, kept)

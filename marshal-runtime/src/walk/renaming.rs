@@ -15,7 +15,7 @@ pub struct Renaming {
 }
 
 /// A `Resident` of walk.cuh: the old and new address, the type, and whether the card has met it.
-pub type Entry = [usize; 4];
+pub type ResidentRecord = [usize; 4];
 
 impl Renaming {
     /// For a walk that leaves residents' pointers as they are.
@@ -35,7 +35,7 @@ impl Renaming {
     }
 
     /// In the order of the old addresses.
-    pub(super) fn table(&self) -> Vec<Entry> {
+    pub(super) fn table(&self) -> Vec<ResidentRecord> {
         let mut table: Vec<_> =
             self.entries.iter().map(|(&old, &(new, ty))| [old, new, ty as usize, 0]).collect();
         table.sort_unstable();
@@ -43,7 +43,7 @@ impl Renaming {
     }
 
     /// Notes what the card has met, from its copy of the `table`.
-    pub(super) fn note_held(&self, table: &[Entry]) {
+    pub(super) fn note_held(&self, table: &[ResidentRecord]) {
         self.held.lock().extend(table.iter().filter(|[.., is_held]| *is_held != 0).map(|[old, ..]| old));
     }
 

@@ -73,6 +73,15 @@ fn a_tensor_without_gaps_is_a_pointer_to_a_kernel() {
         fails(copy.launch_n(2, (&writable, &mut firsts)), &["read-only"]);
     }
     assert_eq!(field.read().unwrap(), [[5, 6], [7, 8]]);
+
+    let mut boxes = vec![(1,), (2,)].to_device(&device).unwrap();
+    let member = boxes.field_mut(|it| it).unwrap().export_member_mut(|it| it._0());
+    // SAFETY: as above.
+    unsafe {
+        copy.launch_n(2, (&writable, &mut Tensor::<i32>::from_dlpack(&device, import(member)).unwrap()))
+    }
+    .unwrap();
+    assert_eq!(Vec::from_device(&boxes).unwrap(), [(10,), (11,)]);
     fails(
         Tensor::<u32, 2>::from_dlpack(&device, import(field.export())),
         &["holds int32, but uint32 is wanted"],

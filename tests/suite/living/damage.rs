@@ -95,7 +95,7 @@ fn right_checksums_do_not_let_a_bad_bundle_of_residents_in() -> Result<()> {
             format::forge(&mut forged, at, word);
             match OnDevice::<World>::load(&device, &mut &forged[..]) {
                 Ok(dev) => loaded += usize::from(World::from_device(&dev).is_ok()),
-                Err(error) => assert!(matches!(error, Error::Load { .. }), "{error}"),
+                Err(error) => assert!(matches!(error, Error::InvalidSavedValue { .. }), "{error}"),
             }
         }
     }

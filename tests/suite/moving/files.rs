@@ -27,7 +27,7 @@ fn is_refused<T: DeviceDeep>(device: &Device, bytes: &[u8], words: &[&str]) {
         OnDevice::from_portable(&Portable::from_bytes(device, bytes).unwrap()),
     ];
     for outcome in outcomes {
-        assert!(matches!(outcome, Err(Error::Load { .. })), "{outcome:?}");
+        assert!(matches!(outcome, Err(Error::InvalidSavedValue { .. })), "{outcome:?}");
         fails(outcome, words);
     }
 }
@@ -111,7 +111,7 @@ fn any_reader_and_writer_carries_one_value_after_another() -> Result<()> {
     let (large, small) = (random_rows(40, 300_000), vec![vec![1], vec![]]);
     for device in [device().with_card_walker(None), single_device().with_card_walker(SMALL_GRID)] {
         let handles = [large.to_device(&device)?, small.to_device(&device)?];
-        let expected = handles.each_ref().map(|dev| dev.to_portable().unwrap().to_vec().unwrap()).concat();
+        let expected = handles.each_ref().map(|dev| dev.to_portable().unwrap().to_bytes().unwrap()).concat();
         let (mut file, mut cursor) = (tempfile::tempfile().unwrap(), Cursor::new(Vec::new()));
         let (mut vector, mut array) = (Vec::new(), vec![0; expected.len()]);
         let mut slice = &mut array[..];

@@ -2,6 +2,7 @@
 
 mod concurrency;
 mod depth;
+mod drop_order;
 mod faults;
 mod finding_bugs;
 mod illegal;

@@ -240,7 +240,7 @@ fn a_users_trait_can_have_the_names_that_a_serialiser_would() {
 
 #[test]
 fn generic_code_can_name_every_bound() {
-    use marshal_runtime::{Field, OnDevice, Path, Paths, Root};
+    use marshal_runtime::{Field, OnDevice, Path, PathsMut, Root};
 
     fn upload<T: Root<Stored: DeviceDeep> + ?Sized>(value: &T) -> OnDevice<T::Stored> {
         let mut dev = value.to_device(&crate::support::device()).unwrap();
@@ -250,7 +250,7 @@ fn generic_code_can_name_every_bound() {
     fn field<T: DeviceDeep, P: Path>(dev: &OnDevice<T>, path: fn(T::DevicePath) -> P) -> Field<'_, P::Value> {
         dev.field(path).unwrap()
     }
-    fn fields<T: DeviceDeep, P: Paths>(
+    fn fields<T: DeviceDeep, P: PathsMut>(
         dev: &mut OnDevice<T>,
         paths: fn(T::DevicePath) -> P,
     ) -> P::Fields<'_> {

@@ -218,7 +218,9 @@ pub struct Temporaries<'v>(pub Vec<Arc<dyn Send + Sync + 'v>>);
 impl Temporaries<'_> {
     /// Drops the newest first, since each can borrow from older ones.
     pub fn keep_first(&mut self, count: usize) {
-        self.0.drain(count..).rev().for_each(drop);
+        // A vector drops from the front, and goes on in that order after a panic.
+        self.0[count..].reverse();
+        self.0.truncate(count);
     }
 }
 

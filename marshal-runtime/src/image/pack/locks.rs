@@ -46,7 +46,8 @@ struct Taken<'v> {
 
 impl Drop for Taken<'_> {
     fn drop(&mut self) {
-        self.kept.drain(..).rev().for_each(drop);
+        // A vector drops from the front, and goes on in that order after a panic.
+        self.kept.reverse();
     }
 }
 

@@ -56,7 +56,7 @@ impl ReplayBudget {
     /// False, with nothing charged, if that would be over the limit.
     pub fn charge(&self, moves: usize) -> bool {
         let add = |spent: usize| spent.checked_add(moves).filter(|&sum| sum <= Self::MOST_MOVES);
-        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
+        moves == 0 || self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
     }
 }
 

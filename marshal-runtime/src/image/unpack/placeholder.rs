@@ -26,7 +26,8 @@ const SMALL_ARC_BYTES: usize = THREAD_BYTES / 64;
 pub const IMPOSSIBLE: &str =
     "the host has no such element, and one that holds raw pointers cannot be created";
 
-pub type PlaceholderArcs = Vec<(TypeId, Box<dyn Send>)>;
+/// For each type, an `Arc` and the memory that it takes.
+pub type PlaceholderArcs = Vec<(TypeId, Box<dyn Send>, usize)>;
 
 /// Makes placeholders, and counts the memory that their boxes take.
 ///
@@ -42,15 +43,13 @@ pub struct Placeholders {
     is_in_shared: bool,
     /// One placeholder `Arc` of each type, which all its holders share.
     pub(super) arcs: PlaceholderArcs,
-    /// The most memory that one of those has taken.
-    largest_arc: usize,
     pub(super) recycler: Recycler,
 }
 
 impl Placeholders {
     pub(crate) fn new() -> Self {
         let (costs, arcs, recycler) = Default::default();
-        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, largest_arc: 0, recycler }
+        Self { boxed_bytes: 0, costs, is_in_shared: false, arcs, recycler }
     }
 
     #[inline(always)]
@@ -171,14 +170,17 @@ impl Placeholders {
     /// one for each would be wasted.
     pub(crate) fn shared_arc<T: Element>(&mut self) -> Arc<T> {
         let ty = typeid::of::<T>();
-        let index = self.arcs.iter().position(|(known, _)| *known == ty).unwrap_or_else(|| {
-            let arc: Box<dyn Send + '_> = Box::new(self.uncharged(|this| {
+        let index = self.arcs.iter().position(|(known, ..)| *known == ty).unwrap_or_else(|| {
+            let (arc, bytes) = self.uncharged(|this| {
                 let (before, arc) = (this.boxed_bytes, this.in_shared(Self::unique_arc::<T>));
-                this.largest_arc = this.largest_arc.max(size_of::<T>() + this.boxed_bytes.abs_diff(before));
-                arc
-            }));
+                (Box::new(arc), size_of::<T>() + this.boxed_bytes.abs_diff(before))
+            });
             // SAFETY: placeholders are made only for `ReadInto` types, whose `Arc`s are `'static` (see shape.rs).
-            self.arcs.push((ty, unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) }));
+            self.arcs.push((
+                ty,
+                unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(arc) },
+                bytes,
+            ));
             self.arcs.len() - 1
         });
         // SAFETY: what is kept under the id of `T` is an `Arc<T>`.
@@ -204,7 +206,7 @@ impl Placeholders {
             let is_free = is_large && self.cost(T::MARSHAL_TYPE, DEEPEST) == Some(0);
             self.push_each(items, if is_free { items.len() + 1 } else { len }, image_bytes)?;
             // Threads write the rest if it owns only `Arc`s that are so small that each can have its own.
-            if !is_free || self.largest_arc > SMALL_ARC_BYTES {
+            if !is_free || self.arcs.iter().any(|(.., bytes)| *bytes > SMALL_ARC_BYTES) {
                 return self.push_each(items, len, image_bytes);
             }
         }

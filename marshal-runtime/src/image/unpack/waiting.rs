@@ -17,8 +17,8 @@ use crate::image::{Element, Source};
 use crate::layout::Reach;
 
 const SHARDS: usize = 64;
-/// Targets in one such stretch of the image have the same shard, so that a thread reads them in order.
-const STRETCH_BYTES: usize = 256 << 10;
+/// Targets in the same so many bytes of the image have the same shard, so that a thread reads them in order.
+const NEIGHBOUR_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy)]
 pub struct WaitingHolder<'v> {
@@ -58,7 +58,7 @@ impl<'v> Reader<'v, '_> {
         self.waiting.resize_with(SHARDS, Vec::new);
         let holder =
             WaitingHolder { pointer, arc: ErasedArc::new(arc), held, level, type_id, read: read::<V> };
-        self.waiting[pointer[0] / STRETCH_BYTES % SHARDS].push(holder);
+        self.waiting[pointer[0] / NEIGHBOUR_BYTES % SHARDS].push(holder);
     }
 
     pub fn complete_waiting(&mut self, shard: WaitingShard<'v>) -> BoxedResult {
@@ -99,11 +99,12 @@ where
     if is_first {
         // SAFETY: the caller vouches for the holder, whose copy in `first` is not used before `fill` is done with it.
         let arc = unsafe { arc.restore::<V>() };
+        // Skipped fields are `Default` in a target that was shared, and a `Weak` would have to be told of it.
         let can_stay = !others.is_empty()
             && others.iter().all(|other| other.held == held)
             && V::fits(arc, pointer[1])
             && !reader.context.options.has_weak
-            && is_all_overwritten(Reach::of(Arc::<V>::MARSHAL_TYPE));
+            && !Reach::of(Arc::<V>::MARSHAL_TYPE).has_skipped_fields;
         // SAFETY: `others` are clones of it, which are borrowed for `'v` and not used again.
         if can_stay && let Some(target) = unsafe { get_mut_among(arc, others.len()) } {
             // SAFETY: as above, and `arc` is borrowed as long.
@@ -123,11 +124,6 @@ where
         }
     }
     Ok(())
-}
-
-/// Whether an old value ends up as a new one would.
-fn is_all_overwritten(reach: Reach) -> bool {
-    !reach.has_skipped_fields && !reach.has_adapters
 }
 
 /// As `Arc::get_mut`, but so many `others` may hold the target too.

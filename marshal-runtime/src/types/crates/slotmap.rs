@@ -86,7 +86,8 @@ fn by_index<K: Key, V, T>(
     vacant: fn() -> T,
     full: fn(u32, V) -> T,
 ) -> Vec<T> {
-    let mut slots = Vec::new();
+    // No key has index 0.
+    let mut slots = Vec::with_capacity(entries.size_hint().0 + 1);
     for (key, value) in entries {
         let [index, version] = split(&key);
         slots.resize_with(slots.len().max(index as usize + 1), vacant);

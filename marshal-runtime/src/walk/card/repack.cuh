@@ -54,7 +54,7 @@ __device__ inline u64 later_chunks_of(u64 copied) { return copied ? (copied - 1)
 
 enum Sum { BLOCK_BYTES, HEAP_BYTES, SCRATCH_BYTES, RUNS, LATER_CHUNKS };
 
-struct Share {
+struct TargetBytes {
     u64 copied;
     Sums<5> sums;
 };
@@ -65,15 +65,15 @@ extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
     auto part_of = [&](u64 target) { return is_device_only(walk.pointer_to(target)) ? SCRATCH_BYTES : BLOCK_BYTES; };
     auto make = [&](u64 target) {
         u64 copied = copied_bytes(walk, target), later_chunks = later_chunks_of(copied);
-        if (!targets.is_block()[target]) return Share{copied, {0, 0, 0, 0, later_chunks}};
+        if (!targets.is_block()[target]) return TargetBytes{copied, {0, 0, 0, 0, later_chunks}};
         const Node& type = walk.type_of(target);
         u64 own = extent_of(walk, target).reserved(), heap = heap_bytes(targets, target);
         u64 runs = type.flags & HAS_POINTERS ? (targets.len()[target] * type.size + heap + walk.run_bytes - 1) / walk.run_bytes : 0;
         bool is_scratch = part_of(target) == SCRATCH_BYTES;
-        return Share{copied, {is_scratch ? 0 : own, heap, is_scratch ? own : 0, runs, later_chunks}};
+        return TargetBytes{copied, {is_scratch ? 0 : own, heap, is_scratch ? own : 0, runs, later_chunks}};
     };
-    scan<5>(walk, 0, walk.end_target, make, [&](u64 target, const Share& share, const Sums<5>& before) {
-        targets.copied()[target] = share.copied;
+    scan<5>(walk, 0, walk.end_target, make, [&](u64 target, const TargetBytes& bytes, const Sums<5>& before) {
+        targets.copied()[target] = bytes.copied;
         targets.first_run()[target] = before.of[RUNS];
         targets.first_chunk()[target] = before.of[LATER_CHUNKS];
         if (!targets.is_block()[target]) return;

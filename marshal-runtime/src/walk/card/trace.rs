@@ -10,7 +10,7 @@ use super::{CardSettings, Stop};
 use crate::backend::Allocation;
 use crate::image::unpack::allowance;
 use crate::layout::{Reach, Schema, Span};
-use crate::walk::renaming::Entry;
+use crate::walk::renaming::ResidentRecord;
 use crate::walk::{BYTES_PER_TARGET, Image, Purpose};
 
 /// A level takes as long as the host does to fetch and walk this many bytes.
@@ -125,7 +125,7 @@ impl<'a> Trace<'a> {
     }
 
     fn note_residents(&self, image: Image) -> Result<(), Stop> {
-        let mut table = vec![Entry::default(); self.launcher.parameters.resident_count];
+        let mut table = vec![ResidentRecord::default(); self.launcher.parameters.resident_count];
         if !table.is_empty() {
             let bytes = bytemuck::cast_slice_mut(&mut table);
             self.tables.read(&[Span::line(0..bytes.len(), 0)], bytes)?;

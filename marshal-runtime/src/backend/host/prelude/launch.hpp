@@ -53,6 +53,8 @@ inline void leave_in_library(const char* marker) { __asm__ volatile("" : : "r"(m
 
 // Ends the launch, not the process.
 [[noreturn]] inline void trap() {
+    // What the kernel has printed comes before the error, also in a pipe.
+    fflush(stdout);
     const Meeting meeting{Scope::Trap, 0, 0, 0};
     current->meet(&meeting);
     __builtin_trap();
