@@ -63,7 +63,7 @@ impl Extent {
 impl Form {
     /// Whether the target starts as zeros that no upload sends. Such targets come last in an image.
     #[inline(always)]
-    pub fn is_device_only(self) -> bool {
+    pub const fn is_device_only(self) -> bool {
         matches!(self, Form::Scratch | Form::Arena)
     }
 

@@ -66,22 +66,22 @@ impl<'v> Block<'v> {
     pub fn new<I: Items<'v>>(items: I) -> Self {
         let (form, extent, len) = (I::FORM, items.extent(), items.len());
         let host = items.address()..items.address() + items.host_bytes();
-        match items.as_bytes() {
-            Some(bytes) if form != Form::Table => Self::of_bytes(bytes, host, I::TYPE, form, extent),
-            _ => {
-                let (items, ty, needs_preparing) = (Box::new(items), I::TYPE, I::NEEDS_PREPARING);
-                Self {
-                    items,
-                    ty,
-                    host_layout: I::HOST_LAYOUT,
-                    len,
-                    form,
-                    needs_preparing,
-                    extent,
-                    host,
-                    place: 0..0,
-                }
-            }
+        if const { I::TYPE.flat && !matches!(I::FORM, Form::Table) }
+            && let Some(bytes) = items.as_bytes()
+        {
+            return Self::of_bytes(bytes, host, I::TYPE, form, extent);
+        }
+        let (ty, host_layout, needs_preparing) = (I::TYPE, I::HOST_LAYOUT, I::NEEDS_PREPARING);
+        Self {
+            items: Box::new(items),
+            ty,
+            host_layout,
+            len,
+            form,
+            needs_preparing,
+            extent,
+            host,
+            place: 0..0,
         }
     }
 

@@ -212,7 +212,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     #[inline(always)]
     fn target<I: Items<'v>>(&mut self, slot: &Slot, items: I) -> BoxedResult {
         let extent = items.extent();
-        if I::FORM.is_device_only() {
+        if const { I::FORM.is_device_only() } {
             let target = Detached::DeviceOnly(self.found.device_only.len());
             self.holes.push(Hole { pointer: self.pointers, target });
             self.found.device_only.push(Target::new(I::FORM, extent));
@@ -235,7 +235,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         if const { I::TYPE.size == 0 } {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
         }
-        if I::FORM == Form::Buffer {
+        if const { matches!(I::FORM, Form::Buffer) } {
             self.found.spare_bytes =
                 self.found.spare_bytes.saturating_add((items.room() - items.len()) * I::TYPE.size);
         }
@@ -288,7 +288,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         for row in rows.clone() {
             items.prefetch(row, true);
             items.pack(row, &slot.part(0, (I::FORM != Form::One).then_some(Step::Index(row))), self)?;
-            if I::FORM != Form::One
+            if const { !matches!(I::FORM, Form::One) }
                 && (self.is_spent()
                     || self.bytes_since::<I>(before, row + 1 - rows.start)
                         >= self.round.split_limits.run_bytes)

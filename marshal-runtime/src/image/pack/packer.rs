@@ -99,7 +99,7 @@ impl<'a, 'v> Packer<'a, 'v> {
         bytes.fill(0);
         for (index, row) in rows.enumerate() {
             // If this row starts with a hole, as a holder of a shared target does, later ones will too.
-            if self.until_hole > 1 {
+            if const { !matches!(I::FORM, Form::One) } && self.until_hole > 1 {
                 items.prefetch(row, self.listed.is_some());
             }
             items.pack(row, &Slot::at(offset + index * size), self)?;
@@ -129,7 +129,9 @@ impl<'a, 'v> Packer<'a, 'v> {
             return Ok(());
         }
         // Measuring leaves holes for scratch arrays and for targets this deep, so the value has changed since.
-        if I::FORM.is_device_only() || (!I::TYPE.flat && self.depth == SplitLimits::DEEPEST_TASK) {
+        if const { I::FORM.is_device_only() }
+            || (const { !I::TYPE.flat } && self.depth == SplitLimits::DEEPEST_TASK)
+        {
             return Err(None);
         }
         let Some(start) = self.take(extent, used, I::FORM) else {
@@ -149,7 +151,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             self.array(&items, 0..items.len(), start)?;
         }
         self.depth -= usize::from(!I::TYPE.flat);
-        if I::FORM == Form::Table && !I::TYPE.is_one_column() {
+        if const { matches!(I::FORM, Form::Table) } && !I::TYPE.is_one_column() {
             self.transpose(I::TYPE, start, items.len(), extent.rows);
         }
         Ok(())

@@ -26,7 +26,9 @@ impl<'v> DropStack<'v, '_> {
     pub fn enter<'a, T: Element + 'v + 'a>(&mut self, items: impl IntoIterator<Item = &'a mut T>) {
         if const { !T::MARSHAL_TYPE.flat } {
             self.depth += 1;
-            items.into_iter().for_each(|item| T::marshal_detach_children(item, self));
+            for item in items {
+                T::marshal_detach_children(item, self);
+            }
             self.depth -= 1;
         }
     }

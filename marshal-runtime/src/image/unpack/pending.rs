@@ -1,7 +1,6 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
 use std::mem;
-use std::ops::Range;
 
 use super::order::Scope;
 use super::{Reader, Text};
@@ -36,10 +35,15 @@ pub trait Target<'v>: Send {
 
 impl<'v> Read<'v> {
     pub fn elements<T: Element>(region: Region, items: &'v mut [T], form: Form, path: FieldPath) -> Read<'v> {
-        match if region.is_transposed() { Err(items) } else { as_bytes_mut(items) } {
-            Ok(bytes) => Self::bytes(region.start(), bytes, form, path),
-            Err(items) => Self::rows(region, Box::new(items), form, path),
+        if const { T::MARSHAL_PACKS_AS_IS } && !region.is_transposed() {
+            return Self::bytes(
+                region.start(),
+                as_bytes_mut(items).ok().expect("it packs as it is"),
+                form,
+                path,
+            );
         }
+        Self::rows(region, Box::new(items), form, path)
     }
 
     /// Bytes can be cut anywhere, however large one element is.
@@ -74,9 +78,7 @@ impl<'v> Read<'v> {
 
 impl<'v, T: Element> Target<'v> for &'v mut [T] {
     fn split_front(&mut self, rows: usize) -> Option<Box<dyn Target<'v> + 'v>> {
-        let front;
-        (front, *self) = mem::take(self).split_at_mut(rows);
-        Some(Box::new(front))
+        Some(Box::new(split_off(self, rows)))
     }
 
     fn fill(
@@ -87,22 +89,27 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
         reader: &mut Reader<'v, '_>,
     ) -> BoxedResult {
         let mut rest = *self;
-        for_records(region, bytes, &mut |records, rows| {
-            let items;
-            (items, rest) = mem::take(&mut rest).split_at_mut(rows.len());
-            reader.array(&Trail::START, records, items, index.map(|index| index + rows.start))
+        for_records(region, bytes, index, &mut |records, len, index| {
+            reader.array(&Trail::START, records, split_off(&mut rest, len), index)
         })
     }
 }
 
-/// Gives `read` the `bytes` of `region` as records, with the numbers of their rows. A table's come a few at a time.
-fn for_records(
-    region: &Region,
-    bytes: &[u8],
-    read: &mut dyn FnMut(&[u8], Range<usize>) -> BoxedResult,
-) -> BoxedResult {
+/// Takes the first `len` of `items`.
+#[inline(never)]
+fn split_off<'v, T>(items: &mut &'v mut [T], len: usize) -> &'v mut [T] {
+    let front;
+    (front, *items) = mem::take(items).split_at_mut(len);
+    front
+}
+
+type ReadRecords<'a> = dyn FnMut(&[u8], usize, Option<usize>) -> BoxedResult + 'a;
+
+/// Gives `read` the `bytes` of `region` as records, with their count and the first one's index in paths. A table's come
+/// a few at a time.
+fn for_records(region: &Region, bytes: &[u8], index: Option<usize>, read: &mut ReadRecords) -> BoxedResult {
     if !region.is_transposed() {
-        return read(bytes, 0..region.len);
+        return read(bytes, region.len, index);
     }
     let (size, strips, mut records) = (region.ty.size, Strips::of(region.ty), Vec::new());
     let step = scratch_rows(size);
@@ -110,7 +117,7 @@ fn for_records(
         let rows = first..region.len.min(first + step);
         records.resize(rows.len() * size, 0);
         from_columns(&strips, bytes, size, &mut records, first);
-        read(&records, rows)?;
+        read(&records, rows.len(), index.map(|index| index + first))?;
     }
     Ok(())
 }

@@ -132,11 +132,13 @@ impl Placeholders {
     /// Initialises `place`.
     #[inline(always)]
     pub fn write<T: Element>(&mut self, place: &mut [MaybeUninit<T>]) {
-        if T::MARSHAL_ZERO_IS_VALID {
+        if const { T::MARSHAL_ZERO_IS_VALID } {
             // SAFETY: this writes exactly the memory of `place`.
             unsafe { place.as_mut_ptr().write_bytes(0, place.len()) };
         } else {
-            place.iter_mut().for_each(|item| T::marshal_placeholder(item, self));
+            for item in place {
+                T::marshal_placeholder(item, self);
+            }
         }
     }
 
@@ -197,7 +199,7 @@ impl Placeholders {
         workers: &WorkerPool,
     ) -> Result<(), String> {
         let is_large = len.saturating_mul(size_of::<T>()) >= pages::LARGE_BYTES;
-        if T::MARSHAL_ZERO_IS_VALID && is_large && items.is_empty() && items.capacity() < len {
+        if const { T::MARSHAL_ZERO_IS_VALID } && is_large && items.is_empty() && items.capacity() < len {
             *items = pages::zeroed(len).ok_or_else(|| no_memory(len))?;
             return Ok(());
         }
