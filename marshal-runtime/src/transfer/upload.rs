@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use super::lines::Bus;
-use super::ring::RingPiece;
-use super::schedule::FEW_ROWS_BYTES;
+use super::ring::{Ring, RingPiece};
+use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::pack::Plan;
+use crate::image::pack::{Plan, UploadPiece};
 use crate::image::tuning::cache;
 use crate::layout::Span;
 
@@ -30,16 +30,39 @@ pub fn upload_keeping_front(
     if plan.is_sparse {
         return super::sparse::upload(bus, memory, plan).map(|()| None);
     }
-    let ring = bus.ring;
+    let (ring, front) = (bus.ring, OnceLock::new());
     let schedule = ring.sizes.schedule(plan.stats);
-    // A table's piece takes one short copy for each column, so it always gets a whole buffer.
     let sent = super::zero_copy::upload(bus, memory, plan)?;
-    let pieces =
-        plan.pieces_without(
-            &sent,
-            |before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) },
-        );
+    // A table's piece takes one short copy for each column, so it always gets a whole buffer.
+    let limit = |before, is_table| if is_table { ring.buffer_bytes() } else { schedule.piece_bytes(before) };
+    let pieces = plan.pieces_without(&sent, limit);
+    let pack = |piece: &UploadPiece, buffer: &mut [u8]| {
+        plan.pack_in_parallel(piece, schedule.task_bytes(), memory.bounds(), buffer, &ring.workers)?;
+        if bytes <= FRONT_BYTES && piece.starts_the_image(bytes) {
+            front.get_or_init(|| buffer[..bytes].into());
+        }
+        Ok(())
+    };
+    match &pieces[..] {
+        // The ring would send it in the same way, but its queue takes longer than packing a tiny value.
+        [piece] if piece.bytes() <= ring.sizes.direct_bytes => {
+            let mut buffer = vec![0; piece.bytes()];
+            pack(piece, &mut buffer).and_then(|()| memory.write(&piece.spans(), &buffer))?
+        }
+        _ => through_the_ring(ring, memory, schedule, pieces, plan.stats.bytes, &pack)?,
+    }
+    plan.spare_capacity.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))?;
+    Ok(front.into_inner())
+}
 
+fn through_the_ring(
+    ring: &Ring,
+    memory: &Allocation,
+    schedule: CopySchedule,
+    pieces: Vec<UploadPiece>,
+    image_bytes: usize,
+    pack: &(dyn Fn(&UploadPiece, &mut [u8]) -> Result<()> + Sync),
+) -> Result<()> {
     // Where a piece has a heap and few rows, the rows are set aside, to go in one copy with those of other
     // pieces.
     let is_alone = pieces.len() == 1;
@@ -58,26 +81,17 @@ pub fn upload_keeping_front(
             let at = aside_spans.last().map_or(0, Span::host_end);
             Span::append(&mut aside_spans, rows, at);
         }
-        let stays_cached = schedule.stays_cached(before, plan.stats.bytes);
+        let stays_cached = schedule.stays_cached(before, image_bytes);
         before += piece.bytes();
         RingPiece { spans, contents: (piece, part, stays_cached) }
     });
-    let front = OnceLock::new();
     ring.send(memory, schedule, pieces.collect(), |(piece, aside, stays_cached), buffer| {
-        plan.pack_in_parallel(&piece, schedule.task_bytes(), memory.bounds(), buffer, &ring.workers)?;
-        if bytes <= FRONT_BYTES && piece.starts_the_image(bytes) {
-            front.get_or_init(|| buffer[..bytes].into());
-        }
+        pack(&piece, buffer)?;
         if stays_cached {
             cache::demote(buffer);
         }
         aside.copy_from_slice(&buffer[..aside.len()]);
         Ok(())
     })?;
-    if !aside.is_empty() {
-        memory.write(&aside_spans, &aside)?;
-    }
-
-    plan.spare_capacity.iter().try_for_each(|zeros| memory.fill(zeros.clone(), None))?;
-    Ok(front.into_inner())
+    if aside.is_empty() { Ok(()) } else { memory.write(&aside_spans, &aside) }
 }

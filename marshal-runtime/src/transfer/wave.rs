@@ -63,6 +63,9 @@ impl<'v> Fetcher<'_, '_, 'v> {
 
     /// Has a kernel complete the reads that have been listed so far.
     pub fn start_lists(&self) -> Result<()> {
+        if self.context.options.pinned.is_none() {
+            return Ok(());
+        }
         let lists = std::mem::take(&mut *self.context.lists.lock());
         // SAFETY: a reader lists only regions that it has located in the memory, with elements that it has borrowed
         // for `'v`. `Download::run` drops `zero_copy` before that ends, and before any deferred work.

@@ -22,6 +22,7 @@ pub use flat::{pack_flat, pack_row};
 pub use holder::Holder;
 pub use items::Items;
 pub use locks::Lock;
+pub use piece::UploadPiece;
 pub use plan::Plan;
 pub use referents::{Erased, Outside, Referent};
 pub use small::pack_small;

@@ -93,6 +93,14 @@ struct Offsets {
 impl<'v> Measured<'v> {
     fn merge(&mut self, mut batches: Vec<Findings<'v>>, split_limits: SplitLimits, workers: &WorkerPool) {
         let (all, alone) = (&mut self.found, WorkerPool::new(1));
+        self.rounds += 1;
+        // Most small values, and every round of a list, have nothing to number anew.
+        if let [found] = &mut batches[..]
+            && found.holdings.is_empty()
+            && found.device_only.is_empty()
+        {
+            return append(all, found);
+        }
         let holdings = Vec::from_iter(batches.iter().map(|found| &found.holdings[..]));
         let numbers = self.shared.number(&holdings, workers);
         let holes: usize = batches.iter().map(|found| found.holdings.len() + found.device_only.len()).sum();
@@ -112,7 +120,7 @@ impl<'v> Measured<'v> {
         all.device_only.reserve(next.device_only - all.device_only.len());
         all.runs.reserve(batches.iter().map(|found| found.runs.len()).sum());
         all.tasks.reserve(batches.iter().map(|found| found.tasks.len()).sum());
-        batches.into_iter().for_each(|found| append(all, found));
+        batches.iter_mut().for_each(|found| append(all, found));
         for group in groups.into_iter().filter(|group| !group.members.is_empty()) {
             let (block, len) = (all.blocks.len(), group.members.len());
             let step = split_limits.task_elements.div_ceil(GROUP_TASKS);
@@ -125,7 +133,6 @@ impl<'v> Measured<'v> {
             }));
             all.blocks.push(group.into_block());
         }
-        self.rounds += 1;
     }
 }
 
@@ -157,7 +164,7 @@ fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets
     group
 }
 
-fn append<'v>(all: &mut Findings<'v>, mut found: Findings<'v>) {
+fn append<'v>(all: &mut Findings<'v>, found: &mut Findings<'v>) {
     all.blocks.append(&mut found.blocks);
     all.device_only.append(&mut found.device_only);
     all.unshared.append(&mut found.unshared);
