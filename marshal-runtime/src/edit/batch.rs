@@ -1,6 +1,5 @@
 //! The edits that have been asked for, with their new elements packed, and their way to the device.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use super::overlay::{Fragment, Origin, Overlay};
@@ -17,11 +16,6 @@ use crate::transfer::{self, Moves, scratch};
 /// New elements of up to this size wait on the host, to cross the bus together. Larger ones are uploaded at once.
 const STAGED_BYTES: usize = 64 << 10;
 
-/// A thread keeps a batch's staged bytes of up to this size for its next, which then has no page faults.
-const KEPT_BYTES: usize = 1 << 20;
-
-thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
-
 pub struct Batch {
     room: Room,
     /// Has what the new elements point to, in its room.
@@ -35,8 +29,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(store: &Store) -> Result<Self> {
-        let ((residents, turns, edits), staged) =
-            (Default::default(), KEPT.try_with(Cell::take).unwrap_or_default());
+        let (staged, residents, turns, edits) = Default::default();
         Ok(Self { room: Room::of(store)?, overlay: Overlay::new(), staged, residents, turns, edits })
     }
 
@@ -134,10 +127,6 @@ impl Batch {
         if let Err(error) = bus.scatter(&room.memory, &self.staged, moves(&overlay, &self.room)) {
             store.map.take_if(|_| room.memory.take_written());
             return Err(error);
-        }
-        if self.staged.capacity() <= KEPT_BYTES {
-            self.staged.clear();
-            _ = KEPT.try_with(|kept| kept.set(self.staged));
         }
 
         let map = store.map.as_mut().expect("the batch has started from it");

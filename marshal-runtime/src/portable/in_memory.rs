@@ -5,12 +5,10 @@
 #![allow(unsafe_code)]
 
 use std::io::{BufRead, Cursor};
-use std::mem::MaybeUninit;
 use std::ptr;
 
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::tuning::pages;
 use crate::transfer::Ring;
 
 /// `value` as an `M`, if it is one apart from lifetimes.
@@ -48,23 +46,10 @@ pub fn write<W: ?Sized>(writer: &mut W, ring: &Ring, memory: &Allocation) -> Opt
         if let Some(cursor) = as_type::<W, Cursor<Vec<u8>>>(writer) {
             let start = Some(cursor.position()).filter(|&start| start == cursor.get_ref().len() as u64)?;
             return Some(
-                append(cursor.get_mut(), ring, memory)?.map(|()| cursor.set_position(start + len as u64)),
+                ring.fetch_onto(cursor.get_mut(), memory, len)?
+                    .map(|()| cursor.set_position(start + len as u64)),
             );
         }
-        append(as_type(writer)?, ring, memory)
+        ring.fetch_onto(as_type(writer)?, memory, len)
     }
-}
-
-fn append(bytes: &mut Vec<u8>, ring: &Ring, memory: &Allocation) -> Option<Result<()>> {
-    let len = memory.size();
-    bytes.try_reserve(len).ok()?;
-    let room = &mut bytes.spare_capacity_mut()[..len];
-    pages::ask_for_huge_pages(room);
-    let fill = |room: &mut [MaybeUninit<u8>], from: &[u8]| {
-        assert_eq!(room.len(), from.len());
-        // SAFETY: the two are as long, and one is borrowed mutably.
-        unsafe { room.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(from.as_ptr(), from.len()) }
-    };
-    // SAFETY: a fetch that succeeds has filled every chunk.
-    Some(ring.fetch_into(memory, room, fill).map(|()| unsafe { bytes.set_len(bytes.len() + len) }))
 }

@@ -1,5 +1,9 @@
 //! Copies an allocation's raw bytes, without packing or unpacking a value.
 
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
 use super::ring::{Ring, RingPiece};
 use super::schedule::CopySchedule;
 use crate::backend::Allocation;
@@ -10,9 +14,24 @@ use crate::layout::Span;
 impl Ring {
     /// A copy of the first `size` bytes of `memory`.
     pub fn fetch_bytes(&self, memory: &Allocation, size: usize) -> Result<Vec<u8>> {
-        let mut image = pages::zeroed_bytes(size)?;
-        self.fetch_into(memory, &mut image, |chunk, bytes| chunk.copy_from_slice(bytes))?;
+        let mut image = Vec::new();
+        self.fetch_onto(&mut image, memory, size).unwrap_or_else(|| Err(pages::no_memory()))?;
         Ok(image)
+    }
+
+    /// Appends the first `size` bytes of `memory`. `None` if the host has no room for them.
+    pub fn fetch_onto(&self, bytes: &mut Vec<u8>, memory: &Allocation, size: usize) -> Option<Result<()>> {
+        // Not zeroed first, since some allocators would do that on this thread alone.
+        bytes.try_reserve(size).ok()?;
+        let room = &mut bytes.spare_capacity_mut()[..size];
+        pages::ask_for_huge_pages(room);
+        let fill = |room: &mut [MaybeUninit<u8>], from: &[u8]| {
+            assert_eq!(room.len(), from.len());
+            // SAFETY: the two are as long, and one is borrowed mutably.
+            unsafe { room.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(from.as_ptr(), from.len()) }
+        };
+        // SAFETY: a fetch that succeeds has filled every chunk.
+        Some(self.fetch_into(memory, room, fill).map(|()| unsafe { bytes.set_len(bytes.len() + size) }))
     }
 
     /// Has `fill` overwrite each chunk of `to` from the bytes at the same place in `memory`.

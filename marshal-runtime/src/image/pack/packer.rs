@@ -200,7 +200,6 @@ impl<'a, 'v> Packer<'a, 'v> {
     #[cold]
     fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
-        later.get(prefetch::ITEMS_AHEAD).inspect(|hole| self.plan.prefetch(hole));
         (self.until_hole, self.holes) =
             (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
         self.plan.address_of(hole, (form, used, bytes), self.bounds)

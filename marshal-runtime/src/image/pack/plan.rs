@@ -14,7 +14,6 @@ use super::sharing::{self, Sharing};
 use super::{Items, SplitLimits};
 use crate::error::{FieldPath, Result};
 use crate::image::map::{ImageStats, Map, PlacedRun};
-use crate::image::tuning::prefetch;
 use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
 use crate::workers::WorkerPool;
 
@@ -200,14 +199,6 @@ impl<'v> Plan<'v> {
             Detached::DeviceOnly(number) => &self.device_only[number],
         };
         ((seen.0, seen.2) == (target.form, target.bytes)).then(|| target.address(bounds))
-    }
-
-    /// For a later `address_of`. Only shared targets are met in no order.
-    #[inline]
-    pub(super) fn prefetch(&self, hole: &Hole) {
-        if let Detached::Shared(number) = hole.target {
-            prefetch::lines(self.referents.placed.as_ptr().wrapping_add(number).cast(), 1);
-        }
     }
 
     /// Each shared target that is in a heap and has pointers, as a run of its own.

@@ -29,9 +29,11 @@ pub fn zeroed_bytes(len: usize) -> Result<Vec<u8>> {
     if len == 0 {
         return Ok(Vec::new());
     }
-    zeroed(len).ok_or_else(|| {
-        Error::system("making a copy of the value on the host")(std::io::ErrorKind::OutOfMemory.into())
-    })
+    zeroed(len).ok_or_else(no_memory)
+}
+
+pub fn no_memory() -> Error {
+    Error::system("making a copy of the value on the host")(std::io::ErrorKind::OutOfMemory.into())
 }
 
 /// An empty vector that is about to be filled to `capacity`.

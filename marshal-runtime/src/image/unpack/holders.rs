@@ -9,7 +9,6 @@ use std::sync::Arc;
 use super::order::Scope;
 use super::{Placeholders, Reader, release};
 use crate::error::BoxedResult;
-use crate::image::tuning::prefetch;
 use crate::image::{Element, Source};
 
 /// What an `Arc` holds.
@@ -44,10 +43,6 @@ impl<'v> ErasedArc<'v> {
         Arc<V>: Element,
     {
         Self(NonNull::from_mut(arc).cast(), PhantomData)
-    }
-
-    pub fn address(self) -> *const u8 {
-        self.0.as_ptr().cast()
     }
 
     /// # Safety
@@ -111,14 +106,8 @@ where
 ///
 /// As [`FurtherHolder::hand_over`], for all of `holders` from the start.
 pub unsafe fn hand_all_over(holders: &[FurtherHolder]) {
-    // SAFETY: an `Arc` is one or two initialised words, nothing else writes it, and what is read is only a hint.
-    let counts = |arc: ErasedArc| unsafe { arc.0.cast::<*const u8>().read() };
     let mut placeholders = Placeholders::new();
-    for (index, holder) in holders.iter().enumerate() {
-        let far = holders.get(index + prefetch::ITEMS_AHEAD..).unwrap_or_default();
-        prefetch::later(far, |holder| holder.first.arc.address());
-        prefetch::later(&holders[index..], |holder| counts(holder.first.arc));
-        prefetch::later(&holders[index..], |holder| counts(holder.arc));
+    for holder in holders {
         // SAFETY: the caller's promise is the same.
         unsafe { holder.hand_over(&mut placeholders) };
     }

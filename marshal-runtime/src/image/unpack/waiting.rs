@@ -12,7 +12,6 @@ use std::{mem, ptr};
 use super::holders::{ErasedArc, FurtherHolder, SharedTarget};
 use super::{ReadContext, Reader};
 use crate::error::BoxedResult;
-use crate::image::tuning::prefetch;
 use crate::image::{Element, Source};
 use crate::layout::Reach;
 
@@ -67,12 +66,7 @@ impl<'v> Reader<'v, '_> {
         let holders = Vec::from_iter(order.into_iter().map(|(_, holder)| *holder));
         let is_alike =
             |a: &WaitingHolder, b: &WaitingHolder| a.pointer == b.pointer && (a.type_id)() == (b.type_id)();
-        let mut later = holders.iter().skip(prefetch::ITEMS_AHEAD);
         for alike in holders.chunk_by(is_alike) {
-            for holder in later.by_ref().take(alike.len()) {
-                prefetch::lines(holder.arc.address(), 1);
-                prefetch::target(ptr::without_provenance(holder.held));
-            }
             self.start_at(alike[0].level);
             // SAFETY: `wait` has chosen the function for their type, and each was given to it once.
             unsafe { (alike[0].read)(alike, self) }?;

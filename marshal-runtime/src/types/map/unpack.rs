@@ -9,7 +9,6 @@ use std::ptr::NonNull;
 use super::keyed::{Entry, EntryOf, Keyed};
 use super::sorted::in_order;
 use crate::error::BoxedResult;
-use crate::image::tuning::prefetch;
 use crate::image::unpack::{Leftovers, Placeholders, Reader};
 use crate::image::{Element, Near, Source, one_as_bytes};
 use crate::workers::WorkerPool;
@@ -132,10 +131,7 @@ impl<'v, M: Keyed + 'v> Lender<'v, M> {
     ) -> bool {
         let swap = |(places, entries): (&mut [Place<M>], &mut [EntryOf<M>])| {
             let mut are_alike = true;
-            for (row, entry) in entries.iter_mut().enumerate() {
-                prefetch::later(&places[row..], |(key, _)| &raw const **key);
-                prefetch::later(&places[row..], |(_, value)| &raw const **value);
-                let (key, value) = &mut places[row];
+            for ((key, value), entry) in places.iter_mut().zip(entries) {
                 if alike(key, &entry.key) {
                     mem::swap(*value, &mut entry.value);
                 } else {
