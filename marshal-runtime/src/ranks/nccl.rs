@@ -52,7 +52,7 @@ impl Transport for Nccl<'_> {
         beside_kept_error(self.comm.context(), || {
             exchange(self.comm, to.zip(word(0)), from.zip(word(WORD)))
         })?;
-        Ok(bytemuck::pod_read_unaligned(&self.lengths.to_vec()?[WORD..]))
+        Ok(bytemuck::pod_read_unaligned(&self.lengths.to_bytes()?[WORD..]))
     }
 
     fn exchange(&mut self, outgoing: Option<(Peer, Chunk)>, incoming: Option<(Peer, Chunk)>) -> Result<()> {
