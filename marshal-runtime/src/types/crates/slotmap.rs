@@ -103,7 +103,11 @@ fn keys_of<K: Key, V>(slots: &[Versioned<V>]) -> Result<Vec<K>, String> {
         0 => Err("it has a value at index 0, which no key has".to_owned()),
         _ => join([index, slot.version]),
     };
-    full.map(key).collect()
+    let mut keys = Vec::with_capacity(slots.len());
+    for slot in full {
+        keys.push(key(slot)?);
+    }
+    Ok(keys)
 }
 
 fn value_of<V>(slots: &mut [Versioned<V>], key: impl Key) -> Option<&mut Option<[V; 1]>> {
@@ -144,7 +148,7 @@ macro_rules! reissue {
 }
 
 macro_rules! maps {
-    ($($name:ident: replays: $replays:literal, |$map:ident, $entries:ident| $fill:expr;)*) => {$(
+    ($($name:ident: replays: $replays:literal, $with_capacity:ident, |$map:ident, $entries:ident| $fill:expr;)*) => {$(
         rebuilt!(
             [K: Key + Send + Sync, V: Element] $name<K, V> as Vec<Versioned<V>>,
             Type::record(builtin!("SlotMap", V), const { &[Member::new("slots", None, Vec::<Versioned<V>>::MARSHAL_TYPE)] }, 1)
@@ -169,8 +173,9 @@ macro_rules! maps {
                     false => charge_insertions::<V>(if $replays { &keys } else { &[] }, &budget).map(|()| Some(keys)),
                 });
                 if let Ok(Some(keys)) = new_keys {
+                    let len = slots.len();
                     let $entries = keys.into_iter().filter_map(|key| value_of(&mut slots, key)?.take().map(|[value]| (key, value)));
-                    *$map = Self::default();
+                    *$map = Self::$with_capacity(len);
                     $fill;
                     return Ok(());
                 }
@@ -192,7 +197,7 @@ macro_rules! maps {
 }
 
 maps! {
-    SlotMap: replays: true, |map, entries| reissue!(map, entries);
-    DenseSlotMap: replays: true, |map, entries| reissue!(map, entries);
-    SecondaryMap: replays: false, |map, entries| map.extend(entries);
+    SlotMap: replays: true, with_capacity_and_key, |map, entries| reissue!(map, entries);
+    DenseSlotMap: replays: true, with_capacity_and_key, |map, entries| reissue!(map, entries);
+    SecondaryMap: replays: false, with_capacity, |map, entries| map.extend(entries);
 }
