@@ -342,7 +342,7 @@ fn a_limit_on_files_leaves_the_heap_ordinary() -> Result<()> {
 }
 
 fn cudarcs_copies_of_a_vector_still_wait() -> Result<()> {
-    let (device, mut host) = (Device::auto()?, vec![1u8; 100 << 20]);
+    let (device, mut host) = (Device::auto()?.with_placement(Placement::Single), vec![1u8; 100 << 20]);
     ensure!(unstaged(&device, || host.to_device(&device))?.1 == host.len());
     let stream = device.stream().context("this is not a GPU")?;
     let zeros = stream.alloc_zeros::<u8>(host.len())?;
