@@ -57,9 +57,9 @@ impl Reach {
             Self { has_user_recursion, skips_in_maps, exposes_weak, ..found }
         };
         // The cache may be gone already, if this runs in another thread-local's destructor.
-        let mut reach = Self::default();
-        let cached = KNOWN.try_with(|known| reach = *known.borrow_mut().entry(ty).or_insert_with(search));
-        if cached.is_ok() { reach } else { search() }
+        KNOWN
+            .try_with(|known| *known.borrow_mut().entry(ty).or_insert_with(search))
+            .unwrap_or_else(|_| search())
     }
 }
 

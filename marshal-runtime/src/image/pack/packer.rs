@@ -138,8 +138,8 @@ impl<'a, 'v> Packer<'a, 'v> {
             if const { !PUTS || !I::HOST_LAYOUT.is_known() } {
                 return Err(None);
             }
-            let of = const { &(HostType { ty: I::TYPE, layout: I::HOST_LAYOUT }, I::FORM) };
-            return self.list(offset, of, items.len(), items.room(), items.address()).ok_or(None);
+            let of = HostType { ty: I::TYPE, layout: I::HOST_LAYOUT };
+            return self.list(offset, extent, of, items.len(), items.address()).ok_or(None);
         };
         if PUTS {
             self.put_word(offset, start.wrapping_add(self.to_address));
@@ -177,18 +177,9 @@ impl<'a, 'v> Packer<'a, 'v> {
         Some(start)
     }
 
-    /// As `take`, for the target at `host` that is left to a kernel. It puts the address at `offset`. Its arguments fit
-    /// in registers, so that `target` does not store them for a call that it rarely makes.
+    /// As `take`, for the target at `host` that is left to a kernel. It puts the address at `offset`.
     #[inline(never)]
-    fn list(
-        &mut self,
-        offset: usize,
-        &(of, form): &(HostType, Form),
-        len: usize,
-        room: usize,
-        host: usize,
-    ) -> Option<()> {
-        let extent = Extent::of(of.ty, room, form);
+    fn list(&mut self, offset: usize, extent: Extent, of: HostType, len: usize, host: usize) -> Option<()> {
         let Listed { list, heap } = self.listed.as_mut()?;
         let address = (heap.start + extent.align - 1) & !(extent.align - 1);
         heap.start += extent.reserved();
