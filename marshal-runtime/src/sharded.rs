@@ -12,6 +12,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 const SHARDS: usize = 128;
 
+/// Which of so many `shards` has `key`. A shard's own table uses the hash's lowest and highest bits, so this does not.
+#[inline]
+pub fn shard_of(key: usize, shards: usize) -> usize {
+    (FxBuildHasher.hash_one(key) >> 40) as usize % shards
+}
+
 /// `K` is the rest of the key. The shards are made on first use, since most transfers need none.
 pub struct Sharded<K, V>(OnceLock<Box<[Shard<K, V>]>>);
 
@@ -31,8 +37,7 @@ impl<K, V> Default for Sharded<K, V> {
 impl<K: Hash + Eq + Copy, V> Sharded<K, V> {
     #[inline]
     fn lock(&self, upper: usize) -> MutexGuard<'_, Tables<K, V>> {
-        // A shard's own table uses the hash's lowest and highest bits.
-        let number = (FxBuildHasher.hash_one(upper) >> 40) as usize % SHARDS;
+        let number = shard_of(upper, SHARDS);
         self.0.get_or_init(|| (0..SHARDS).map(|_| Shard(Mutex::default())).collect())[number].0.lock()
     }
 

@@ -40,6 +40,10 @@ impl FieldPath {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.steps().is_empty()
+    }
+
     pub fn push(&mut self, step: Step) {
         match self {
             Self::Short(Self::SHORT, steps) => *self = Self::Long([&steps[..], &[step]].concat()),
@@ -83,11 +87,16 @@ impl FieldPath {
     /// A path of only the last step of `trail`, for a traversal that has not kept the others.
     #[inline(always)]
     pub fn ending(trail: &Trail) -> Self {
-        Self::of_last(trail.step)
+        // The step is built anew here. Handed on as it is, it would be stored for every value, error or not.
+        match trail.step {
+            Some(Step::Name(name)) => Self::after_elision(Some(Step::Name(name))),
+            Some(Step::Index(index)) => Self::after_elision(Some(Step::Index(index))),
+            _ => Self::after_elision(None),
+        }
     }
 
     #[cold]
-    fn of_last(step: Option<Step>) -> Self {
+    fn after_elision(step: Option<Step>) -> Self {
         Self::Long([Step::Elided].into_iter().chain(step).collect())
     }
 }

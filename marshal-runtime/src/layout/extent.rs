@@ -60,6 +60,12 @@ impl Extent {
     }
 }
 
+/// `next_multiple_of` for a power of two, which needs no division.
+#[inline(always)]
+pub fn aligned(at: usize, align: usize) -> usize {
+    (at + align - 1) & !(align - 1)
+}
+
 impl Form {
     /// Whether the target starts as zeros that no upload sends. Such targets come last in an image.
     #[inline(always)]

@@ -16,7 +16,7 @@ mod schema;
 pub use bare::{Bare, Count, HostPointer, LengthRule, RowCount};
 pub use bounds::{Bounds, Segment};
 pub use columns::{Strip, Strips};
-pub use extent::{Extent, Form, MOST_ROOM_BYTES, WORD};
+pub use extent::{Extent, Form, MOST_ROOM_BYTES, WORD, aligned};
 pub use formula::{LARGEST_OPERAND, LoneField, Term};
 pub use host_layout::{HostByte, HostLayout, Owner};
 pub use name::{Argument, Foreign, Name};

@@ -227,6 +227,74 @@ fn inner_pointers_lead_to_the_same_places_on_the_device() -> Result<()> {
     Ok(())
 }
 
+#[derive(DeviceDeep)]
+struct Cursor {
+    values: Vec<u64>,
+    #[device(inner)]
+    end: *const u64,
+    shared: Arc<[u64]>,
+    #[device(inner)]
+    in_shared: *const u64,
+    #[device(inner)]
+    elsewhere: *const u64,
+    rest: Vec<Cursor>,
+}
+
+// SAFETY: its pointers are never followed on the host.
+unsafe impl Send for Cursor {}
+// SAFETY: as above.
+unsafe impl Sync for Cursor {}
+
+fn cursors(count: u64, depth: u32, shared: &[Arc<[u64]>], other: &[u64]) -> Vec<Cursor> {
+    let cursor = |number: u64| {
+        // The spare room keeps the end apart from the next array, whatever the allocator.
+        let mut values = Vec::with_capacity(42);
+        values.extend(0..=number * 7 % 40);
+        let own = shared[number as usize % shared.len()].clone();
+        let rest = if depth > 0 { cursors(number % 3, depth - 1, shared, &values) } else { Vec::new() };
+        Cursor {
+            end: values.as_ptr_range().end,
+            values,
+            in_shared: &own[1],
+            shared: own,
+            elsewhere: &other[0],
+            rest,
+        }
+    };
+    (0..count).map(cursor).collect()
+}
+
+#[test]
+fn inner_pointers_find_small_targets_wherever_the_value_is_cut() -> Result<()> {
+    let shared = [2, 3, 60, 20_000].map(|len| Arc::from_iter(0..len));
+    let value = cursors(300, 3, &shared, &shared[0]);
+    let body = "struct Visit {
+            static __device__ bool all(const marshal::Slice<Cursor>& rows, const void* other) {
+                for (auto& row : rows) {
+                    bool leads_home = row.end == row.values.data + row.values.size() && row.in_shared == &row.shared[1];
+                    if (!leads_home || row.elsewhere != other || !all(row.rest, row.values.data)) return false;
+                }
+                return true;
+            }
+        };
+        CHECK(v.size() == 300 && Visit::all(v, v[0].shared.data));";
+    for (threads, fine) in [(1, false), (3, true)] {
+        let dev = value.to_device(&cutting(&device(), threads, 4096, fine))?;
+        for mut dev in moved(&dev)?.into_iter().chain([dev]) {
+            run(&mut dev, "marshal::Slice<Cursor>", body);
+            let mut back = cursors(300, 3, &shared, &shared[0]);
+            back.iter_mut().for_each(|row| row.values.clear());
+            dev.read_into(&mut back)?;
+            assert!(
+                back.iter()
+                    .zip(&value)
+                    .all(|(back, row)| back.values == row.values && back.shared == row.shared)
+            );
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn a_repeated_key_beside_a_weak_is_an_error_that_leaks_nothing() -> Result<()> {
     let device = device();

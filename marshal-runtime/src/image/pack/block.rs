@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::group::Member;
+use super::inner::HostTarget;
 use super::measure::Measurer;
 use super::packer::Packer;
 use super::shared::Holding;
@@ -17,7 +18,7 @@ use super::{Erased, Items};
 use crate::error::{BoxedResult, FieldPath};
 use crate::image::Slot;
 use crate::image::sort::MANY_ITEMS;
-use crate::layout::{Bounds, Extent, Form, HostLayout, Region, Type};
+use crate::layout::{Bounds, Extent, Form, HostLayout, Region, Type, aligned};
 use crate::workers::WorkerPool;
 
 /// A block's elements, with their type erased.
@@ -135,8 +136,7 @@ impl Run {
     }
 }
 
-/// A pointer that does not lead into its run's heap. `pointer` is its number among the non-null pointers that the run
-/// packs.
+/// A pointer whose target the plan has placed. `pointer` is its number among the non-null pointers that the run packs.
 pub struct Hole {
     pub pointer: usize,
     pub target: Detached,
@@ -149,6 +149,8 @@ pub enum Detached {
     /// Before the merge, this is the holder's index in `Findings::holdings`.
     Shared(usize),
     DeviceOnly(usize),
+    /// It is in the run's heap, after a gap.
+    Listed(usize),
 }
 
 /// A shared target, a scratch array or an arena. A value can have millions, so this is all that is kept of one.
@@ -172,8 +174,7 @@ impl Target {
 
     #[inline]
     pub fn address(&self, bounds: &Bounds) -> usize {
-        let mask = self.align as usize - 1;
-        (bounds.address_of(self.start) + mask) & !mask
+        aligned(bounds.address_of(self.start), self.align as usize)
     }
 }
 
@@ -197,6 +198,8 @@ pub struct Findings<'v> {
     pub holding_paths: Vec<FieldPath>,
     /// The scratch arrays and arenas.
     pub device_only: Vec<Target>,
+    /// The targets in heaps, if inner pointers can lead to them.
+    pub listed: Vec<HostTarget>,
     pub runs: Vec<Run>,
     pub tasks: Vec<MeasureTask>,
     /// The `Arc` targets that were measured as unshared. Listed only if the value could reach one twice.

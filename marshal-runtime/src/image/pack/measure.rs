@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::block::{Block, Detached, Findings, Hole, Identity, MeasureTask, Rows, Run, Target};
 use super::group::{Group, Member, MemberPlace};
 use super::holder::AnyHolder;
+use super::inner::{GAP, HostTarget};
 use super::locks::Locks;
 use super::shared::Holding;
 use super::sharing::Sharing;
@@ -37,6 +38,8 @@ pub struct Round<'v, 'j> {
     pub sharing: &'j Sharing<'j>,
     /// Whether the path of every shared target's holder is kept, for errors within the target.
     pub keeps_paths: bool,
+    /// Whether the targets in heaps are listed, for inner pointers to find.
+    pub lists_targets: bool,
     /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
     pub locks: Option<&'j Locks<'v>>,
     /// The number that each `Measurer` gives its first new block.
@@ -47,8 +50,8 @@ pub struct Round<'v, 'j> {
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
     round: Round<'v, 'j>,
-    /// A target of this many bytes does not stay in a heap.
-    detached_bytes: usize,
+    /// A target of this many bytes is a hole: a block, or if targets are listed, one of those.
+    hole_bytes: usize,
     /// The path and level of the task's block.
     path: FieldPath,
     first_level: usize,
@@ -138,11 +141,12 @@ impl<'v, 'j> Measurer<'v, 'j> {
     pub fn new(round: Round<'v, 'j>) -> Self {
         let (found, path, holes, members, ancestors) = Default::default();
         let (first_level, most_pointers, heap, pointers, depth, deep, deepest) = Default::default();
-        let detached_bytes = if round.split_limits.separate { 0 } else { round.split_limits.run_bytes };
+        let hole_bytes =
+            if round.split_limits.separate || round.lists_targets { 0 } else { round.split_limits.run_bytes };
         Self {
             found,
             round,
-            detached_bytes,
+            hole_bytes,
             path,
             first_level,
             most_pointers,
@@ -190,9 +194,11 @@ impl<'v, 'j> Measurer<'v, 'j> {
             self.pointers += 1;
             let Tally { heap, pointers, holes } = self.tally();
             let (target, row_size) = holder.measure(self)?;
-            let place = match self.holes.get(holes) {
-                Some(hole) if hole.pointer == pointers => MemberPlace::Hole(holes - before.holes),
-                _ => MemberPlace::Heap(heap - before.heap..self.heap - before.heap),
+            let own = heap - before.heap..self.heap - before.heap;
+            let place = match self.holes.get(holes).filter(|hole| hole.pointer == pointers) {
+                Some(Hole { target: Detached::Listed(_), .. }) => MemberPlace::Heap(own.start + GAP..own.end),
+                Some(_) => MemberPlace::Hole(holes - before.holes),
+                None => MemberPlace::Heap(own),
             };
             members.push(Member { number, target, row_size, place });
             if self.is_spent() || self.heap - before.heap >= self.round.split_limits.run_bytes {
@@ -216,10 +222,13 @@ impl<'v, 'j> Measurer<'v, 'j> {
             let target = Detached::DeviceOnly(self.found.device_only.len());
             self.holes.push(Hole { pointer: self.pointers, target });
             self.found.device_only.push(Target::new(I::FORM, extent));
-        } else if const { I::TYPE.flat } && extent.bytes < self.detached_bytes {
+        } else if const { !I::TYPE.flat } {
+            return self.descend(slot, items);
+        } else if extent.bytes < self.hole_bytes {
             self.heap += extent.reserved();
         } else {
-            return self.descend(slot, items);
+            // It is not given the slot, so that no trail is built for a flat target.
+            self.detach_flat(Block::new(items));
         }
         Ok(())
     }
@@ -247,8 +256,8 @@ impl<'v, 'j> Measurer<'v, 'j> {
         let large = items.len() >= self.round.split_limits.task_elements.max(2)
             || extent.bytes >= self.round.split_limits.run_bytes;
         let is_deep = self.depth >= self.deep;
-        if const { I::TYPE.flat } || large || self.is_spent() || (is_deep && self.depth == self.deepest) {
-            return self.leave_a_hole(slot, Block::new(items));
+        if large || self.is_spent() || (is_deep && self.depth == self.deepest) {
+            return self.detach_unmeasured(slot, Block::new(items));
         }
         if is_deep {
             self.look_for_a_cycle(slot, items.address(), typeid::of::<I>(), items.len())?;
@@ -260,7 +269,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         } else {
             self.walk_array(&items, 0..items.len(), slot)
         }?;
-        if end == items.len() && self.bytes_since::<I>(before, end) < self.detached_bytes {
+        if end == items.len() && self.bytes_since::<I>(before, end) < self.hole_bytes {
             self.heap += extent.reserved();
         } else {
             self.detach_measured(slot, Block::new(items), end, before)?;
@@ -322,6 +331,10 @@ impl<'v, 'j> Measurer<'v, 'j> {
     /// Makes a block of a target that proved too large for a heap once its rows up to `end` were measured.
     #[inline(never)]
     fn detach_measured(&mut self, slot: &Slot, target: Block<'v>, end: usize, before: Tally) -> BoxedResult {
+        if end == target.len && self.is_listed(self.heap - before.heap + end * target.ty.size) {
+            self.list(&target, before);
+            return Ok(());
+        }
         // The remaining rows can add blocks too, so reserve this block's number now and fill it in afterwards.
         let index = self.found.blocks.len();
         let block = self.round.first_block + index;
@@ -337,23 +350,42 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Makes a block of a target, and leaves its rows to later tasks.
     #[inline(never)]
-    fn leave_a_hole(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
-        let block = self.round.first_block + self.found.blocks.len();
-        if !target.ty.flat {
-            if self.level() == MOST_LEVELS {
-                return Err(self.refuse(slot, too_deep()));
-            }
-            self.postpone(
-                block,
-                0..target.len,
-                self.round.split_limits.task_elements,
-                self.level() + 1,
-                slot,
-            );
+    fn detach_unmeasured(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
+        if self.level() == MOST_LEVELS {
+            return Err(self.refuse(slot, too_deep()));
         }
+        let (rows, block) = (0..target.len, self.add_block(target));
+        self.postpone(block, rows, self.round.split_limits.task_elements, self.level() + 1, slot);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn detach_flat(&mut self, target: Block<'v>) {
+        if self.is_listed(target.extent.bytes) {
+            self.list(&target, self.tally());
+        } else {
+            self.add_block(target);
+        }
+    }
+
+    fn add_block(&mut self, target: Block<'v>) -> usize {
+        let block = self.round.first_block + self.found.blocks.len();
         self.found.blocks.push(target);
         self.holes.push(Hole { pointer: self.pointers, target: Detached::Block(block) });
-        Ok(())
+        block
+    }
+
+    /// Whether a target that takes so many `bytes` with its own heap is listed.
+    fn is_listed(&self, bytes: usize) -> bool {
+        self.round.lists_targets && bytes < self.round.split_limits.run_bytes
+    }
+
+    /// Keeps a target in the heap. Its hole comes before those of its rows, which were measured since `before`.
+    fn list(&mut self, target: &Block, before: Tally) {
+        let hole = Hole { pointer: before.pointers, target: Detached::Listed(self.found.listed.len()) };
+        self.holes.insert(before.holes, hole);
+        self.found.listed.push(HostTarget::of(target));
+        self.heap += GAP + target.extent.reserved();
     }
 
     #[inline(never)]

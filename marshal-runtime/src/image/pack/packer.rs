@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::block::{Hole, Run};
+use super::inner::GAP;
 use super::{Items, Lock, Plan, Referent, SplitLimits};
 use crate::error::{BoxedResult, Error, FieldPath};
 use crate::image::transpose::to_columns;
 use crate::image::tuning::prefetch;
 use crate::image::{CopyList, Element, HostType, Sink, Slot};
-use crate::layout::{Bounds, Extent, Form, Strips, Type, WORD};
+use crate::layout::{Bounds, Extent, Form, Strips, Type, WORD, aligned};
 
 pub struct Packer<'a, 'v> {
     buffer: &'a mut [u8],
@@ -22,11 +23,16 @@ pub struct Packer<'a, 'v> {
     holes: &'a [Hole],
     plan: &'a Plan<'v>,
     bounds: &'a Bounds,
+    /// Where the search for the last inner pointer's target has ended.
+    inner_cursor: usize,
     /// A table's records, while it is transposed.
     records: Vec<u8>,
     /// Set if the heap is not packed, and its targets are left to a kernel.
     listed: Option<Listed<'a>>,
 }
+
+/// A target is not as it was measured.
+struct Changed;
 
 struct Listed<'a> {
     list: &'a mut CopyList,
@@ -55,6 +61,7 @@ impl<'a, 'v> Packer<'a, 'v> {
             holes: &run.holes,
             plan,
             bounds,
+            inner_cursor: 0,
             records: Vec::new(),
             listed: None,
         }
@@ -121,8 +128,9 @@ impl<'a, 'v> Packer<'a, 'v> {
     ) -> Result<(), Option<Box<Error>>> {
         let (extent, used) = (items.extent(), items.len() * I::TYPE.size);
         self.until_hole -= 1;
-        if self.until_hole == 0 {
-            let address = self.next_hole(I::FORM, used, extent.bytes).ok_or(None)?;
+        if self.until_hole == 0
+            && let Some(address) = self.next_hole(I::FORM, used, extent.bytes).map_err(|Changed| None)?
+        {
             if PUTS {
                 self.put_word(offset, address);
             }
@@ -139,7 +147,8 @@ impl<'a, 'v> Packer<'a, 'v> {
                 return Err(None);
             }
             let of = HostType { ty: I::TYPE, layout: I::HOST_LAYOUT };
-            return self.list(offset, extent, of, items.len(), items.address()).ok_or(None);
+            let (room, len) = ((extent.reserved(), extent.align), items.len());
+            return self.list(offset, room, of, len, items.address()).ok_or(None);
         };
         if PUTS {
             self.put_word(offset, start.wrapping_add(self.to_address));
@@ -177,12 +186,20 @@ impl<'a, 'v> Packer<'a, 'v> {
         Some(start)
     }
 
-    /// As `take`, for the target at `host` that is left to a kernel. It puts the address at `offset`.
+    /// As `take`, for the target at `host` that is left to a kernel. It puts the address at `offset`. An `Extent`
+    /// would be passed in memory, and so be stored for every target.
     #[inline(never)]
-    fn list(&mut self, offset: usize, extent: Extent, of: HostType, len: usize, host: usize) -> Option<()> {
+    fn list(
+        &mut self,
+        offset: usize,
+        (reserved, align): (usize, usize),
+        of: HostType,
+        len: usize,
+        host: usize,
+    ) -> Option<()> {
         let Listed { list, heap } = self.listed.as_mut()?;
-        let address = (heap.start + extent.align - 1) & !(extent.align - 1);
-        heap.start += extent.reserved();
+        let address = aligned(heap.start, align);
+        heap.start += reserved;
         (heap.start <= heap.end && list.add(of, len, host, address)).then(|| self.put_word(offset, address))
     }
 
@@ -196,13 +213,20 @@ impl<'a, 'v> Packer<'a, 'v> {
         T::marshal_pack(value, slot, self)
     }
 
-    /// The address of the next hole's target, or `None` if its form or size is not what was measured.
+    /// The address of the next hole's target, or `None` if that comes next in the heap.
     #[cold]
-    fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Option<usize> {
+    fn next_hole(&mut self, form: Form, used: usize, bytes: usize) -> Result<Option<usize>, Changed> {
         let (hole, later) = self.holes.split_first().expect("no run has `usize::MAX` pointers");
         (self.until_hole, self.holes) =
             (later.first().map_or(usize::MAX, |next| next.pointer - hole.pointer), later);
-        self.plan.address_of(hole, (form, used, bytes), self.bounds)
+        if !self.plan.is_unchanged(hole, (form, used, bytes)) {
+            return Err(Changed);
+        }
+        let address = self.plan.address_of(hole, self.bounds);
+        if address.is_none() {
+            self.take(Extent { rows: 0, bytes: GAP, align: WORD }, 0, Form::Array).ok_or(Changed)?;
+        }
+        Ok(address)
     }
 
     fn transpose(&mut self, ty: &'static Type, start: usize, len: usize, stride: usize) {
@@ -239,7 +263,7 @@ impl<'v> Sink<'v> for Packer<'_, '_> {
     }
 
     fn refer(&mut self, slot: &Slot, referent: Referent) -> BoxedResult {
-        let address = self.plan.referents.address(referent, &self.plan.blocks, self.bounds);
+        let address = self.plan.referents.address(referent, self.bounds, &mut self.inner_cursor);
         let address = address.map_err(|reason| self.refuse(slot, reason.to_owned()))?;
         self.put_word(slot.offset, address);
         Ok(())

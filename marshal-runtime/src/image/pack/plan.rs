@@ -1,24 +1,20 @@
-//! Gives every block and heap of a value its place.
-//!
-//! The image is all blocks, the root first, then all heaps in the same order, then the scratch
-//! arrays and arenas. Consecutive runs therefore take just two copies, one into each of the first two parts.
+//! A value that has been measured and placed, and is ready to be packed.
 
 use std::ops::Range;
 
 use super::block::{self, Block, Detached, Findings, Hole, Run, Target, Temporaries};
 use super::group::MemberPlace;
+use super::inner::{GAP, InnerTargets};
 use super::locks::Locks;
-use super::referents::Referents;
+use super::positions::{ZEROED_BYTES, add_flat_runs, line_up, place_blocks, place_heaps, place_members};
+use super::referents::{Outside, Referents};
 use super::rounds::{Measured, Measurement};
 use super::sharing::{self, Sharing};
 use super::{Items, SplitLimits};
 use crate::error::{FieldPath, Result};
 use crate::image::map::{ImageStats, Map, PlacedRun};
-use crate::layout::{Bounds, Extent, Form, Reach, Type, WORD};
+use crate::layout::{Bounds, Extent, Form, Reach, Type};
 use crate::workers::WorkerPool;
-
-/// From this size on, a buffer's unused capacity is zeroed on the device rather than sent.
-const ZEROED_BYTES: usize = 64 << 10;
 
 pub struct Plan<'v> {
     pub(super) blocks: Vec<Block<'v>>,
@@ -51,13 +47,26 @@ impl<'v> Plan<'v> {
         workers: &WorkerPool,
     ) -> Result<Self> {
         let root = &|| Block::new(root.clone());
-        Self::of(I::TYPE, Measurement { root, path, split_limits, workers, locks: None, keeps_paths: false })
+        Self::of(
+            I::TYPE,
+            Measurement {
+                root,
+                path,
+                split_limits,
+                workers,
+                locks: None,
+                keeps_paths: false,
+                lists_targets: false,
+            },
+        )
     }
 
     fn of(ty: &'static Type, mut measurement: Measurement<'v, '_>) -> Result<Self> {
         let reach = Reach::of(ty);
-        // An inner pointer can lead into any target, and only blocks have a known place.
-        measurement.split_limits.separate |= reach.has_inner_pointers;
+        // An inner pointer can lead into any target, so all need a known place. Only a block keeps its host address when
+        // packing calls an adapter again.
+        measurement.split_limits.separate |= reach.has_inner_pointers && reach.has_adapters;
+        measurement.lists_targets = reach.has_inner_pointers && !measurement.split_limits.separate;
         // A resident's path is needed later, and a second attempt would wait for a lock again.
         measurement.keeps_paths = reach.has_residents || reach.has_locks;
         // A `Weak` can lead to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
@@ -84,52 +93,16 @@ impl<'v> Plan<'v> {
         reach: Reach,
         locks: Option<Locks<'v>>,
     ) -> Self {
-        let Findings {
-            mut blocks,
-            mut runs,
-            mut device_only,
-            pointers,
-            empty_elements,
-            spare_bytes,
-            residents,
-            temporaries,
-            ..
-        } = found;
-        // A gap tells an inner pointer to the end of one target from one to the start of the next.
-        let gap = usize::from(reach.has_inner_pointers);
-        let sized = blocks.iter_mut().filter(|block| !block.is_group());
-        let heaps_at = line_up(sized, 0, gap, |block| block.extent, |block, place| block.place = place);
-        for number in 1..blocks.len() {
-            if blocks[number].is_group() {
-                blocks[number].place = blocks[number - 1].place.end..blocks[number - 1].place.end;
-            }
-        }
-
-        let mut spare_capacity = Vec::new();
-        for (number, block) in blocks.iter().enumerate() {
-            let (len, rows) = (block.len, block.extent.rows);
-            if block.ty.flat && (len > 0 || rows == 0) {
-                runs.push(Run::flat(number, 0..len));
-            }
-            if block.form == Form::Buffer && (rows - len) * block.ty.size >= ZEROED_BYTES {
-                spare_capacity.push(block.place.start + len * block.ty.size..block.place.end);
-            } else if rows > len {
-                runs.push(Run::flat(number, len..rows));
-            }
-        }
-        // They come in long stretches that are in order, which this sort merges.
-        runs.sort_by_key(|run| (run.block, run.rows.start));
-        let mut heaps_end = heaps_at;
-        for run in &mut runs {
-            run.heap = heaps_end..heaps_end + run.heap.len();
-            heaps_end = run.heap.end;
-        }
-
+        let Findings { mut blocks, mut runs, mut device_only, pointers, spare_bytes, .. } = found;
+        let gap = if reach.has_inner_pointers { GAP } else { 0 };
+        let heaps_at = place_blocks(&mut blocks, gap);
+        let spare_capacity = add_flat_runs(&mut runs, &blocks);
+        let heaps_end = place_heaps(&mut runs, heaps_at);
         let placed = place_members(&runs, &blocks, shared.numbers_end());
         runs.retain(|run| run.members.is_empty() || !run.heap.is_empty());
 
         let place = |target: &mut Target, place: Range<usize>| target.start = place.start;
-        let size = line_up(device_only.iter_mut(), heaps_end, gap, Target::extent, place);
+        let size = line_up(device_only.iter_mut(), heaps_end + gap, gap, Target::extent, place);
         let scratch = Vec::from_iter(places(&device_only, Form::Scratch));
         let zeroed: usize = spare_capacity.iter().map(Range::len).sum();
         let is_sparse = spare_bytes.saturating_sub(zeroed) >= ZEROED_BYTES.max((heaps_end - zeroed) / 2);
@@ -143,10 +116,14 @@ impl<'v> Plan<'v> {
             rounds,
             has_tables,
         };
-        let mut referents = Referents::new(residents, shared, placed);
-        if reach.has_inner_pointers {
-            referents.index(&blocks);
-        }
+        let inner = reach.has_inner_pointers.then(|| InnerTargets::new(found.listed, &runs, &blocks));
+        let referents = Referents {
+            outside: Outside::OfTheValue,
+            residents: found.residents,
+            shared,
+            placed,
+            inner: inner.unwrap_or_default(),
+        };
         Self {
             blocks,
             runs,
@@ -158,8 +135,8 @@ impl<'v> Plan<'v> {
             referents,
             size,
             stats,
-            empty_elements,
-            _temporaries: temporaries,
+            empty_elements: found.empty_elements,
+            _temporaries: found.temporaries,
             locks,
         }
     }
@@ -180,25 +157,30 @@ impl<'v> Plan<'v> {
         places(&self.device_only, Form::Arena)
     }
 
-    /// The address that `hole` leads to in `bounds`. `None` unless its target was measured with the same form, bytes in
-    /// use and bytes in all as it is `seen` with now.
+    /// Whether the target of `hole` was measured with the same form, bytes in use and bytes in all as it is `seen` with now.
     #[inline]
-    pub(super) fn address_of(
-        &self,
-        hole: &Hole,
-        seen: (Form, usize, usize),
-        bounds: &Bounds,
-    ) -> Option<usize> {
+    pub(super) fn is_unchanged(&self, hole: &Hole, seen: (Form, usize, usize)) -> bool {
         let target = match hole.target {
             Detached::Block(number) => {
-                let Block { form, len, ty, extent, place, .. } = &self.blocks[number];
-                return (seen == (*form, len * ty.size, extent.bytes))
-                    .then(|| bounds.address_of(place.start));
+                let Block { form, len, ty, extent, .. } = &self.blocks[number];
+                return seen == (*form, len * ty.size, extent.bytes);
             }
             Detached::Shared(number) => &self.referents.placed[number],
             Detached::DeviceOnly(number) => &self.device_only[number],
+            Detached::Listed(number) => self.referents.inner.listed(number),
         };
-        ((seen.0, seen.2) == (target.form, target.bytes)).then(|| target.address(bounds))
+        (seen.0, seen.2) == (target.form, target.bytes)
+    }
+
+    /// The address in `bounds` that `hole` leads to. `None` for a listed target, which is packed with its pointer.
+    #[inline]
+    pub(super) fn address_of(&self, hole: &Hole, bounds: &Bounds) -> Option<usize> {
+        match hole.target {
+            Detached::Block(number) => Some(bounds.address_of(self.blocks[number].place.start)),
+            Detached::Shared(number) => Some(self.referents.placed[number].address(bounds)),
+            Detached::DeviceOnly(number) => Some(self.device_only[number].address(bounds)),
+            Detached::Listed(_) => None,
+        }
     }
 
     /// Each shared target that is in a heap and has pointers, as a run of its own.
@@ -244,44 +226,6 @@ impl<'v> Plan<'v> {
             edited_bytes: 0,
         }
     }
-}
-
-/// Places `parts` one after another from `start` on, at least `gap` bytes apart, and returns where they end. A place
-/// includes the padding after it.
-fn line_up<'a, P: 'a>(
-    parts: impl Iterator<Item = &'a mut P>,
-    start: usize,
-    gap: usize,
-    extent: impl Fn(&P) -> Extent,
-    place: impl Fn(&mut P, Range<usize>),
-) -> usize {
-    let (mut parts, mut end) = (parts.peekable(), start);
-    while let Some(part) = parts.next() {
-        // Scratch arrays can add up to any size. The cap prevents overflow, and is still too large to allocate.
-        let at = end.min(1 << 62).next_multiple_of(extent(part).align);
-        end = (at + extent(part).bytes + gap)
-            .next_multiple_of(parts.peek().map_or(WORD, |next| extent(next).align));
-        place(part, at..end);
-    }
-    end
-}
-
-/// The shared targets by their numbers, which are less than `end`.
-fn place_members(runs: &[Run], blocks: &[Block], end: usize) -> Vec<Target> {
-    let mut placed = vec![Target::new(Form::One, Extent { rows: 0, bytes: 0, align: WORD }); end];
-    for run in runs {
-        for member in &run.members {
-            placed[member.number] = member.target;
-            placed[member.number].start = match member.place {
-                MemberPlace::Heap(ref heap) => run.heap.start + heap.start,
-                MemberPlace::Hole(index) => match run.holes[index].target {
-                    Detached::Block(block) => blocks[block].place.start,
-                    _ => unreachable!("a member is neither held nor only on the device"),
-                },
-            };
-        }
-    }
-    placed
 }
 
 fn places(targets: &[Target], form: Form) -> impl Iterator<Item = Range<usize>> {

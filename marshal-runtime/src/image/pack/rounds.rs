@@ -8,6 +8,7 @@ use super::measure::{Measurer, Round};
 use super::shared::{MANY_HOLDERS, Numbered, Numbers, SharedTargets};
 use super::sharing::Sharing;
 use crate::error::{Error, FieldPath, Result};
+use crate::image::tuning::pages;
 use crate::workers::WorkerPool;
 
 /// A round of more tasks than this is cut into about as many batches, since small tasks take longer to hand out than
@@ -27,6 +28,7 @@ pub struct Measurement<'v, 'j> {
     /// As in [`Round`].
     pub locks: Option<&'j Locks<'v>>,
     pub keeps_paths: bool,
+    pub lists_targets: bool,
 }
 
 #[derive(Default)]
@@ -69,9 +71,10 @@ impl<'v> Measurement<'v, '_> {
         sharing: &Sharing,
         workers: &WorkerPool,
     ) -> Result<Vec<Findings<'v>>> {
-        let Self { split_limits, locks, keeps_paths, .. } = *self;
+        let Self { split_limits, locks, keeps_paths, lists_targets, .. } = *self;
         let (mut tasks, blocks) = (std::mem::take(&mut all.tasks), &all.blocks);
-        let round = Round { split_limits, sharing, keeps_paths, locks, first_block: blocks.len() };
+        let round =
+            Round { split_limits, sharing, keeps_paths, lists_targets, locks, first_block: blocks.len() };
         let batch_tasks = (tasks.len() / BATCHES).max(1);
         workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
             let mut measurer = Measurer::new(round);
@@ -88,6 +91,7 @@ struct Offsets {
     first_new_block: usize,
     new_blocks: usize,
     device_only: usize,
+    listed: usize,
 }
 
 impl<'v> Measured<'v> {
@@ -95,21 +99,26 @@ impl<'v> Measured<'v> {
         let (all, alone) = (&mut self.found, WorkerPool::new(1));
         self.rounds += 1;
         // Most small values, and every round of a list, have nothing to number anew.
+        let holes = |found: &Findings| found.holdings.len() + found.device_only.len() + found.listed.len();
         if let [found] = &mut batches[..]
-            && found.holdings.is_empty()
-            && found.device_only.is_empty()
+            && holes(found) == 0
         {
             return append(all, found);
         }
         let holdings = Vec::from_iter(batches.iter().map(|found| &found.holdings[..]));
         let numbers = self.shared.number(&holdings, workers);
-        let holes: usize = batches.iter().map(|found| found.holdings.len() + found.device_only.len()).sum();
-        let mut next =
-            Offsets { first_new_block: all.blocks.len(), new_blocks: 0, device_only: all.device_only.len() };
+        let holes: usize = batches.iter().map(holes).sum();
+        let mut next = Offsets {
+            first_new_block: all.blocks.len(),
+            new_blocks: 0,
+            device_only: all.device_only.len(),
+            listed: all.listed.len(),
+        };
         let work = batches.iter_mut().zip(numbers).map(|(found, numbers)| {
             let offsets = next;
             next.new_blocks += found.blocks.len();
             next.device_only += found.device_only.len();
+            next.listed += found.listed.len();
             (found, numbers, offsets)
         });
         let workers = if holes < MANY_HOLDERS { &alone } else { workers };
@@ -117,7 +126,8 @@ impl<'v> Measured<'v> {
             workers.each(work.collect(), |(found, numbers, offsets)| renumber(found, numbers, offsets));
 
         all.blocks.reserve(next.new_blocks);
-        all.device_only.reserve(next.device_only - all.device_only.len());
+        pages::reserve(&mut all.device_only, next.device_only);
+        pages::reserve(&mut all.listed, next.listed);
         all.runs.reserve(batches.iter().map(|found| found.runs.len()).sum());
         all.tasks.reserve(batches.iter().map(|found| found.tasks.len()).sum());
         batches.iter_mut().for_each(|found| append(all, found));
@@ -157,6 +167,7 @@ fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets
                 Detached::Block(block) => renumber(block),
                 Detached::Shared(number) => *number = shared[*number] as usize,
                 Detached::DeviceOnly(number) => *number += offsets.device_only,
+                Detached::Listed(number) => *number += offsets.listed,
             }
         }
     }
@@ -167,6 +178,7 @@ fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets
 fn append<'v>(all: &mut Findings<'v>, found: &mut Findings<'v>) {
     all.blocks.append(&mut found.blocks);
     all.device_only.append(&mut found.device_only);
+    all.listed.append(&mut found.listed);
     all.unshared.append(&mut found.unshared);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
     all.spare_bytes = all.spare_bytes.saturating_add(found.spare_bytes);

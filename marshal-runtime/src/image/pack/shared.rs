@@ -4,12 +4,12 @@
 //! addresses, in the order of the batches, so that no lock is taken and the result does not depend on timing.
 
 use std::any::TypeId;
-use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::block::Identity;
 use super::holder::AnyHolder;
+use crate::sharded::shard_of;
 use crate::workers::WorkerPool;
 
 const SHARDS: usize = 16;
@@ -50,18 +50,13 @@ struct Known {
     is_held_again: bool,
 }
 
-fn shard_of(address: usize) -> usize {
-    // A shard's own table uses the hash's lowest and highest bits.
-    (FxBuildHasher.hash_one(address) >> 40) as usize % SHARDS
-}
-
 impl Shard {
     #[inline]
     fn number(&mut self, address: usize, holder: &dyn AnyHolder) -> Numbered {
         let (len, targets) = (self.len, self.targets.entry(holder.items_type()).or_default());
         let known = targets.entry(address).or_insert_with(|| {
             (self.len, self.lone) = (len + 1, self.lone + 1);
-            let number = (len * SHARDS + shard_of(address)).try_into();
+            let number = (len * SHARDS + shard_of(address, SHARDS)).try_into();
             Known { number: number.expect("no host has the memory for so many"), is_held_again: false }
         });
         let is_first = self.len > len;
@@ -76,7 +71,7 @@ pub struct Numbers(Vec<std::vec::IntoIter<Numbered>>);
 impl Numbers {
     /// It must be asked for every holding, in order.
     pub fn next(&mut self, holding: &Holding) -> Numbered {
-        let list = if self.0.len() == 1 { 0 } else { shard_of(holding.address) };
+        let list = if self.0.len() == 1 { 0 } else { shard_of(holding.address, SHARDS) };
         self.0[list].next().expect("each has been numbered")
     }
 }
@@ -90,15 +85,15 @@ impl SharedTargets {
         }
         if count < MANY_HOLDERS {
             let mut number =
-                |&Holding { address, holder, .. }| self.0[shard_of(address)].number(address, holder);
+                |&Holding { address, holder, .. }| self.0[shard_of(address, SHARDS)].number(address, holder);
             let numbers = batches.iter().map(|batch| Vec::from_iter(batch.iter().map(&mut number)));
             return numbers.map(|numbers| Numbers(vec![numbers.into_iter()])).collect();
         }
         let sorted = workers.each(batches.to_vec(), |batch| {
             let mut lists = [(); SHARDS].map(|()| Vec::with_capacity(batch.len() / SHARDS * 9 / 8));
-            batch
-                .iter()
-                .for_each(|holding| lists[shard_of(holding.address)].push((holding.address, holding.holder)));
+            batch.iter().for_each(|holding| {
+                lists[shard_of(holding.address, SHARDS)].push((holding.address, holding.holder))
+            });
             lists
         });
         let mut lists = workers.each(self.0.iter_mut().enumerate().collect(), |(own, shard)| {
@@ -111,7 +106,7 @@ impl SharedTargets {
     }
 
     fn find(&self, &(address, ty): &Identity) -> Option<&Known> {
-        self.0.get(shard_of(address))?.targets.get(&ty)?.get(&address)
+        self.0.get(shard_of(address, SHARDS))?.targets.get(&ty)?.get(&address)
     }
 
     pub fn number_of(&self, target: &Identity) -> Option<usize> {
