@@ -59,7 +59,7 @@ pub struct Memory<'a> {
     bytes: Bytes<'a>,
     /// Bytes searched or copied so far. They are limited, since any number of pointers can lead to one long
     /// array.
-    spent: usize,
+    pub spent: usize,
     /// The lengths of the long C strings so far, by address, so that a shared one is searched once.
     c_strings: FxHashMap<usize, usize>,
 }

@@ -194,3 +194,16 @@ fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
     assert!(device.counters().copies - before < 100);
     run(&mut dev, "Step", &format!("{last} CHECK(v._0[0] == 0 && last->_0[0] == 5);"));
 }
+
+#[test]
+fn scratch_arrays_keep_their_contents_across_the_parts_of_a_long_array() {
+    // In separate placement each would be an allocation.
+    let (device, rows) = (single_device(), Vec::from_iter((0..20_000).map(|_| pair(1, 1))));
+    let mut dev = rows.to_device(&device).unwrap();
+    let reverse = "for (int i = 0; i < 20000; i++) v[i].now[0] = i;
+        for (int i = 0; i < 10000; i++) { auto row = v[i]; v[i] = v[19999 - i]; v[19999 - i] = row; }";
+    run(&mut dev, "marshal::Slice<Pair>", reverse);
+    dev.update(&rows).unwrap();
+    let check = "for (int i = 0; i < 20000; i++) CHECK(v[i].now[0] == 19999 - i && v[i].next[0] == 0);";
+    run(&mut dev, "marshal::Slice<Pair>", check);
+}

@@ -3,46 +3,29 @@
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::search::{Array, Pointer, Target};
 use crate::backend::Allocation;
-use crate::error::{FieldPath, Result, Trail};
+use crate::error::Result;
 use crate::image::unpack::allowance;
-use crate::image::{Link, Map, Memory, RowLengths, Search, records_in};
-use crate::layout::{Bounds, Form, Kind, Reach, Region, Type};
+use crate::image::{Map, RowLengths, records_in};
+use crate::layout::{Form, Region, Type};
 use crate::transfer::Ring;
 use crate::transfer::records::{fetch_records, on_demand};
 
 /// After so many levels, each a round trip, the whole image is fetched once instead.
 const PATIENT_LEVELS: usize = 32;
+/// A longer array is cut into parts of about this size, and a larger level into up to `BATCHES` for the threads.
+const PART_BYTES: usize = 256 << 10;
+const BATCHES: usize = 16;
 
 /// The arrays that lead from the root to scratch arrays, the root first. Invalid pointers are skipped, since
 /// `update` must be able to overwrite a value that a kernel has damaged.
 pub struct Fields {
     pub arrays: Vec<Array>,
-    numbers: FxHashMap<(usize, usize, *const Type), usize>,
+    numbers: FxHashMap<(usize, usize, *const Type), Range<usize>>,
     bytes: usize,
-}
-
-pub struct Array {
-    pub region: Region,
-    pub form: Form,
-    pub records: Vec<u8>,
-    rows: RowLengths,
-    /// In the order of their offsets.
-    pointers: Vec<Pointer>,
-}
-
-struct Pointer {
-    offset: usize,
-    /// Tells apart the variants that have a pointer at this offset. `None` if the array has no enum.
-    path: Option<Box<FieldPath>>,
-    target: Target,
-}
-
-enum Target {
-    Array(usize),
-    Scratch(Range<usize>),
 }
 
 /// A `Scratch` field of a new value.
@@ -58,119 +41,104 @@ pub struct Field {
 impl Fields {
     pub fn find(ring: &Ring, memory: &Allocation, map: &Map, root: &'static Type) -> Result<Self> {
         let mut fields = Self { arrays: Vec::new(), numbers: FxHashMap::default(), bytes: 0 };
-        fields.add(Region::array(root, 0, 1), Form::One, RowLengths::NONE, map.stats.bytes);
-        let (mut level, mut image) = (0..1, None);
-        let mut lengths = on_demand(memory, &map.bounds);
+        fields.add(Array::new(Region::array(root, 0, 1), Form::One, RowLengths::NONE), map.stats.bytes);
+        // What each batch has searched for lengths, so that the limit on that holds over all levels.
+        let mut spent = [0; BATCHES];
+        let (mut first, mut image) = (0, None);
         for depth in 0.. {
+            let level = &mut fields.arrays[first..];
             if level.is_empty() {
                 break;
             }
             if depth == PATIENT_LEVELS {
                 image = Some(ring.fetch_bytes(memory, map.stats.bytes)?);
             }
-            let region = |&number: &usize| fields.arrays[number].region;
-            let fetched = match &image {
-                Some(image) => {
-                    level.clone().map(|number| (number, records_in(image, &region(&number)))).collect()
+            if let Some(image) = &image {
+                level.iter_mut().for_each(|array| array.records = records_in(image, &array.region));
+            } else {
+                let fetched = fetch_records(ring, memory, level.iter_mut().collect(), |array| array.region)?;
+                fetched.into_iter().for_each(|(array, records)| array.records = records);
+            }
+            let bytes: usize = level.iter().map(|array| array.records.len()).sum();
+            let batches =
+                level.chunks_mut(level.len().div_ceil(bytes.div_ceil(PART_BYTES).clamp(1, BATCHES)));
+            let found = ring.workers.map(batches.zip(&mut spent).collect(), |(arrays, spent)| {
+                let mut lengths = on_demand(memory, &map.bounds);
+                lengths.spent = *spent;
+                let children: Result<Vec<_>> =
+                    arrays.iter_mut().map(|array| array.search(&mut lengths)).collect();
+                *spent = lengths.spent;
+                children
+            })?;
+            let numbers = first..fields.arrays.len();
+            first = numbers.end;
+            for (number, children) in numbers.zip(found.into_iter().flatten()) {
+                for (pointer, child) in children {
+                    fields.arrays[number].pointers[pointer].target =
+                        Target::Arrays(fields.add(child, map.stats.bytes));
                 }
-                None => fetch_records(ring, memory, level.clone().collect(), region)?,
-            };
-            fetched
-                .into_iter()
-                .try_for_each(|(number, records)| fields.visit(number, records, map, &mut lengths))?;
-            level = level.end..fields.arrays.len();
+            }
         }
         Ok(fields)
     }
 
-    /// The array's number, unless it lies among the scratch arrays or overlaps others too often.
-    fn add(&mut self, region: Region, form: Form, rows: RowLengths, image_bytes: usize) -> Option<usize> {
+    /// The numbers of the array's parts. It has none if it lies among the scratch arrays or overlaps others too often.
+    fn add(&mut self, array: Array, image_bytes: usize) -> Range<usize> {
+        let (Array { region, form, rows, .. }, first) = (array, self.arrays.len());
         match self.numbers.entry((region.start(), region.len, region.ty)) {
-            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(_) if region.hull().end > image_bytes || self.bytes > allowance(image_bytes) => {
-                None
+                0..0
             }
             Entry::Vacant(new) => {
                 self.bytes += region.bytes();
-                self.arrays.push(Array { region, form, records: Vec::new(), rows, pointers: Vec::new() });
-                Some(*new.insert(self.arrays.len() - 1))
+                // A table's rows are not contiguous, and the lengths of a `T**`'s go by their index in the whole.
+                let stays_whole = region.is_transposed() || region.ty.bare_pointer().is_some();
+                let step = if stays_whole { region.len } else { PART_BYTES.div_ceil(region.ty.size) };
+                let parts =
+                    (0..region.len).step_by(step).map(|row| region.rows(row..region.len.min(row + step)));
+                self.arrays.extend(parts.map(|part| Array::new(part, form, rows.clone())));
+                new.insert(first..self.arrays.len()).clone()
             }
         }
-    }
-
-    fn visit(&mut self, number: usize, records: Vec<u8>, map: &Map, memory: &mut Memory) -> Result<()> {
-        let Array { region, form, .. } = self.arrays[number];
-        let (rows, unnamed, mut pointers) =
-            (self.arrays[number].rows.clone(), FieldPath::default(), Vec::new());
-        let has_variants = has_variants(region.ty);
-        let found = &mut |offset, trail: &Trail, link: Link| {
-            let target = if link.form == Form::Scratch {
-                elements(&link, &map.bounds).map(Target::Scratch)
-            } else if link.len > 0 && !link.target.flat && Reach::of(link.target).has_scratch {
-                let region = link.locate(&map.bounds, &unnamed, trail).ok();
-                region
-                    .and_then(|region| self.add(region, link.form, link.rows, map.stats.bytes))
-                    .map(Target::Array)
-            } else {
-                None
-            };
-            let path = || has_variants.then(|| Box::new(unnamed.along(trail)));
-            pointers.extend(target.map(|target| Pointer { offset, path: path(), target }));
-            Ok(())
-        };
-        Search { memory, path: None, found }.array(region.ty, form, &rows, &records)?;
-        (self.arrays[number].records, self.arrays[number].pointers) = (records, pointers);
-        Ok(())
     }
 
     /// The ranges of the image that the `Scratch` fields point to.
     pub fn targets(&self) -> impl Iterator<Item = &Range<usize>> {
         self.arrays.iter().flat_map(|array| &array.pointers).filter_map(|pointer| match &pointer.target {
             Target::Scratch(target) => Some(target),
-            Target::Array(_) => None,
+            Target::Arrays(_) => None,
         })
     }
 
-    /// Each `Scratch` field, paired with the one that has the same path in `old`.
-    pub fn paired_with(&self, old: &Self) -> Vec<Field> {
-        let (mut fields, mut seen, mut unvisited) = (Vec::new(), FxHashSet::default(), vec![(0, Some(0))]);
+    /// Pairs each `Scratch` field with the one that has the same path in `old`, and returns those that `is_wanted`.
+    pub fn paired_with(&self, old: &Self, is_wanted: impl Fn(&Field) -> bool) -> Vec<Field> {
+        let (mut fields, mut is_seen, mut unvisited) =
+            (Vec::new(), vec![false; self.arrays.len()], vec![(0, Some(0))]);
         while let Some((array, old_array)) = unvisited.pop() {
             let mut theirs =
                 old_array.map_or(&[][..], |number: usize| &old.arrays[number].pointers).iter().peekable();
             for Pointer { offset, path, target } in &self.arrays[array].pointers {
                 while theirs.next_if(|theirs| theirs.offset < *offset).is_some() {}
                 let same = theirs.next_if(|theirs| theirs.offset == *offset);
-                let (old_array, old) = match same.filter(|same| same.path == *path).map(|same| &same.target) {
-                    Some(Target::Array(number)) => (Some(*number), None),
-                    Some(Target::Scratch(range)) => (None, Some(range.clone())),
-                    None => (None, None),
-                };
+                let (mut old_parts, old) =
+                    match same.filter(|same| same.path == *path).map(|same| &same.target) {
+                        Some(Target::Arrays(parts)) => (parts.clone(), None),
+                        Some(Target::Scratch(range)) => (0..0, Some(range.clone())),
+                        None => (0..0, None),
+                    };
                 match target {
-                    Target::Array(number) => {
-                        unvisited.extend(seen.insert(*number).then_some((*number, old_array)))
+                    Target::Arrays(parts) => {
+                        let pairs = parts.clone().map(|part| (part, old_parts.next()));
+                        unvisited
+                            .extend(pairs.filter(|&(part, _)| !std::mem::replace(&mut is_seen[part], true)));
                     }
-                    Target::Scratch(new) => {
-                        fields.push(Field { array, offset: *offset, new: new.clone(), old })
-                    }
+                    Target::Scratch(new) => fields.extend(
+                        Some(Field { array, offset: *offset, new: new.clone(), old }).filter(&is_wanted),
+                    ),
                 }
             }
         }
         fields
     }
-}
-
-/// Whether the bytes of a `ty` hold an enum with pointers.
-fn has_variants(ty: &Type) -> bool {
-    match ty.kind {
-        Kind::Array(inner, _) | Kind::Optional(inner) => has_variants(inner),
-        Kind::Struct(_, members) => members.iter().any(|member| has_variants(member.ty)),
-        Kind::Enum { .. } => !ty.flat,
-        _ => false,
-    }
-}
-
-/// Where a scratch array starts and ends. One that a kernel has emptied still has its place.
-fn elements(link: &Link, bounds: &Bounds) -> Option<Range<usize>> {
-    let start = bounds.locate(link.target, link.address, link.len.max(1), None).ok()?.start();
-    (link.target.size > 0).then(|| start..start + link.len * link.target.size)
 }

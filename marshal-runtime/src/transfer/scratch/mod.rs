@@ -5,6 +5,7 @@
 //! before and after the upload, and matched by their paths.
 
 mod fields;
+mod search;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -64,13 +65,12 @@ impl Contents {
     /// `old`.
     pub fn restore(self, ring: &Ring, old: &Allocation, new: &Allocation, map: &Map) -> Result<()> {
         let uploaded = Fields::find(ring, new, map, self.root)?;
-        let mut fields = uploaded.paired_with(&self.fields);
         if self.has_same_places && std::ptr::eq(old, new) {
             // A field that a kernel had made unreachable or invalid keeps what is in its place, unless
             // another field has been using that place.
             let used =
                 LazyCell::new(|| BTreeSet::from_iter(self.fields.targets().map(|target| target.start)));
-            fields.retain(|Field { old, new, .. }| match old {
+            let fields = uploaded.paired_with(&self.fields, |Field { old, new, .. }| match old {
                 Some(old) => old.start != new.start,
                 None => used.range(new.clone()).next().is_some(),
             });
@@ -84,6 +84,7 @@ impl Contents {
         }
         // With other places, the contents are kept only if every field has its old length, as when a kernel
         // has swapped arrays of different lengths and the new value has those lengths.
+        let mut fields = uploaded.paired_with(&self.fields, |_| true);
         let same_len = |field: &Field| field.old.as_ref().is_some_and(|old| old.len() == field.new.len());
         if !self.has_same_places && !fields.iter().all(same_len) {
             fields.clear();
