@@ -94,6 +94,11 @@ impl<T> OnDevice<T> {
         Ok((bounds.base, self.device().ring.fetch_bytes(&self.store.memory, bounds.size)?))
     }
 
+    /// The start, rows and heap of each run that a read would fetch.
+    pub fn runs(&self) -> Result<Vec<(usize, usize, std::ops::Range<usize>)>> {
+        Ok(self.store.map()?.runs.iter().map(|run| (run.start, run.rows, run.heap.clone())).collect())
+    }
+
     /// The device memory that it holds, without its residents'.
     pub fn held_bytes(&self) -> usize {
         self.store.memory.held_bytes()

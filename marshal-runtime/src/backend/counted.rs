@@ -1,22 +1,20 @@
 //! Counts what goes through a backend.
 
-use std::sync::OnceLock;
-
 use parking_lot::Mutex;
 
-use super::{Backend, Builtin, Direction, Function};
-use crate::error::Error;
+use super::builtin::BuiltinKernels;
+use super::{Backend, Direction};
 
 /// A backend, and a record of what has gone through it.
 pub struct CountedBackend {
-    builtin: OnceLock<Option<Vec<Box<dyn Function>>>>,
+    pub builtin: BuiltinKernels,
     pub inner: Box<dyn Backend>,
     pub counters: Mutex<Counters>,
 }
 
 impl CountedBackend {
     pub fn new(inner: Box<dyn Backend>) -> Self {
-        Self { builtin: OnceLock::new(), inner, counters: Mutex::default() }
+        Self { builtin: BuiltinKernels::default(), inner, counters: Mutex::default() }
     }
 
     /// Counts `bytes` of a value that have crossed the bus, `unstaged` of them by a kernel.
@@ -24,18 +22,6 @@ impl CountedBackend {
         let mut counters = self.counters.lock();
         counters.add(direction, bytes);
         counters.zero_copy_bytes += unstaged;
-    }
-
-    /// marshal's own kernels, loaded on first use. `None` if that failed, as when the driver may not compile PTX.
-    pub fn builtin(&self, code: &Builtin) -> Option<&[Box<dyn Function>]> {
-        if self.builtin.get().is_none() {
-            match self.inner.load_builtin(code) {
-                // The card may have room the next time.
-                Err(Error::OutOfMemory { .. }) => return None,
-                loaded => _ = self.builtin.set(loaded.ok()),
-            }
-        }
-        self.builtin.get()?.as_deref()
     }
 }
 

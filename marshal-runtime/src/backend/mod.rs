@@ -4,6 +4,7 @@
 
 mod allocation;
 mod binaries;
+mod builtin;
 pub mod cache;
 mod counted;
 pub mod cuda;

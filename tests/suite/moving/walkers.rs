@@ -23,7 +23,11 @@ fn they_agree_on_generated_values() -> Result<()> {
         let grid = if seed % 5 == 0 { Some((2, 96)) } else { SMALL_GRID };
         count(&mut on_the_card, agree(&mut dev, grid, &format!("seed {seed}")));
         let loaded = OnDevice::load(dev.device(), &mut &saved(&dev)[..])?;
+        let mut by_the_host = dev.try_clone()?;
+        by_the_host.set_card_walker(None);
+        by_the_host.compact()?;
         dev.compact()?;
+        assert_eq!(dev.runs()?, by_the_host.runs()?, "seed {seed}");
         assert!(Any::from_device(&dev)? == value && Any::from_device(&loaded)? == value, "seed {seed}");
     }
     assert!(on_the_card.iter().all(|&count| count >= 90), "{on_the_card:?}");

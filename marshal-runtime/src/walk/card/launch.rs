@@ -25,7 +25,7 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn new(backend: &'a Arc<CountedBackend>, settings: CardSettings) -> Result<Self, Stop> {
-        let kernels = backend.builtin(&CODE).ok_or(Stop::NeedsHost)?;
+        let kernels = backend.builtin.get(&*backend.inner, &CODE).ok_or(Stop::NeedsHost)?;
         let status =
             Allocation::workspace(backend, size_of::<Status>() + settings.most_blocks * MOST_SUMS * WORD)?;
         status.fill(0..size_of::<Status>(), None)?;
@@ -41,7 +41,7 @@ impl<'a> Launcher<'a> {
         settings: CardSettings,
         list: &[u8],
     ) -> Result<Self, Stop> {
-        let kernels = backend.builtin(&CODE).ok_or(Stop::NeedsHost)?;
+        let kernels = backend.builtin.get(&*backend.inner, &CODE).ok_or(Stop::NeedsHost)?;
         let copy = Allocation::workspace(backend, list.len().max(1))?;
         copy.write(&[Span::line(0..list.len(), 0)], list)?;
         let parameters = Parameters { output: copy.bounds().base, ..Default::default() };
@@ -103,7 +103,7 @@ impl<'a> Launcher<'a> {
     pub unsafe fn run(&self, kernel: Kernel, threads: usize) -> Result<()> {
         let (blocks, block_threads) = (self.blocks_for(threads) as u32, self.settings.block_threads as u32);
         let shape = LaunchShape { grid: [blocks, 1, 1], block: [block_threads, 1, 1], shared_bytes: 0 };
-        // SAFETY: every kernel takes one `Walk`, and the caller vouches for what is in it.
+        // SAFETY: every kernel takes one `Parameters`, and the caller vouches for what is in it.
         unsafe {
             self.kernels[kernel as usize].launch(shape, &[bytemuck::bytes_of(&self.parameters).to_vec()])
         }

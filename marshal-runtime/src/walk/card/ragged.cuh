@@ -3,14 +3,14 @@
 #include "scan.cuh"
 #include "slots.cuh"
 
-__device__ inline const u64* row_words(const Walk& walk, u64 row) { return (const u64*)(walk.root + row * walk.rows.pitch); }
+__device__ inline const u64* row_words(const Parameters& walk, u64 row) { return (const u64*)(walk.root + row * walk.rows.pitch); }
 
 struct Row {
     Sums<1> sums;
 };
 
 // Checks each row, and writes how many elements come before it to `output`.
-extern "C" __global__ void SCAN_BOUNDS measure_rows(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS measure_rows(Parameters walk) {
     auto make = [&](u64 row) {
         const u64* words = row_words(walk, row);
         u64 len = words[1];
@@ -24,7 +24,7 @@ extern "C" __global__ void SCAN_BOUNDS measure_rows(Walk walk) {
 }
 
 // A thread for each `Unit` of the values, so that rows of very different lengths keep all threads busy.
-template <class Unit> __device__ void gather_units(const Walk& walk) {
+template <class Unit> __device__ void gather_units(const Parameters& walk) {
     const u64* starts = (const u64*)walk.output;
     u64 units = walk.rows.element_size / sizeof(Unit);
     for (u64 unit = thread_number(); unit < walk.rows.elements * units; unit += thread_count()) {
@@ -34,7 +34,7 @@ template <class Unit> __device__ void gather_units(const Walk& walk) {
 }
 
 // Writes the offsets, and the values to `copy`.
-extern "C" __global__ void gather_rows(Walk walk) {
+extern "C" __global__ void gather_rows(Parameters walk) {
     for (u64 row = thread_number(); row <= walk.root_len; row += thread_count()) {
         u64 start = row < walk.root_len ? ((const u64*)walk.output)[row] : walk.rows.elements;
         if (walk.rows.offset_width == 4) ((u32*)walk.rows.offsets)[row] = start; else ((u64*)walk.rows.offsets)[row] = start;

@@ -7,14 +7,14 @@ constexpr u64 CHUNK_BYTES = 1024;
 // The position of a target that takes no room in the copy.
 constexpr u64 NOWHERE = ~0ull;
 
-__device__ inline Extent extent_of(const Walk& walk, u64 target) {
+__device__ inline Extent extent_of(const Parameters& walk, u64 target) {
     Extent extent(walk.pointer_to(target), walk.type_of(target), walk.targets.room()[target]);
     if (walk.targets.original()[target] != NONE) extent.bytes = 0;
     return extent;
 }
 
 // A table's spare rows lie between its columns, so they are copied too.
-__device__ inline u64 copied_bytes(const Walk& walk, u64 target) {
+__device__ inline u64 copied_bytes(const Parameters& walk, u64 target) {
     if (walk.targets.original()[target] != NONE) return 0;
     u64* elements = walk.pointer_to(target).form == TABLE ? walk.targets.room() : walk.targets.len();
     return elements[target] * walk.type_of(target).size;
@@ -36,7 +36,7 @@ struct Weight {
 };
 
 // Decides which targets of a level are blocks, once the level below has been weighed.
-extern "C" __global__ void SCAN_BOUNDS weigh(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS weigh(Parameters walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 target) {
         u64 own = extent_of(walk, target).reserved(), weight = own + heap_bytes(targets, target);
@@ -60,7 +60,7 @@ struct TargetBytes {
 };
 
 // Places each block, and its heap, from the start of its part of the image. It also numbers runs and chunks.
-extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS place_blocks(Parameters walk) {
     const Targets& targets = walk.targets;
     auto part_of = [&](u64 target) { return is_device_only(walk.pointer_to(target)) ? SCRATCH_BYTES : BLOCK_BYTES; };
     auto make = [&](u64 target) {
@@ -83,7 +83,7 @@ extern "C" __global__ void SCAN_BOUNDS place_blocks(Walk walk) {
 }
 
 // Gives a level its final positions, once the level above has them.
-extern "C" __global__ void place(Walk walk) {
+extern "C" __global__ void place(Parameters walk) {
     const Targets& targets = walk.targets;
     for (u64 target = walk.first_target + thread_number(); target < walk.end_target; target += thread_count()) {
         Extent extent = extent_of(walk, target);
@@ -100,7 +100,7 @@ extern "C" __global__ void place(Walk walk) {
 }
 
 // Cuts the blocks that hold pointers into the runs that a read fetches.
-extern "C" __global__ void cut(Walk walk) {
+extern "C" __global__ void cut(Parameters walk) {
     const Targets& targets = walk.targets;
     for (u64 run = thread_number(); run < walk.run_count; run += thread_count()) {
         u64 block = partition_point(0, walk.end_target, [&](u64 target) { return targets.first_run()[target] > run; }) - 1;
@@ -109,9 +109,14 @@ extern "C" __global__ void cut(Walk walk) {
             auto is_past = [&](u64 child) { return targets.parent_row()[child] >= row; };
             return heap_before(targets, block, partition_point(targets.first_child()[block], targets.end_child()[block], is_past));
         };
+        // The first row that has so many runs' bytes before it, with their heap. It is after the row of the child that
+        // reaches them, or among the childless rows before that one.
         auto first_row = [&](u64 run) {
-            u64 bytes = (run - targets.first_run()[block]) * walk.run_bytes;
-            return partition_point(0, targets.len()[block], [&](u64 row) { return row * size + heap_before_row(row) >= bytes; });
+            u64 bytes = (run - targets.first_run()[block]) * walk.run_bytes, end_child = targets.end_child()[block];
+            auto reaches = [&](u64 child) { return (targets.parent_row()[child] + 1ull) * size + heap_before(targets, block, child + 1) >= bytes; };
+            u64 child = partition_point(targets.first_child()[block], end_child, reaches);
+            u64 latest = child < end_child ? targets.parent_row()[child] + 1ull : targets.len()[block];
+            return lesser(latest, (bytes - heap_before(targets, block, child) + size - 1) / size);
         };
         u64 first = first_row(run), end = first_row(run + 1);
         ((Run*)walk.output)[run] = {targets.position()[block] + first * size, end - first, size,
@@ -141,7 +146,7 @@ __device__ inline bool is_utf8_at(const u8* text, u64 len, u64 index) {
 }
 
 // Copies every target. The first chunks come first, since they need no search.
-extern "C" __global__ void copy(Walk walk) {
+extern "C" __global__ void copy(Parameters walk) {
     const Targets& targets = walk.targets;
     u32 shift = walk.log_chunk_threads, threads = 1 << shift, lane = threadIdx.x & (threads - 1);
     for (u64 chunk = thread_number() >> shift; chunk < walk.chunk_count; chunk += thread_count() >> shift) {
@@ -166,7 +171,7 @@ extern "C" __global__ void copy(Walk walk) {
 }
 
 // Points the copy's pointers at the copy's targets.
-extern "C" __global__ void relink(Walk walk) {
+extern "C" __global__ void relink(Parameters walk) {
     const Targets& targets = walk.targets;
     for (u64 target = 1 + thread_number(); target < walk.end_target; target += thread_count()) {
         u64 original = targets.original()[target] == NONE ? target : targets.original()[target];

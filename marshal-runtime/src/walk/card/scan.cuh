@@ -56,7 +56,7 @@ template <int N> __device__ Sums<N> scan_block(Sums<N> own, Sums<N>& total) {
 // Calls `emit(number, item, sums of the earlier items)` for each number from `first` to `end`, and leaves the
 // totals in the status. `make(number)` gives an item, which has `sums`. Each block takes consecutive items.
 // A grid of several blocks is launched twice: the first pass only sums each block's items.
-template <int N, class Make, class Emit> __device__ void scan(const Walk& walk, u64 first, u64 end, Make make, Emit emit) {
+template <int N, class Make, class Emit> __device__ void scan(const Parameters& walk, u64 first, u64 end, Make make, Emit emit) {
     u64 per_block = (end - first + thread_count() - 1) / thread_count() * blockDim.x;
     first = lesser(first + blockIdx.x * per_block, end);
     end = lesser(first + per_block, end);

@@ -58,7 +58,7 @@ __device__ inline bool evaluate(const Operation* operation, const Record& record
 }
 
 // The bytes from `address` to the end of its segment; none if it is outside the value.
-__device__ inline Segment rest_of_segment(const Walk& walk, u64 address) {
+__device__ inline Segment rest_of_segment(const Parameters& walk, u64 address) {
     u64 next = partition_point(1, walk.segment_count, [&](u64 number) { return walk.segments[number].address > address; });
     Segment segment = walk.segments[next - 1];
     u64 offset = address - segment.address;
@@ -75,7 +75,7 @@ __device__ inline bool find_terminator(const Segment& rest, u64 width, u64& len)
 }
 
 // Leaves the address that the pointer is to get in the slot's `source`. False if the value does not hold that resident.
-__device__ inline bool read_resident(const Walk& walk, const Node& pointer, const u64* words, Slot& slot) {
+__device__ inline bool read_resident(const Parameters& walk, const Node& pointer, const u64* words, Slot& slot) {
     if (walk.purpose == READ || walk.purpose == REPORT) return true;
     u64 address = words[0];
     if (walk.purpose != WRITE) {
@@ -90,7 +90,7 @@ __device__ inline bool read_resident(const Walk& walk, const Node& pointer, cons
 }
 
 // For the forms that can have more room than elements. `checked` is how many elements must lie in the value.
-__device__ inline bool read_room(const Walk& walk, const Node& pointer, const u64* words, u64& len, u64& room, u64& checked) {
+__device__ inline bool read_room(const Parameters& walk, const Node& pointer, const u64* words, u64& len, u64& room, u64& checked) {
     // Only a compacted copy depends on spare room being there.
     bool needs_room = walk.purpose == COMPACT;
     if (pointer.form == TABLE && len > 0) checked = room = words[2];
@@ -108,7 +108,7 @@ __device__ inline bool read_room(const Walk& walk, const Node& pointer, const u6
 }
 
 // `owner` is the struct that holds the pointer. False if the pointer is invalid.
-__device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const u64* words, const Record& owner, Slot& slot) {
+__device__ inline bool read_pointer(const Parameters& walk, const Node& pointer, const u64* words, const Record& owner, Slot& slot) {
     u64 address = words[0], len = 1;
     if ((pointer.flags & NULLABLE && address == 0) || (pointer.form == SCRATCH && walk.purpose == READ)) return true;
     if (pointer.form == RESIDENT) return read_resident(walk, pointer, words, slot);
@@ -144,7 +144,7 @@ __device__ inline bool read_pointer(const Walk& walk, const Node& pointer, const
 }
 
 // Goes down from an element's `node` to its slot with this `number`. False if what is there is invalid.
-__device__ inline bool descend(const Walk& walk, const Node* node, Record record, u64 number, Slot& slot) {
+__device__ inline bool descend(const Parameters& walk, const Node* node, Record record, u64 number, Slot& slot) {
     Record owner = record;
     while (number < node->slots) {
         const Node* child = walk.nodes + node->first;
@@ -183,7 +183,7 @@ __device__ inline bool descend(const Walk& walk, const Node* node, Record record
 }
 
 // The target of this level that has the slot with this number.
-__device__ inline u64 parent_of(const Walk& walk, u64 number) {
+__device__ inline u64 parent_of(const Parameters& walk, u64 number) {
     const u64* first_slot = walk.targets.first_slot();
     auto is_past = [&](u64 target) { return first_slot[target] > number; };
     // Most levels have targets of one size, and then this guess is right.
@@ -193,7 +193,7 @@ __device__ inline u64 parent_of(const Walk& walk, u64 number) {
     return partition_point(walk.first_target, walk.end_target, is_past) - 1;
 }
 
-__device__ inline Slot read_slot(const Walk& walk, u64 number) {
+__device__ inline Slot read_slot(const Parameters& walk, u64 number) {
     Slot slot{};
     u64 parent = slot.parent = parent_of(walk, number);
     const Node& type = walk.type_of(parent);

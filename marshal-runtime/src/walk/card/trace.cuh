@@ -9,7 +9,7 @@ constexpr u64 BYTES_PER_TARGET = 24;
 constexpr int ARENA_SHIFT = 20;
 
 // Whether later kernels need to know the slot's target.
-__device__ inline bool is_listed(const Walk& walk, const Slot& slot) {
+__device__ inline bool is_listed(const Parameters& walk, const Slot& slot) {
     if (!slot.pointer) return false;
     if (walk.purpose == WRITE) return true;
     if (walk.purpose == CLONE) return slot.len > 0 && walk.nodes[slot.pointer->first].slots > 0;
@@ -17,14 +17,14 @@ __device__ inline bool is_listed(const Walk& walk, const Slot& slot) {
 }
 
 // Whether a listed target is to be taken once, however many pointers lead to it.
-__device__ inline bool is_shared(const Walk& walk, const Slot& slot) {
+__device__ inline bool is_shared(const Parameters& walk, const Slot& slot) {
     if (walk.purpose == WRITE) return slot.len > 0;
     bool counts_once = walk.purpose == REPORT && !(slot.pointer->flags & HAS_ROWS);
     return slot.words[0] != 0 && (counts_once || slot.pointer->flags & SHARED);
 }
 
 // The entry for `address`, which is added if it is new. Null if there is no room.
-__device__ inline Claim* find_claim(const Walk& walk, u64 address) {
+__device__ inline Claim* find_claim(const Parameters& walk, u64 address) {
     for (u64 probe = 0; probe < MOST_PROBES; probe++) {
         Claim* claim = walk.claims + ((mix(address) + probe) & (walk.claim_count - 1));
         u64 held = *(volatile u64*)&claim->address;
@@ -35,7 +35,7 @@ __device__ inline Claim* find_claim(const Walk& walk, u64 address) {
     return nullptr;
 }
 
-__device__ inline void add_target(const Walk& walk, u64 target, const Slot& slot, u64 first_slot, u32 original) {
+__device__ inline void add_target(const Parameters& walk, u64 target, const Slot& slot, u64 first_slot, u32 original) {
     const Targets& targets = walk.targets;
     targets.source()[target] = slot.source;
     targets.len()[target] = slot.len;
@@ -53,14 +53,14 @@ __device__ inline void add_target(const Walk& walk, u64 target, const Slot& slot
 }
 
 // Makes the root the first target. The schema's first node is a pointer to it.
-extern "C" __global__ void begin(Walk walk) {
+extern "C" __global__ void begin(Parameters walk) {
     if (thread_number() > 0) return;
     add_target(walk, 0, Slot{0, 0, false, false, walk.nodes, nullptr, walk.root, walk.root_len, walk.root_len, 0}, 0, NONE);
     if (walk.purpose == REPORT) walk.targets.report_entry()[0] = walk.report_table[0];
 }
 
 // Gives each shared target to the first slot that leads to it.
-extern "C" __global__ void claim(Walk walk) {
+extern "C" __global__ void claim(Parameters walk) {
     for (u64 number = walk.first_slot + thread_number(); number < walk.end_slot; number += thread_count()) {
         Slot slot = read_slot(walk, number);
         if (!is_listed(walk, slot) || !is_shared(walk, slot)) continue;
@@ -76,7 +76,7 @@ struct Finding {
     Sums<3> sums;
 };
 
-__device__ inline Finding examine(const Walk& walk, u64 number) {
+__device__ inline Finding examine(const Parameters& walk, u64 number) {
     Finding found{read_slot(walk, number)};
     const Slot& slot = found.slot;
     if (!is_listed(walk, slot)) return found;
@@ -98,7 +98,7 @@ __device__ inline Finding examine(const Walk& walk, u64 number) {
 }
 
 // Lists the targets that this level points to, as the next level.
-extern "C" __global__ void SCAN_BOUNDS list(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS list(Parameters walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 number) { return examine(walk, number); };
     scan<3>(walk, walk.first_slot, walk.end_slot, make, [&](u64, const Finding& found, const Sums<3>& before) {
@@ -127,7 +127,7 @@ extern "C" __global__ void SCAN_BOUNDS list(Walk walk) {
 }
 
 // Leads each repeat to the target that it repeats. The table knows only addresses, so the rest is compared here.
-extern "C" __global__ void join(Walk walk) {
+extern "C" __global__ void join(Parameters walk) {
     const Targets& targets = walk.targets;
     for (u64 target = thread_number(); target < walk.end_target; target += thread_count()) {
         if (targets.original()[target] == NONE) continue;
@@ -141,7 +141,7 @@ extern "C" __global__ void join(Walk walk) {
 }
 
 // Adds every target to its row of the report. A thread sums its targets for as long as they have one row.
-extern "C" __global__ void tally(Walk walk) {
+extern "C" __global__ void tally(Parameters walk) {
     Tally sum{};
     u32 row = 0;
     auto flush = [&] {

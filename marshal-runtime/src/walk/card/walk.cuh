@@ -118,7 +118,7 @@ struct Rows {
 };
 
 // Every kernel's one parameter.
-struct Walk {
+struct Parameters {
     const Node* nodes;
     const Operation* operations;
     const Segment* segments;

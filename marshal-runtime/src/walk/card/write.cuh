@@ -9,7 +9,7 @@ struct Chunks {
 
 // Fails unless each of the draft's targets is like its twin in the value. The draft's pointers become the twin's,
 // and each target's position the twin's address, so that `copy` can do the rest.
-extern "C" __global__ void SCAN_BOUNDS pair(Walk walk) {
+extern "C" __global__ void SCAN_BOUNDS pair(Parameters walk) {
     const Targets &ours = walk.targets, &twin = walk.twin;
     auto make = [&](u64 target) {
         u64 copied = copied_bytes(walk, target);
@@ -41,7 +41,7 @@ struct Range {
 };
 
 // Makes the `chunk_count` copies that `output` lists, with a warp for each.
-extern "C" __global__ void copy_ranges(Walk walk) {
+extern "C" __global__ void copy_ranges(Parameters walk) {
     u32 lane = threadIdx.x % 32;
     for (u64 number = thread_number() / 32; number < walk.chunk_count; number += thread_count() / 32) {
         Range range = ((const Range*)walk.output)[number];

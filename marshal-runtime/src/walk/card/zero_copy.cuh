@@ -50,7 +50,7 @@ struct Tile {
 };
 
 // Gives `work` the `chunk_count` chunks at `output`, whose byte maps are at `root`. A warp takes a chunk.
-template <class F> __device__ void for_tiles(const Walk& walk, F work) {
+template <class F> __device__ void for_tiles(const Parameters& walk, F work) {
     __shared__ u32 tiles[MOST_BLOCK_THREADS / 32][TILE_LINES * LINE_BYTES / 4];
     for (u64 number = thread_number() / 32; number < walk.chunk_count; number += thread_count() / 32) {
         Chunk chunk = ((const Chunk*)walk.output)[number];
@@ -66,7 +66,7 @@ template <class F> __device__ void for_tiles(const Walk& walk, F work) {
     }
 }
 
-extern "C" __global__ void copy_from_host(Walk walk) {
+extern "C" __global__ void copy_from_host(Parameters walk) {
     for_tiles(walk, [](const Tile& tile) {
         tile.copy(tile.bytes, tile.host);
         __syncwarp();
@@ -75,7 +75,7 @@ extern "C" __global__ void copy_from_host(Walk walk) {
 }
 
 // A tile with an invalid `bool` is not written, so the host's value stays valid.
-extern "C" __global__ void copy_to_host(Walk walk) {
+extern "C" __global__ void copy_to_host(Parameters walk) {
     for_tiles(walk, [&](const Tile& tile) {
         // For the host's padding.
         for (u32 word = threadIdx.x % 32; 4 * word < tile.end; word += 32) ((u32*)tile.bytes)[word] = 0;
