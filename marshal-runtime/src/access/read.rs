@@ -55,7 +55,7 @@ impl Store {
 
 impl Place<'_> {
     fn kind(&self) -> ReadKind {
-        if self.path == FieldPath::default() { ReadKind::Value } else { ReadKind::Field }
+        if self.path.is_empty() { ReadKind::Value } else { ReadKind::Field }
     }
 
     fn ready_the_allocator(&self) -> Result<()> {

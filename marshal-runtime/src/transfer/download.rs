@@ -92,7 +92,7 @@ impl Download<'_> {
                 .limits
                 .limit_moved_targets(first..usize::MAX, few + map.stats.bytes / BYTES_PER_MOVED_TARGET);
         }
-        let zero_copy = ZeroCopy::new(bus, memory, Direction::ToHost);
+        let zero_copy = options.pinned.map(|_| Box::new(ZeroCopy::new(bus, memory, Direction::ToHost)));
         let mut fetcher = Fetcher {
             ring: bus.ring,
             schedule: bus.ring.sizes.schedule(map.stats),
@@ -100,7 +100,7 @@ impl Download<'_> {
             map,
             kind,
             context: &context,
-            zero_copy: &zero_copy,
+            zero_copy: zero_copy.as_deref(),
             front: Vec::new(),
             budget: (2 * (map.stats.bytes + map.edited_bytes) + 2 * PATIENT_WAVES * WAVE_BYTES).into(),
         };
@@ -111,14 +111,14 @@ impl Download<'_> {
         });
         let outcome = outcome.and_then(|()| fetcher.start_lists());
         drop(fetcher);
-        let copied = zero_copy.finish();
+        let copied = zero_copy.map_or(Ok(true), |copies| copies.finish());
         let is_scattered = context.limits.is_scattered();
         let is_unpinned = matches!(copied, Ok(false)) || (is_scattered && options.skips_heaps);
         let outcome =
             outcome.and(copied).and_then(|is_whole| is_whole.then_some(()).ok_or(Error::Incomplete));
         // SAFETY: each strategy succeeds only when no read is pending, and the kernels have been waited for. On failure
         // it has dropped the pending reads, so none will be completed.
-        match unsafe { finish(context, outcome) } {
+        match unsafe { context.finish(outcome) } {
             Err(Error::InvalidDeviceData { .. } | Error::Incomplete) if is_unpinned => Ok(Outcome::Unpinned),
             Err(Error::InvalidDeviceData { .. }) if is_scattered => Ok(Outcome::Scattered),
             finished => finished.map(|()| Outcome::Complete),
@@ -127,12 +127,15 @@ impl Download<'_> {
 }
 
 /// Completes `read` from the bytes that `fetch` gives for each target, as [`Region::spans`] lays them out.
-pub fn read_from(bounds: &Bounds, read: Read, fetch: impl Fn(&Region) -> Result<Vec<u8>>) -> Result<()> {
+pub fn read_from<'v>(
+    bounds: &Bounds,
+    read: Read<'v>,
+    fetch: impl Fn(&Region) -> Result<Vec<u8>>,
+) -> Result<()> {
     let workers = WorkerPool::new(1);
-    let context = ReadContext::new(bounds, bounds, &workers);
-    let complete = |mut reads: Vec<_>| {
+    let mut context = ReadContext::new(bounds, bounds, &workers);
+    let complete = |mut reads: Vec<Read<'v>>| {
         while let Some(read) = reads.pop() {
-            let read: Read = read;
             let bytes = fetch(&read.region)?;
             let mut reader = Reader::new(&context, Default::default());
             reader.complete(read, &bytes)?;
@@ -142,18 +145,7 @@ pub fn read_from(bounds: &Bounds, read: Read, fetch: impl Fn(&Region) -> Result<
     };
     let outcome = complete(vec![read]);
     // SAFETY: `complete` succeeds only when no read is pending, and on failure has dropped them.
-    unsafe { finish(context, outcome) }
-}
-
-/// # Safety
-///
-/// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
-unsafe fn finish(context: ReadContext, outcome: Result<()>) -> Result<()> {
-    let workers = context.workers;
-    let (deferred, overflows) = context.finish();
-    // SAFETY: the caller's promise is the same.
-    unsafe { deferred.finish(outcome, workers) }?;
-    if overflows.is_empty() { Ok(()) } else { Err(Error::overflow(overflows)) }
+    unsafe { context.finish(outcome) }
 }
 
 /// Completes the reads that need no bytes, and returns the others.

@@ -17,8 +17,23 @@ pub struct RingPiece<C> {
 
 impl<C> RingPiece<C> {
     pub(super) fn bytes(&self) -> usize {
-        self.spans.iter().map(Span::host_end).max().unwrap_or(0)
+        host_bytes(&self.spans)
     }
+}
+
+fn host_bytes(spans: &[Span]) -> usize {
+    spans.iter().map(Span::host_end).max().unwrap_or(0)
+}
+
+/// Copies `spans` to the device from ordinary memory, once `fill` has written that.
+pub fn send_directly(
+    memory: &Allocation,
+    spans: &[Span],
+    fill: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let mut bytes = vec![0; host_bytes(spans)];
+    fill(&mut bytes)?;
+    memory.write(spans, &bytes)
 }
 
 pub struct Ring {
@@ -55,9 +70,7 @@ impl Ring {
     ) -> Result<()> {
         debug_assert!(!schedule.grows, "pieces that are sent are not reported as finished");
         let directly = |piece: RingPiece<C>, _: &Queue<RingPiece<C>, ()>| {
-            let mut bytes = vec![0; piece.bytes()];
-            fill(piece.contents, &mut bytes)?;
-            memory.write(&piece.spans, &bytes)
+            send_directly(memory, &piece.spans, |bytes| fill(piece.contents, bytes))
         };
         let sent = self.on_lanes(memory, schedule, pieces, directly, |lane, queue| {
             let mut buffer = 0;

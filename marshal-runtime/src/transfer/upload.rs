@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::lines::Bus;
-use super::ring::{Ring, RingPiece};
+use super::ring::{Ring, RingPiece, send_directly};
 use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
 use crate::error::Result;
@@ -44,10 +44,9 @@ pub fn upload_keeping_front(
         Ok(())
     };
     match &pieces[..] {
-        // The ring would send it in the same way, but its queue takes longer than packing a tiny value.
+        // Sharing the pieces out takes longer than packing a tiny value.
         [piece] if piece.bytes() <= ring.sizes.direct_bytes => {
-            let mut buffer = vec![0; piece.bytes()];
-            pack(piece, &mut buffer).and_then(|()| memory.write(&piece.spans(), &buffer))?
+            send_directly(memory, &piece.spans(), |buffer| pack(piece, buffer))?
         }
         _ => through_the_ring(ring, memory, schedule, pieces, plan.stats.bytes, &pack)?,
     }

@@ -22,7 +22,8 @@ pub struct Fetcher<'a, 'm, 'v> {
     pub map: &'a Map,
     pub kind: ReadKind,
     pub context: &'a ReadContext<'v, 'a>,
-    pub zero_copy: &'a ZeroCopy<'m>,
+    /// Set if the read may leave arrays to a kernel.
+    pub zero_copy: Option<&'a ZeroCopy<'m>>,
     /// The image's first bytes, if fetched in advance: all of a small image, or just its blocks if those are
     /// small.
     pub front: Vec<u8>,
@@ -63,13 +64,11 @@ impl<'v> Fetcher<'_, '_, 'v> {
 
     /// Has a kernel complete the reads that have been listed so far.
     pub fn start_lists(&self) -> Result<()> {
-        if self.context.options.pinned.is_none() {
-            return Ok(());
-        }
+        let Some(zero_copy) = self.zero_copy else { return Ok(()) };
         let lists = std::mem::take(&mut *self.context.lists.lock());
         // SAFETY: a reader lists only regions that it has located in the memory, with elements that it has borrowed
         // for `'v`. `Download::run` drops `zero_copy` before that ends, and before any deferred work.
-        lists.iter().try_for_each(|list| unsafe { self.zero_copy.start(list, &[], &[]) })
+        lists.iter().try_for_each(|list| unsafe { zero_copy.start(list, &[], &[]) })
     }
 
     fn for_ring(&self, piece: ReadPiece<'v>) -> RingPiece<ReadPiece<'v>> {

@@ -11,7 +11,7 @@ rebuilt!(
     path: At<[T]>,
     pack: |heap, slot, sink| <[T]>::marshal_pack(heap.as_slice(), slot, sink),
     take: |heap, _| mem::take(heap).into_vec(),
-    put: |heap, items, ()| {
+    put: |heap, items, _| {
         *heap = items.into();
         Ok(())
     }

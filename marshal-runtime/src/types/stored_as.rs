@@ -103,11 +103,10 @@ macro_rules! copied {
 }
 
 /// `$ty` is a collection that lends out no elements to write. A read has `$take` move them into `$parts`, overwrites
-/// those, and gives them to `$put`, also if it fails. `$take` may leave placeholders of `$needs` behind, and `$put` also gets
-/// what `$with` takes from the reader.
+/// those, and gives them to `$put`, also if it fails. `$take` may leave placeholders of `$needs` behind.
 macro_rules! rebuilt {
     (
-        [$($generics:tt)*] $ty:ty as $parts:ty, $description:expr, path: $path:ty, $(needs: $needs:ty,)? $(with: $with:expr,)?
+        [$($generics:tt)*] $ty:ty as $parts:ty, $description:expr, path: $path:ty, $(needs: $needs:ty,)?
         pack: |$this:ident, $slot:ident, $sink:ident| $pack:expr, take: $take:expr, put: $put:expr
     ) => {
         const _: () = {
@@ -134,11 +133,10 @@ macro_rules! rebuilt {
 
                 fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     let take: fn(&mut Self, &mut Placeholders) -> $parts = $take;
-                    let put: fn(&mut Self, $parts, _) -> Result<(), String> = $put;
-                    let with = ($($with(reader),)?);
+                    let put: fn(&mut Self, $parts, &$crate::image::unpack::ReadLimits) -> Result<(), String> = $put;
                     let needs = <($($needs,)?)>::MARSHAL_TYPE;
                     let parts = reader.create(source, needs, |placeholders| placeholders.uncharged(|rest| take(this, rest)))?;
-                    reader.convert(source, parts, move |parts, _, _| put(this, parts, with))
+                    reader.convert(source, parts, move |parts, _, resources| put(this, parts, resources.limits))
                 }
 
                 fn marshal_placeholder(place: &mut MaybeUninit<Self>, _: &mut Placeholders) {

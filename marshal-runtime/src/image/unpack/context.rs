@@ -1,14 +1,16 @@
 //! What the readers of one value share.
 
+#![allow(unsafe_code)]
+
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::deferred::Deferred;
+use super::deferred::{Deferred, Resources};
 use super::limits::ReadLimits;
 use super::placeholder::PlaceholderArcs;
 use super::waiting::Waiting;
-use crate::error::Overflow;
+use crate::error::{Error, Overflow, Result};
 use crate::image::pack::Erased;
 use crate::image::tuning::Recycler;
 use crate::image::{CopyList, PinnedMemory};
@@ -75,10 +77,24 @@ impl<'v, 'a> ReadContext<'v, 'a> {
         }
     }
 
-    /// What is left to do, and the fields that have overflowed.
-    pub fn finish(self) -> (Deferred<'v>, Vec<Overflow>) {
-        let mut overflows = self.overflows.into_inner();
+    #[inline]
+    pub(super) fn resources(&self) -> Resources<'_> {
+        Resources { workers: self.workers, limits: &self.limits }
+    }
+
+    /// Does what has been deferred, and reports the fields that have overflowed. `outcome` is that of the read's waves.
+    ///
+    /// # Safety
+    ///
+    /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
+    pub unsafe fn finish(&mut self, outcome: Result<()>) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.deferred.finish(outcome, Resources { workers: self.workers, limits: &self.limits }) }?;
+        let overflows = self.overflows.get_mut();
+        if overflows.is_empty() {
+            return Ok(());
+        }
         overflows.sort_by_key(|(position, _)| *position);
-        (self.deferred, overflows.into_iter().map(|(_, overflow)| overflow).collect())
+        Err(Error::overflow(overflows.drain(..).map(|(_, overflow)| overflow).collect()))
     }
 }

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::holders::{ErasedArc, FirstHolder, FurtherHolder, SharedTarget, hand_all_over};
+use super::limits::ReadLimits;
 use super::order::{Edge, Scope, inner_first};
 use super::weak::{Leftovers, WeakHolder, WeakTargets};
 use super::{Placeholders, Reader};
@@ -37,7 +38,7 @@ pub struct Deferred<'v> {
     pub(super) weak_targets: WeakTargets<'v>,
     /// What each reader has left.
     work: Mutex<Vec<Work<'v>>>,
-    /// Dropped when `finish` returns.
+    /// Dropped after `finish`.
     pub(super) leftovers: Mutex<Leftovers<'v>>,
 }
 
@@ -110,13 +111,20 @@ impl Drop for Agenda<'_, '_> {
     }
 }
 
+/// What a conversion may use of its read.
+#[derive(Clone, Copy)]
+pub struct Resources<'a> {
+    pub workers: &'a WorkerPool,
+    pub limits: &'a ReadLimits,
+}
+
 trait Conversion: Send {
     /// `complete` is false if the read has failed, and the parts are only partly overwritten.
     ///
     /// # Safety
     ///
     /// Nothing will use a reference into the parts again.
-    unsafe fn finish(self: Box<Self>, complete: bool, workers: &WorkerPool) -> Result<(), String>;
+    unsafe fn finish(self: Box<Self>, complete: bool, resources: Resources) -> Result<(), String>;
 }
 
 /// Boxed parts that pending reads point into. Only `finish` frees them, so a panic leaks them.
@@ -125,20 +133,20 @@ struct Parts<P, F>(NonNull<P>, F);
 // SAFETY: the pointer owns its `P` as a `Box` would, and both `P` and `F` are `Send`.
 unsafe impl<P: Send, F: Send> Send for Parts<P, F> {}
 
-impl<P, F: FnOnce(P, bool, &WorkerPool) -> Result<(), String>> Parts<P, F> {
+impl<P, F: FnOnce(P, bool, Resources) -> Result<(), String>> Parts<P, F> {
     /// # Safety
     ///
     /// As [`Conversion::finish`].
-    unsafe fn convert(self, complete: bool, workers: &WorkerPool) -> Result<(), String> {
+    unsafe fn convert(self, complete: bool, resources: Resources) -> Result<(), String> {
         // SAFETY: the pointer is a leaked box's, and the caller vouches that it is the only one in use.
-        self.1(*unsafe { Box::from_raw(self.0.as_ptr()) }, complete, workers)
+        self.1(*unsafe { Box::from_raw(self.0.as_ptr()) }, complete, resources)
     }
 }
 
-impl<P: Send, F: FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send> Conversion for Parts<P, F> {
-    unsafe fn finish(self: Box<Self>, complete: bool, workers: &WorkerPool) -> Result<(), String> {
+impl<P: Send, F: FnOnce(P, bool, Resources) -> Result<(), String> + Send> Conversion for Parts<P, F> {
+    unsafe fn finish(self: Box<Self>, complete: bool, resources: Resources) -> Result<(), String> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.convert(complete, workers) }
+        unsafe { self.convert(complete, resources) }
     }
 }
 
@@ -194,12 +202,12 @@ impl<'v> Reader<'v, '_> {
         &mut self,
         source: &Source,
         mut parts: P,
-        finish: impl FnOnce(P, bool, &WorkerPool) -> Result<(), String> + Send + 'v,
+        finish: impl FnOnce(P, bool, Resources) -> Result<(), String> + Send + 'v,
     ) -> BoxedResult {
         if const { P::MARSHAL_TYPE.flat } {
             // No deferred work can name this scope. It only has the parts read whole.
             let outcome = self.within(Scope::MAX, |reader| reader.unpack_now(&mut parts, source));
-            let finished = finish(parts, outcome.is_ok(), self.context.workers);
+            let finished = finish(parts, outcome.is_ok(), self.context.resources());
             return outcome.and_then(|()| finished.map_err(|reason| self.refuse(source, reason)));
         }
         let (outer, inner, unfinished) = (self.scope, self.agenda.new_scope(self.scope), self.unfinished);
@@ -211,7 +219,7 @@ impl<'v> Reader<'v, '_> {
         let conversion = Parts(pointer, finish);
         if outcome.is_ok() && self.unfinished == unfinished {
             // SAFETY: `unfinished` is unchanged, so the reader has kept no reference into the parts.
-            return unsafe { conversion.convert(true, self.context.workers) }
+            return unsafe { conversion.convert(true, self.context.resources()) }
                 .map_err(|reason| self.refuse(source, reason));
         }
         let path = self.path_to(source);
@@ -227,22 +235,23 @@ impl Deferred<'_> {
     /// # Safety
     ///
     /// If `outcome` is a success, every pending read has been completed. Otherwise none will be.
-    pub unsafe fn finish(self, mut outcome: Result<()>, workers: &WorkerPool) -> Result<()> {
-        let mut work = self.work.into_inner();
+    pub unsafe fn finish(&mut self, mut outcome: Result<()>, resources: Resources) -> Result<()> {
+        let mut work = std::mem::take(self.work.get_mut());
         if work.is_empty() {
             return outcome;
         }
         // First, since a conversion moves the `Weak`s that are in its parts. After a failure they stay as they were.
         let weaks = work.iter_mut().map(|work| std::mem::take(&mut work.weaks));
-        self.weak_targets.assign(weaks.filter(|_| outcome.is_ok()).collect(), workers);
+        std::mem::take(&mut self.weak_targets)
+            .assign(weaks.filter(|_| outcome.is_ok()).collect(), resources.workers);
         let edges = Vec::from_iter(work.iter_mut().flat_map(|work| work.edges.drain(..)));
-        let (count, mut order) = (self.last_scope.into_inner() + 1, Vec::new());
+        let (count, mut order) = (*self.last_scope.get_mut() + 1, Vec::new());
         outcome = outcome.and_then(|()| inner_first(count, edges).map(|found| order = found));
         if work.iter().all(|work| work.conversions.is_empty()) {
             outcome?;
             // SAFETY: with no conversions no holder moves, and no code of the user's can reach a new target. Each
             // further holder is in one list, once, and is not a first holder.
-            workers.each(work, |work| unsafe { hand_all_over(&work.further_holders) });
+            resources.workers.each(work, |work| unsafe { hand_all_over(&work.further_holders) });
             return Ok(());
         }
 
@@ -257,7 +266,7 @@ impl Deferred<'_> {
         for scope in order {
             if let Some((path, conversion)) = conversions.remove(&scope) {
                 // SAFETY: the reads are over, and all that writes into these parts has come first.
-                let finished = unsafe { conversion.finish(outcome.is_ok(), workers) };
+                let finished = unsafe { conversion.finish(outcome.is_ok(), resources) };
                 outcome = outcome.and_then(|()| finished.map_err(|reason| Error::data(&path, reason)));
             } else if outcome.is_ok() {
                 let end = further_holders.partition_point(|holder| holder.first.scope <= scope);

@@ -41,23 +41,7 @@ pub struct ReadLimits {
     /// How often a target may be reached again: once for each further field of the read, since fields can overlap.
     pub repeats: usize,
     #[cfg(feature = "slotmap")]
-    pub(super) replay: std::sync::OnceLock<ReplayBudget>,
-}
-
-/// What a read has spent on giving new slot maps their keys, in moves of up to 64 bytes. The image's size says nothing of that.
-#[cfg(feature = "slotmap")]
-#[derive(Clone, Default)]
-pub struct ReplayBudget(std::sync::Arc<AtomicUsize>);
-
-#[cfg(feature = "slotmap")]
-impl ReplayBudget {
-    const MOST_MOVES: usize = 1 << 30;
-
-    /// False, with nothing charged, if that would be over the limit.
-    pub fn charge(&self, moves: usize) -> bool {
-        let add = |spent: usize| spent.checked_add(moves).filter(|&sum| sum <= Self::MOST_MOVES);
-        moves == 0 || self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
-    }
+    replayed_moves: AtomicUsize,
 }
 
 impl ReadLimits {
@@ -74,6 +58,14 @@ impl ReadLimits {
 
     pub fn is_scattered(&self) -> bool {
         self.moved_targets_left.load(Ordering::Relaxed) < 0
+    }
+
+    /// Charges for giving a new slot map its keys, in `moves` of up to 64 bytes. The image's size says nothing of those.
+    /// False, with nothing charged, if that would be over the limit.
+    #[cfg(feature = "slotmap")]
+    pub fn charge_replay(&self, moves: usize) -> bool {
+        let add = |spent: usize| spent.checked_add(moves).filter(|&sum| sum <= 1 << 30);
+        moves == 0 || self.replayed_moves.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
     }
 
     /// Counts a target that was not fetched with its pointer.

@@ -27,9 +27,7 @@ pub use drop_stack::{DropStack, dismantle};
 pub use flat::{find_flat, unpack_flat};
 pub use holders::{SharedTarget, replace};
 pub use last_holder::release;
-#[cfg(feature = "slotmap")]
-pub use limits::ReplayBudget;
-pub use limits::allowance;
+pub use limits::{ReadLimits, allowance};
 pub use pending::Read;
 pub use placeholder::Placeholders;
 pub use reader::{Reader, Window};

@@ -1,7 +1,5 @@
 //! A read whose bytes have yet to be fetched, with the part of the host value that they go to.
 
-use std::mem;
-
 use super::order::Scope;
 use super::{Reader, Text};
 use crate::error::{BoxedResult, FieldPath, Trail};
@@ -95,12 +93,10 @@ impl<'v, T: Element> Target<'v> for &'v mut [T] {
     }
 }
 
-/// Takes the first `len` of `items`.
+/// Takes the first `len` of `items`, with one copy of its code for each type.
 #[inline(never)]
 fn split_off<'v, T>(items: &mut &'v mut [T], len: usize) -> &'v mut [T] {
-    let front;
-    (front, *items) = mem::take(items).split_at_mut(len);
-    front
+    items.split_off_mut(..len).expect("the region has as many")
 }
 
 type ReadRecords<'a> = dyn FnMut(&[u8], usize, Option<usize>) -> BoxedResult + 'a;

@@ -162,11 +162,6 @@ impl<'v, 'w> Reader<'v, 'w> {
         found.ok_or_else(|| self.refuse(source, no_resident(source.word(0))))
     }
 
-    #[cfg(feature = "slotmap")]
-    pub(crate) fn replay_budget(&self) -> super::ReplayBudget {
-        self.context.limits.replay.get_or_init(Default::default).clone()
-    }
-
     pub(crate) fn workers(&self) -> &'w WorkerPool {
         self.context.workers
     }

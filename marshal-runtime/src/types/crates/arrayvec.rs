@@ -37,7 +37,7 @@ rebuilt!(
     path: At<str>,
     pack: |text, slot, sink| str::marshal_pack(text, slot, sink),
     take: |text, _| text.to_string(),
-    put: |text, new, ()| {
+    put: |text, new, _| {
         *text = Self::from(&new).map_err(|_| format!("it has {} bytes, and the host has room for {N}", new.len()))?;
         Ok(())
     }

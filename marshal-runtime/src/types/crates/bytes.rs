@@ -13,7 +13,7 @@ rebuilt!(
     path: At<[u8]>,
     pack: |bytes, slot, sink| <[u8]>::marshal_pack(bytes, slot, sink),
     take: |bytes, _| mem::take(bytes).into(),
-    put: |bytes, items, ()| {
+    put: |bytes, items, _| {
         *bytes = items.into();
         Ok(())
     }

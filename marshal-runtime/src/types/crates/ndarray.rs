@@ -5,7 +5,7 @@
 
 use std::mem::{self, MaybeUninit};
 
-use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, IxDyn, ShapeBuilder};
+use ndarray::{Array, ArrayBase, ArrayView, ArrayViewMut, Data, Dim, Dimension, ShapeBuilder};
 
 use super::shaped;
 use crate::error::BoxedResult;
@@ -51,9 +51,9 @@ where
     let view = array.view();
     let forwards = view.strides().iter().all(|&stride| stride >= 0);
     let contiguous = view.to_slice_memory_order().filter(|_| forwards);
-    let dense = match contiguous {
-        Some(_) => view.strides().iter().map(|&stride| stride as usize).collect::<Vec<_>>(),
-        None => (1..=N).map(|axis| view.shape()[axis..].iter().product()).collect(),
+    let dense: [usize; N] = match contiguous {
+        Some(_) => std::array::from_fn(|axis| view.strides()[axis] as usize),
+        None => std::array::from_fn(|axis| view.shape()[axis + 1..].iter().product()),
     };
     match contiguous {
         Some(items) => shaped::pack::<T, N>(items, [array.shape(), &dense], slot, sink),
@@ -72,9 +72,20 @@ where
     let (elements, [shape, strides]) = shaped::parts::<T, N>(source);
     let region = reader.locate(&elements, T::MARSHAL_TYPE, elements.word(1), None)?;
 
+    let has_these_strides = array.strides().iter().map(|&own| usize::try_from(own)).eq(strides.map(Ok));
+    if has_these_strides
+        && array.shape() == shape
+        && array.as_slice_memory_order().is_some_and(|own| own.len() == region.len)
+    {
+        return reader.follow(&elements, region, array.as_slice_memory_order_mut().expect("it is dense"));
+    }
+
     // ndarray checks that no two indices alias and none is out of bounds. An equal count then rules out gaps.
-    let dimension =
-        |lens: [usize; N]| Dim::<[usize; N]>::from_dimension(&IxDyn(&lens)).expect("it has `N` axes");
+    let dimension = |lens: [usize; N]| {
+        let mut dimension = <Dim<[usize; N]> as Dimension>::zeros(N);
+        dimension.slice_mut().copy_from_slice(&lens);
+        dimension
+    };
     let layout = || dimension(shape).strides(dimension(if region.len == 0 { [0; N] } else { strides }));
     let is_dense = strides.iter().all(|&stride| isize::try_from(stride).is_ok())
         && dimension(shape).size_checked() == Some(region.len)

@@ -1,14 +1,16 @@
 //! `slotmap`'s maps: a slice with a version and an optional value for each index, in which kernels look keys up.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use slotmap::{DefaultKey, DenseSlotMap, Key, KeyData, SecondaryMap, SlotMap};
 
 use crate::error::BoxedResult;
-use crate::image::pack::Items;
+use crate::image::pack::{Items, pack_row};
 use crate::image::route::{At, Turn, turns};
-use crate::image::unpack::{ReplayBudget, dismantle};
+use crate::image::tuning::pages;
+use crate::image::unpack::{ReadLimits, dismantle};
 use crate::image::{Element, Sink, Slot};
 use crate::layout::{Member, Type, WORD};
 use crate::types::record::{builtin, record};
@@ -70,15 +72,45 @@ impl<'v, K: Key, V: Element, I: Fn() -> E + Send + Sync + 'v, E: Iterator<Item =
     }
 
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
-        let listed = self
-            .listed
-            .get_or_init(|| by_index((self.entries)(), || None, |version, value| Some((version, value))));
-        let Some((version, value)) = listed[row] else { return Ok(()) };
-        let option = slot.member_at(Self::TYPE.members(), 1);
-        sink.put(slot.offset, &version.to_le_bytes());
-        sink.put(option.offset, &[1]);
-        V::marshal_pack(value, &option.inner(<[V; 1]>::MARSHAL_TYPE.align), sink)
+        self.listed()[row].map_or(Ok(()), |(version, value)| pack_slot(version, value, slot, sink))
     }
+
+    fn pack_flat(&self, rows: Range<usize>, bytes: &mut [u8]) -> BoxedResult {
+        let size = Self::TYPE.size;
+        bytes.fill(0);
+        let mut pack = |row: usize, version, value| {
+            pack_row(&mut bytes[(row - rows.start) * size..][..size], |flat| {
+                pack_slot(version, value, &Slot::at(0), flat)
+            })
+        };
+        // A whole map needs no list.
+        if rows.len() == self.len {
+            return (self.entries)()
+                .try_for_each(|(key, value)| pack(split(&key)[0] as usize, split(&key)[1], value));
+        }
+        let mut slots = rows.clone().zip(&self.listed()[rows.clone()]);
+        slots.try_for_each(|(row, slot)| slot.map_or(Ok(()), |(version, value)| pack(row, version, value)))
+    }
+}
+
+impl<'v, K: Key, V, I: Fn() -> E, E: Iterator<Item = (K, &'v V)>> Slots<'v, V, I> {
+    fn listed(&self) -> &[Option<(u32, &'v V)>] {
+        self.listed
+            .get_or_init(|| by_index((self.entries)(), || None, |version, value| Some((version, value))))
+    }
+}
+
+#[inline(always)]
+fn pack_slot<'v, V: Element>(
+    version: u32,
+    value: &'v V,
+    slot: &Slot,
+    sink: &mut impl Sink<'v>,
+) -> BoxedResult {
+    let option = slot.member_at(Versioned::<V>::MARSHAL_TYPE.members(), 1);
+    sink.put(slot.offset, &version.to_le_bytes());
+    sink.put(option.offset, &[1]);
+    V::marshal_pack(value, &option.inner(<[V; 1]>::MARSHAL_TYPE.align), sink)
 }
 
 fn by_index<K: Key, V, T>(
@@ -87,11 +119,15 @@ fn by_index<K: Key, V, T>(
     full: fn(u32, V) -> T,
 ) -> Vec<T> {
     // No key has index 0.
-    let mut slots = Vec::with_capacity(entries.size_hint().0 + 1);
+    let mut slots = pages::with_capacity(entries.size_hint().0 + 1);
     for (key, value) in entries {
         let [index, version] = split(&key);
-        slots.resize_with(slots.len().max(index as usize + 1), vacant);
-        slots[index as usize] = full(version, value);
+        if index as usize == slots.len() {
+            slots.push(full(version, value));
+        } else {
+            slots.resize_with(slots.len().max(index as usize + 1), vacant);
+            slots[index as usize] = full(version, value);
+        }
     }
     slots
 }
@@ -115,9 +151,9 @@ fn value_of<V>(slots: &mut [Versioned<V>], key: impl Key) -> Option<&mut Option<
 }
 
 /// `slotmap` issues a version only after all the earlier ones, so a new map repeats its predecessor's insertions.
-fn charge_insertions<V>(keys: &[impl Key], budget: &ReplayBudget) -> Result<(), String> {
+fn charge_insertions<V>(keys: &[impl Key], limits: &ReadLimits) -> Result<(), String> {
     let insertions: usize = keys.iter().map(|key| split(key)[1] as usize / 2).sum();
-    budget.charge(insertions.saturating_mul(size_of::<V>().div_ceil(64).max(1))).then_some(()).ok_or_else(|| {
+    limits.charge_replay(insertions.saturating_mul(size_of::<V>().div_ceil(64).max(1))).then_some(()).ok_or_else(|| {
         format!("its keys stand for {insertions} insertions, which is over the limit for new maps; `read_into` one that has those keys")
     })
 }
@@ -156,7 +192,6 @@ macro_rules! maps {
                 .moved_as::<[V; 4]>(),
             path: At<Self>,
             needs: V,
-            with: |reader: &Reader| reader.replay_budget(),
             pack: |map, slot, sink| {
                 let len = map.keys().map(|key| split(&key)[0] as usize + 1).max().unwrap_or(0);
                 sink.put_word(slot.offset + WORD, len);
@@ -167,10 +202,10 @@ macro_rules! maps {
                 let entries = map.iter_mut().map(|(key, value)| (key, mem::replace(value, placeholders.value())));
                 by_index(entries, || Versioned { version: 0, value: None }, |version, value| Versioned { version, value: Some([value]) })
             },
-            put: |$map, mut slots, (budget,): (ReplayBudget,)| {
+            put: |$map, mut slots, limits| {
                 let new_keys = keys_of::<K, V>(&slots).and_then(|keys| match keys.iter().all(|&key| $map.contains_key(key)) {
                     true => Ok(None),
-                    false => charge_insertions::<V>(if $replays { &keys } else { &[] }, &budget).map(|()| Some(keys)),
+                    false => charge_insertions::<V>(if $replays { &keys } else { &[] }, limits).map(|()| Some(keys)),
                 });
                 if let Ok(Some(keys)) = new_keys {
                     let len = slots.len();

@@ -23,8 +23,8 @@ pub fn unpack<'v, M: Keyed>(map: &'v mut M, source: &Source, reader: &mut Reader
         reader.resize(source, &mut entries, map.count())?;
         let mut lender = Lender::new(map, workers);
         lender.lend(&mut entries, workers);
-        return reader.convert(source, entries, move |entries, complete, workers| {
-            match lender.take_back(entries, complete, workers) {
+        return reader.convert(source, entries, move |entries, complete, resources| {
+            match lender.take_back(entries, complete, resources.workers) {
                 Some((map, entries)) => rebuild(map, entries, &leftovers),
                 None => Ok(()),
             }
