@@ -421,15 +421,14 @@ impl<'v, 'w> Reader<'v, 'w> {
         // Plain loops, since each type gets its own copy of any iterator adapter. An adapter that stores nothing still
         // has something to restore, so a size of zero is not left out.
         let (mut items, mut bytes, mut row) = (items, bytes, index.unwrap_or(0));
-        while let [item, rest @ ..] = items {
-            let record;
-            (record, bytes) = bytes.split_at(size);
+        debug_assert!(bytes.len() >= items.len() * size);
+        while let ([item, rest @ ..], Some((record, later))) = (items, bytes.split_at_checked(size)) {
             prefetch::value(item);
             prefetch::later_target(rest, 0, self.list.is_some());
             prefetch::buffer(record);
             let trail = pointer.then(index.and(Some(Step::Index(row))));
             T::marshal_unpack(item, &Source { bytes: record, trail }, self)?;
-            (items, row) = (rest, row + 1);
+            (items, bytes, row) = (rest, later, row + 1);
         }
         Ok(())
     }

@@ -53,10 +53,16 @@ template <int N> __device__ Sums<N> scan_block(Sums<N> own, Sums<N>& total) {
     return before;
 }
 
+struct NeverSkip {
+    template <int N> __device__ bool operator()(u64, u64, const Sums<N>&) const { return false; }
+};
+
 // Calls `emit(number, item, sums of the earlier items)` for each number from `first` to `end`, and leaves the
 // totals in the status. `make(number)` gives an item, which has `sums`. Each block takes consecutive items.
-// A grid of several blocks is launched twice: the first pass only sums each block's items.
-template <int N, class Make, class Emit> __device__ void scan(const Parameters& walk, u64 first, u64 end, Make make, Emit emit) {
+// A grid of several blocks is launched twice: the first pass only sums each block's items. If all their sums were zero,
+// `skip(first, end, sums of the earlier items)` can stand in for their `emit`s, and returns whether it has.
+template <int N, class Make, class Emit, class Skip = NeverSkip>
+__device__ void scan(const Parameters& walk, u64 first, u64 end, Make make, Emit emit, Skip skip = {}) {
     u64 per_block = (end - first + thread_count() - 1) / thread_count() * blockDim.x;
     first = lesser(first + blockIdx.x * per_block, end);
     end = lesser(first + per_block, end);
@@ -72,6 +78,7 @@ template <int N, class Make, class Emit> __device__ void scan(const Parameters& 
 
     for (u32 block = threadIdx.x; block < blockIdx.x; block += blockDim.x) own.add(block_sums[block]);
     if (blockIdx.x > 0) scan_block(own, total);
+    if (gridDim.x > 1 && first < end && block_sums[blockIdx.x].is_zero() && skip(first, end, total)) first = end;
     for (u64 tile = first; tile < end; tile += blockDim.x) {
         u64 number = tile + threadIdx.x;
         decltype(make(0)) item{};

@@ -101,7 +101,18 @@ __device__ inline Finding examine(const Parameters& walk, u64 number) {
 extern "C" __global__ void SCAN_BOUNDS list(Parameters walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 number) { return examine(walk, number); };
-    scan<3>(walk, walk.first_slot, walk.end_slot, make, [&](u64, const Finding& found, const Sums<3>& before) {
+    // Slots with no targets, such as a tree's leaves have, matter only to the parents at either end, which may have others.
+    auto skip = [&](u64 first, u64 end, const Sums<3>& before) {
+        if (walk.purpose == CLONE) return false;
+        for (int side = 0; side < 2 && threadIdx.x == 0; side++) {
+            u64 parent = parent_of(walk, side ? end - 1 : first), start = targets.first_slot()[parent];
+            u32 target = walk.end_target + before.of[0];
+            if (start >= first) targets.first_child()[parent] = target;
+            if (start + targets.len()[parent] * walk.type_of(parent).slots <= end) targets.end_child()[parent] = target;
+        }
+        return true;
+    };
+    auto emit = [&](u64, const Finding& found, const Sums<3>& before) {
         const Slot& slot = found.slot;
         u64 target = walk.end_target + before.of[0];
         if (walk.purpose == CLONE) {
@@ -123,7 +134,8 @@ extern "C" __global__ void SCAN_BOUNDS list(Parameters walk) {
             u32 entry = targets.report_entry()[slot.parent].table_offset + (u32)(slot.pointer - walk.nodes);
             targets.report_entry()[target] = walk.report_table[entry];
         }
-    });
+    };
+    scan<3>(walk, walk.first_slot, walk.end_slot, make, emit, skip);
 }
 
 // Leads each repeat to the target that it repeats. The table knows only addresses, so the rest is compared here.
