@@ -191,7 +191,6 @@ Result cuMemFreeAsync(char* address, Stream* stream) {
 Result cuMemcpyHtoDAsync_v2(void* to, void* from, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
 Result cuMemcpyDtoHAsync_v2(void* to, void* from, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
 Result cuMemcpyDtoDAsync_v2(void* to, void* from, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
-Result cuMemcpyDtoH_v2(void* to, void* from, size_t bytes) { return copy(to, from, bytes, nullptr) ?: finish(); }
 Result cuMemcpyPeerAsync(void* to, void*, void* from, void*, size_t bytes, Stream* stream) { return copy(to, from, bytes, stream); }
 Result cuDeviceCanAccessPeer(int* can, int, int) { return give(can, !lacks("peer access")); }
 Result cuMemPoolSetAccess(void*, const void*, size_t) { LOCKED; return give(&state.peer_grants, state.peer_grants + 1); }

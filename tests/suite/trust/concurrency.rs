@@ -100,3 +100,17 @@ fn a_thread_locals_destructor_can_transfer() {
     std::thread::spawn(work).join().unwrap();
     assert_eq!(Vec::from_iter(results), [true; 3]);
 }
+
+#[test]
+fn small_reads_from_many_threads_each_get_their_own_bytes() {
+    let device = device();
+    thread::scope(|scope| {
+        for number in 0..4u32 {
+            let (device, value) = (&device, vec![number; 10 << (3 * number)]);
+            scope.spawn(move || {
+                let dev = value.to_device(device).unwrap();
+                (0..200).for_each(|_| assert_eq!(Vec::from_device(&dev).unwrap(), value));
+            });
+        }
+    });
+}

@@ -6,6 +6,7 @@ pub mod capture;
 mod copier;
 mod copy;
 pub mod driver;
+mod landing;
 mod lane;
 mod library;
 mod module;

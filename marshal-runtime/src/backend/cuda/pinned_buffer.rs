@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 
+use super::capture::beside_any_capture;
 use super::wait;
 
 pub struct PinnedBuffer {
@@ -29,7 +30,8 @@ impl PinnedBuffer {
         // SAFETY: the context is current, and the memory is new. No flags: write-combined memory would be very slow to
         // read back from.
         let start = unsafe {
-            result::malloc_host(bytes, 0).inspect(|start| start.cast::<u8>().write_bytes(0, bytes))
+            beside_any_capture(|| result::malloc_host(bytes, 0))
+                .inspect(|start| start.cast::<u8>().write_bytes(0, bytes))
         }?;
         Ok(Self { context: context.clone(), start: start.cast(), pages: None })
     }

@@ -63,6 +63,7 @@ pub static CODE: Builtin = Builtin {
 
 /// What one target takes in all the arrays of `Targets`.
 pub const TARGET_BYTES: usize = 9 * 8 + 10 * 4;
+pub const CHUNK_BYTES: usize = 1024;
 pub const CLAIM_BYTES: usize = 3 * 8;
 pub const MOST_SUMS: usize = 5;
 pub const TABLE_FULL: usize = 2;

@@ -15,8 +15,8 @@ use super::{Image, Packing, Purpose, Usage};
 use crate::backend::Allocation;
 use crate::error::{Error, Result};
 use crate::image::PlacedRun;
-use crate::layout::{Reach, Schema};
-use abi::Kernel;
+use crate::layout::{Reach, Schema, WORD};
+use abi::{CHUNK_BYTES, Kernel};
 use launch::Launcher;
 use trace::{Request, Trace};
 pub use zero_copy::HostCopies;
@@ -212,11 +212,12 @@ fn place(trace: &mut Trace, run_bytes: usize) -> Result<usize, Stop> {
         unsafe { launcher.run(Kernel::Place, level.len()) }?;
     }
     let size = block_bytes + heap_bytes + scratch_bytes;
-    launcher.parameters.log_chunk_threads = log_chunk_threads(size, targets + later_chunks);
+    launcher.parameters.log_chunk_threads = log_chunk_threads(size, targets, later_chunks);
     Ok(size)
 }
 
-/// Short arrays get few threads each, so that few of a warp's are idle.
-fn log_chunk_threads(bytes: usize, chunks: usize) -> usize {
-    (bytes / chunks / 16).clamp(4, 8).ilog2() as usize
+/// A thread copies a word at a time, so short targets get fewer threads each, and few of a warp's are idle.
+fn log_chunk_threads(bytes: usize, targets: usize, later_chunks: usize) -> usize {
+    let first_chunk_bytes = bytes.saturating_sub(later_chunks * CHUNK_BYTES) / targets;
+    if first_chunk_bytes > 4 * WORD { 3 } else { 2 }
 }

@@ -32,7 +32,7 @@ impl CardSettings {
             unsafe { trace.launcher.scan(Kernel::Pair, theirs.end_target) }?;
             let later_chunks = u32::try_from(trace.finish()?[0]).map_err(|_| Stop::NeedsHost)?;
             let chunks = theirs.end_target + later_chunks as usize;
-            let shift = log_chunk_threads(draft.bounds.size, chunks);
+            let shift = log_chunk_threads(draft.bounds.size, theirs.end_target, later_chunks as usize);
             (trace.launcher.parameters.chunk_count, trace.launcher.parameters.log_chunk_threads) =
                 (chunks, shift);
             // SAFETY: every target's position is the address of a checked one of the same length, and `copy` is null.
