@@ -16,7 +16,7 @@ pub struct PlacedRun {
 /// The figures from which a transfer's `CopySchedule` is chosen.
 #[derive(Clone, Copy)]
 pub struct ImageStats {
-    /// The image's size without its scratch arrays.
+    /// The image's size without its scratch arrays, and the gap that `inner` pointers need before those.
     pub bytes: usize,
     pub pointers: usize,
     /// With the arenas, whose counters a read also has to fetch.

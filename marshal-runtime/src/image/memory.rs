@@ -50,32 +50,34 @@ type Fetch<'a> = Box<dyn Fn(Range<usize>) -> Result<Vec<u8>> + 'a>;
 enum Bytes<'a> {
     /// A copy of the image without its scratch arrays.
     Held(&'a [u8]),
-    /// The last bytes fetched, and their position.
-    Fetched(Fetch<'a>, Vec<u8>, usize),
+    Fetched(Fetch<'a>),
 }
 
 pub struct Memory<'a> {
     pub bounds: &'a Bounds,
     bytes: Bytes<'a>,
+    pub history: History,
+}
+
+/// What a `Memory` keeps from one lookup to the next. Unlike that, it can go to another thread.
+#[derive(Default)]
+pub struct History {
+    /// The last bytes fetched, and their position.
+    window: (Vec<u8>, usize),
     /// Bytes searched or copied so far. They are limited, since any number of pointers can lead to one long
     /// array.
-    pub spent: usize,
+    spent: usize,
     /// The lengths of the long C strings so far, by address, so that a shared one is searched once.
     c_strings: FxHashMap<usize, usize>,
 }
 
 impl<'a> Memory<'a> {
     pub fn held(bounds: &'a Bounds, image: &'a [u8]) -> Self {
-        Self { bounds, bytes: Bytes::Held(image), spent: 0, c_strings: FxHashMap::default() }
+        Self { bounds, bytes: Bytes::Held(image), history: History::default() }
     }
 
     pub fn fetched(bounds: &'a Bounds, fetch: impl Fn(Range<usize>) -> Result<Vec<u8>> + 'a) -> Self {
-        Self {
-            bounds,
-            bytes: Bytes::Fetched(Box::new(fetch), Vec::new(), 0),
-            spent: 0,
-            c_strings: FxHashMap::default(),
-        }
+        Self { bounds, bytes: Bytes::Fetched(Box::new(fetch)), history: History::default() }
     }
 
     /// The lengths of the `len` rows, of type `row`, in the table at `address`.
@@ -104,7 +106,7 @@ impl<'a> Memory<'a> {
         rule: LengthRule,
     ) -> Result<usize, Unreadable> {
         let is_c_string = matches!(rule, LengthRule::Nul);
-        if is_c_string && let Some(&len) = self.c_strings.get(&address) {
+        if is_c_string && let Some(&len) = self.history.c_strings.get(&address) {
             return Ok(len);
         }
         let mut rest = self.bounds.rest(ty, address)?;
@@ -120,7 +122,7 @@ impl<'a> Memory<'a> {
             if let Some(index) = found {
                 let len = searched + index + 1;
                 // The limit on aliasing allows each pointer four times its own bytes, which pays for a shorter one.
-                self.c_strings.extend((is_c_string && len > 4 * WORD).then_some((address, len)));
+                self.history.c_strings.extend((is_c_string && len > 4 * WORD).then_some((address, len)));
                 return Ok(len);
             }
             searched = region.len;
@@ -129,8 +131,8 @@ impl<'a> Memory<'a> {
     }
 
     fn spend(&mut self, bytes: usize) -> Result<(), String> {
-        self.spent = self.spent.saturating_add(bytes);
-        if self.spent > allowance(self.bounds.size) {
+        self.history.spent = self.history.spent.saturating_add(bytes);
+        if self.history.spent > allowance(self.bounds.size) {
             return Err(
                 "pointers share their targets so often that they cover over four times the value".into()
             );
@@ -140,12 +142,13 @@ impl<'a> Memory<'a> {
 
     /// The image's bytes in `range`. A fetch may read ahead as far as `end`.
     fn get(&mut self, range: Range<usize>, end: usize) -> Result<&[u8], Unreadable> {
-        match &mut self.bytes {
+        match &self.bytes {
             _ if range.is_empty() => Ok(&[]),
             Bytes::Held(image) => {
                 Ok(image.get(range).ok_or_else(|| "its lengths lie in a scratch array".to_owned())?)
             }
-            Bytes::Fetched(fetch, bytes, at) => {
+            Bytes::Fetched(fetch) => {
+                let (bytes, at) = &mut self.history.window;
                 if range.start < *at || range.end > *at + bytes.len() {
                     let wider = range.start..range.end.max(end.min(range.start + AHEAD_BYTES));
                     (*bytes, *at) = (fetch(wider).map_err(Unreadable::Failed)?, range.start);

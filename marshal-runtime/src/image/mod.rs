@@ -24,6 +24,6 @@ pub use element::{
 };
 pub use link::{Link, Search, no_resident, variant_in};
 pub use map::{ImageStats, Map, PlacedRun};
-pub use memory::Memory;
+pub use memory::{History, Memory};
 pub use near::Near;
 pub use transpose::{records_in, staged, unstaged};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -178,9 +179,9 @@ fn a_field_never_inherits_the_contents_of_another() {
 #[test]
 fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
     #[derive(DeviceDeep)]
-    struct Step(Scratch<u32>, Option<Box<Step>>);
-    let list = (0..500)
-        .fold(Step(Scratch::zeroed(1), None), |rest, _| Step(Scratch::zeroed(1), Some(Box::new(rest))));
+    struct Step(Scratch<u32>, Option<Box<Step>>, CString);
+    let step = |rest: Option<Step>| Step(Scratch::zeroed(1), rest.map(Box::new), c"step".into());
+    let list = (0..500).fold(step(None), |rest, _| step(Some(rest)));
     let device = single_device();
     let mut dev = list.to_device(&device).unwrap();
     let last = "Step* last = &v; while (last->_1) last = last->_1;";
@@ -191,7 +192,7 @@ fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
     );
     let before = device.counters().copies;
     dev.update(&list).unwrap();
-    assert!(device.counters().copies - before < 100);
+    assert!(device.counters().copies - before < 200);
     run(&mut dev, "Step", &format!("{last} CHECK(v._0[0] == 0 && last->_0[0] == 5);"));
 }
 

@@ -175,3 +175,16 @@ fn a_slot_map_of_large_values_needs_no_large_stack_and_no_long_replay() {
         fails(SlotMap::from_device(&dev), &["2000000 insertions"]);
     });
 }
+
+#[test]
+fn deeply_nested_slot_maps_are_no_cycle() {
+    #[derive(DeviceDeep, Default)]
+    struct Scope(SlotMap<DefaultKey, Scope>);
+    let nested = (0..200).fold(Scope::default(), |inner, _| {
+        let mut outer = Scope::default();
+        outer.0.insert(inner);
+        outer
+    });
+    let back = Scope::from_device(&nested.to_device(&device()).unwrap()).unwrap();
+    assert_eq!(std::iter::successors(Some(&back), |scope| scope.0.values().next()).count(), 201);
+}

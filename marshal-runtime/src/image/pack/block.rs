@@ -150,7 +150,7 @@ pub enum Detached {
     Shared(usize),
     DeviceOnly(usize),
     /// It is in the run's heap, after a gap.
-    Listed(usize),
+    Indexed(usize),
 }
 
 /// A shared target, a scratch array or an arena. A value can have millions, so this is all that is kept of one.
@@ -199,7 +199,7 @@ pub struct Findings<'v> {
     /// The scratch arrays and arenas.
     pub device_only: Vec<Target>,
     /// The targets in heaps, if inner pointers can lead to them.
-    pub listed: Vec<HostTarget>,
+    pub indexed: Vec<HostTarget>,
     pub runs: Vec<Run>,
     pub tasks: Vec<MeasureTask>,
     /// The `Arc` targets that were measured as unshared. Listed only if the value could reach one twice.

@@ -29,7 +29,7 @@ impl HostTarget {
 
 #[derive(Default)]
 pub struct InnerTargets {
-    /// The listed targets by their numbers, and then the blocks.
+    /// The indexed targets by their numbers, and then the blocks.
     targets: Vec<HostTarget>,
     /// Each target's host address, in order. With it is the number of the one that ends last among those so far, since
     /// targets can overlap.
@@ -42,7 +42,7 @@ impl InnerTargets {
         for run in runs {
             let mut end = run.heap.start;
             for hole in &run.holes {
-                if let Detached::Listed(number) = hole.target {
+                if let Detached::Indexed(number) = hole.target {
                     let placed = &mut targets[number].placed;
                     placed.start = end + GAP;
                     end = placed.start + placed.extent().reserved();
@@ -66,7 +66,7 @@ impl InnerTargets {
         Self { targets, by_host_address }
     }
 
-    pub fn listed(&self, number: usize) -> &Target {
+    pub fn indexed(&self, number: usize) -> &Target {
         &self.targets[number].placed
     }
 

@@ -38,8 +38,8 @@ pub struct Round<'v, 'j> {
     pub sharing: &'j Sharing<'j>,
     /// Whether the path of every shared target's holder is kept, for errors within the target.
     pub keeps_paths: bool,
-    /// Whether the targets in heaps are listed, for inner pointers to find.
-    pub lists_targets: bool,
+    /// Whether the targets in heaps are indexed, for inner pointers to find.
+    pub indexes_targets: bool,
     /// Set if the value can have pointers behind locks. It is then measured on the thread that owns this.
     pub locks: Option<&'j Locks<'v>>,
     /// The number that each `Measurer` gives its first new block.
@@ -50,7 +50,7 @@ pub struct Round<'v, 'j> {
 pub struct Measurer<'v, 'j> {
     pub found: Findings<'v>,
     round: Round<'v, 'j>,
-    /// A target of this many bytes is a hole: a block, or if targets are listed, one of those.
+    /// From this size on a target is a hole. It is zero if targets are indexed or separate.
     hole_bytes: usize,
     /// The path and level of the task's block.
     path: FieldPath,
@@ -141,8 +141,11 @@ impl<'v, 'j> Measurer<'v, 'j> {
     pub fn new(round: Round<'v, 'j>) -> Self {
         let (found, path, holes, members, ancestors) = Default::default();
         let (first_level, most_pointers, heap, pointers, depth, deep, deepest) = Default::default();
-        let hole_bytes =
-            if round.split_limits.separate || round.lists_targets { 0 } else { round.split_limits.run_bytes };
+        let hole_bytes = if round.split_limits.separate || round.indexes_targets {
+            0
+        } else {
+            round.split_limits.run_bytes
+        };
         Self {
             found,
             round,
@@ -196,7 +199,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
             let (target, row_size) = holder.measure(self)?;
             let own = heap - before.heap..self.heap - before.heap;
             let place = match self.holes.get(holes).filter(|hole| hole.pointer == pointers) {
-                Some(Hole { target: Detached::Listed(_), .. }) => MemberPlace::Heap(own.start + GAP..own.end),
+                Some(Hole { target: Detached::Indexed(_), .. }) => {
+                    MemberPlace::Heap(own.start + GAP..own.end)
+                }
                 Some(_) => MemberPlace::Hole(holes - before.holes),
                 None => MemberPlace::Heap(own),
             };
@@ -228,7 +233,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             self.heap += extent.reserved();
         } else {
             // It is not given the slot, so that no trail is built for a flat target.
-            self.detach_flat(Block::new(items));
+            self.hole_for_flat(Block::new(items));
         }
         Ok(())
     }
@@ -257,7 +262,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
             || extent.bytes >= self.round.split_limits.run_bytes;
         let is_deep = self.depth >= self.deep;
         if large || self.is_spent() || (is_deep && self.depth == self.deepest) {
-            return self.detach_unmeasured(slot, Block::new(items));
+            return self.hole_for_unmeasured(slot, Block::new(items));
         }
         if is_deep {
             self.look_for_a_cycle(slot, items.address(), typeid::of::<I>(), items.len())?;
@@ -272,7 +277,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
         if end == items.len() && self.bytes_since::<I>(before, end) < self.hole_bytes {
             self.heap += extent.reserved();
         } else {
-            self.detach_measured(slot, Block::new(items), end, before)?;
+            self.hole_for_measured(slot, Block::new(items), end, before)?;
         }
         self.depth -= 1;
         Ok(())
@@ -328,11 +333,17 @@ impl<'v, 'j> Measurer<'v, 'j> {
         Ok(())
     }
 
-    /// Makes a block of a target that proved too large for a heap once its rows up to `end` were measured.
+    /// Makes a hole for a target whose rows up to `end` have been measured. It is a block unless it is indexed.
     #[inline(never)]
-    fn detach_measured(&mut self, slot: &Slot, target: Block<'v>, end: usize, before: Tally) -> BoxedResult {
-        if end == target.len && self.is_listed(self.heap - before.heap + end * target.ty.size) {
-            self.list(&target, before);
+    fn hole_for_measured(
+        &mut self,
+        slot: &Slot,
+        target: Block<'v>,
+        end: usize,
+        before: Tally,
+    ) -> BoxedResult {
+        if end == target.len && self.is_indexed(self.heap - before.heap + end * target.ty.size) {
+            self.index(&target, before);
             return Ok(());
         }
         // The remaining rows can add blocks too, so reserve this block's number now and fill it in afterwards.
@@ -350,7 +361,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Makes a block of a target, and leaves its rows to later tasks.
     #[inline(never)]
-    fn detach_unmeasured(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
+    fn hole_for_unmeasured(&mut self, slot: &Slot, target: Block<'v>) -> BoxedResult {
         if self.level() == MOST_LEVELS {
             return Err(self.refuse(slot, too_deep()));
         }
@@ -360,9 +371,9 @@ impl<'v, 'j> Measurer<'v, 'j> {
     }
 
     #[inline(never)]
-    fn detach_flat(&mut self, target: Block<'v>) {
-        if self.is_listed(target.extent.bytes) {
-            self.list(&target, self.tally());
+    fn hole_for_flat(&mut self, target: Block<'v>) {
+        if self.is_indexed(target.extent.bytes) {
+            self.index(&target, self.tally());
         } else {
             self.add_block(target);
         }
@@ -375,16 +386,16 @@ impl<'v, 'j> Measurer<'v, 'j> {
         block
     }
 
-    /// Whether a target that takes so many `bytes` with its own heap is listed.
-    fn is_listed(&self, bytes: usize) -> bool {
-        self.round.lists_targets && bytes < self.round.split_limits.run_bytes
+    /// Whether a target that takes so many `bytes` with its own heap is indexed.
+    fn is_indexed(&self, bytes: usize) -> bool {
+        self.round.indexes_targets && bytes < self.round.split_limits.run_bytes
     }
 
     /// Keeps a target in the heap. Its hole comes before those of its rows, which were measured since `before`.
-    fn list(&mut self, target: &Block, before: Tally) {
-        let hole = Hole { pointer: before.pointers, target: Detached::Listed(self.found.listed.len()) };
+    fn index(&mut self, target: &Block, before: Tally) {
+        let hole = Hole { pointer: before.pointers, target: Detached::Indexed(self.found.indexed.len()) };
         self.holes.insert(before.holes, hole);
-        self.found.listed.push(HostTarget::of(target));
+        self.found.indexed.push(HostTarget::of(target));
         self.heap += GAP + target.extent.reserved();
     }
 

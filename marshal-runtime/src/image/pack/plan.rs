@@ -56,7 +56,7 @@ impl<'v> Plan<'v> {
                 workers,
                 locks: None,
                 keeps_paths: false,
-                lists_targets: false,
+                indexes_targets: false,
             },
         )
     }
@@ -66,7 +66,7 @@ impl<'v> Plan<'v> {
         // An inner pointer can lead into any target, so all need a known place. Only a block keeps its host address when
         // packing calls an adapter again.
         measurement.split_limits.separate |= reach.has_inner_pointers && reach.has_adapters;
-        measurement.lists_targets = reach.has_inner_pointers && !measurement.split_limits.separate;
+        measurement.indexes_targets = reach.has_inner_pointers && !measurement.split_limits.separate;
         // A resident's path is needed later, and a second attempt would wait for a lock again.
         measurement.keeps_paths = reach.has_residents || reach.has_locks;
         // A `Weak` can lead to any `Arc`'s target. With locks, one measurement keeps the guards in the order of taking.
@@ -116,7 +116,7 @@ impl<'v> Plan<'v> {
             rounds,
             has_tables,
         };
-        let inner = reach.has_inner_pointers.then(|| InnerTargets::new(found.listed, &runs, &blocks));
+        let inner = reach.has_inner_pointers.then(|| InnerTargets::new(found.indexed, &runs, &blocks));
         let referents = Referents {
             outside: Outside::OfTheValue,
             residents: found.residents,
@@ -167,19 +167,19 @@ impl<'v> Plan<'v> {
             }
             Detached::Shared(number) => &self.referents.placed[number],
             Detached::DeviceOnly(number) => &self.device_only[number],
-            Detached::Listed(number) => self.referents.inner.listed(number),
+            Detached::Indexed(number) => self.referents.inner.indexed(number),
         };
         (seen.0, seen.2) == (target.form, target.bytes)
     }
 
-    /// The address in `bounds` that `hole` leads to. `None` for a listed target, which is packed with its pointer.
+    /// The address in `bounds` that `hole` leads to. `None` for an indexed target, which is packed with its pointer.
     #[inline]
     pub(super) fn address_of(&self, hole: &Hole, bounds: &Bounds) -> Option<usize> {
         match hole.target {
             Detached::Block(number) => Some(bounds.address_of(self.blocks[number].place.start)),
             Detached::Shared(number) => Some(self.referents.placed[number].address(bounds)),
             Detached::DeviceOnly(number) => Some(self.device_only[number].address(bounds)),
-            Detached::Listed(_) => None,
+            Detached::Indexed(_) => None,
         }
     }
 

@@ -28,7 +28,7 @@ pub struct Measurement<'v, 'j> {
     /// As in [`Round`].
     pub locks: Option<&'j Locks<'v>>,
     pub keeps_paths: bool,
-    pub lists_targets: bool,
+    pub indexes_targets: bool,
 }
 
 #[derive(Default)]
@@ -71,10 +71,10 @@ impl<'v> Measurement<'v, '_> {
         sharing: &Sharing,
         workers: &WorkerPool,
     ) -> Result<Vec<Findings<'v>>> {
-        let Self { split_limits, locks, keeps_paths, lists_targets, .. } = *self;
+        let Self { split_limits, locks, keeps_paths, indexes_targets, .. } = *self;
         let (mut tasks, blocks) = (std::mem::take(&mut all.tasks), &all.blocks);
         let round =
-            Round { split_limits, sharing, keeps_paths, lists_targets, locks, first_block: blocks.len() };
+            Round { split_limits, sharing, keeps_paths, indexes_targets, locks, first_block: blocks.len() };
         let batch_tasks = (tasks.len() / BATCHES).max(1);
         workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
             let mut measurer = Measurer::new(round);
@@ -91,7 +91,7 @@ struct Offsets {
     first_new_block: usize,
     new_blocks: usize,
     device_only: usize,
-    listed: usize,
+    indexed: usize,
 }
 
 impl<'v> Measured<'v> {
@@ -99,7 +99,7 @@ impl<'v> Measured<'v> {
         let (all, alone) = (&mut self.found, WorkerPool::new(1));
         self.rounds += 1;
         // Most small values, and every round of a list, have nothing to number anew.
-        let holes = |found: &Findings| found.holdings.len() + found.device_only.len() + found.listed.len();
+        let holes = |found: &Findings| found.holdings.len() + found.device_only.len() + found.indexed.len();
         if let [found] = &mut batches[..]
             && holes(found) == 0
         {
@@ -112,13 +112,13 @@ impl<'v> Measured<'v> {
             first_new_block: all.blocks.len(),
             new_blocks: 0,
             device_only: all.device_only.len(),
-            listed: all.listed.len(),
+            indexed: all.indexed.len(),
         };
         let work = batches.iter_mut().zip(numbers).map(|(found, numbers)| {
             let offsets = next;
             next.new_blocks += found.blocks.len();
             next.device_only += found.device_only.len();
-            next.listed += found.listed.len();
+            next.indexed += found.indexed.len();
             (found, numbers, offsets)
         });
         let workers = if holes < MANY_HOLDERS { &alone } else { workers };
@@ -127,7 +127,7 @@ impl<'v> Measured<'v> {
 
         all.blocks.reserve(next.new_blocks);
         pages::reserve(&mut all.device_only, next.device_only);
-        pages::reserve(&mut all.listed, next.listed);
+        pages::reserve(&mut all.indexed, next.indexed);
         all.runs.reserve(batches.iter().map(|found| found.runs.len()).sum());
         all.tasks.reserve(batches.iter().map(|found| found.tasks.len()).sum());
         batches.iter_mut().for_each(|found| append(all, found));
@@ -167,7 +167,7 @@ fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets
                 Detached::Block(block) => renumber(block),
                 Detached::Shared(number) => *number = shared[*number] as usize,
                 Detached::DeviceOnly(number) => *number += offsets.device_only,
-                Detached::Listed(number) => *number += offsets.listed,
+                Detached::Indexed(number) => *number += offsets.indexed,
             }
         }
     }
@@ -178,7 +178,7 @@ fn renumber<'v>(found: &mut Findings<'v>, mut numbers: Numbers, offsets: Offsets
 fn append<'v>(all: &mut Findings<'v>, found: &mut Findings<'v>) {
     all.blocks.append(&mut found.blocks);
     all.device_only.append(&mut found.device_only);
-    all.listed.append(&mut found.listed);
+    all.indexed.append(&mut found.indexed);
     all.unshared.append(&mut found.unshared);
     all.empty_elements = all.empty_elements.saturating_add(found.empty_elements);
     all.spare_bytes = all.spare_bytes.saturating_add(found.spare_bytes);

@@ -9,7 +9,7 @@ use super::search::{Array, Pointer, Target};
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::unpack::allowance;
-use crate::image::{Map, RowLengths, records_in};
+use crate::image::{History, Map, Memory, RowLengths, records_in};
 use crate::layout::{Form, Region, Type};
 use crate::transfer::Ring;
 use crate::transfer::records::{fetch_records, on_demand};
@@ -42,8 +42,8 @@ impl Fields {
     pub fn find(ring: &Ring, memory: &Allocation, map: &Map, root: &'static Type) -> Result<Self> {
         let mut fields = Self { arrays: Vec::new(), numbers: FxHashMap::default(), bytes: 0 };
         fields.add(Array::new(Region::array(root, 0, 1), Form::One, RowLengths::NONE), map.stats.bytes);
-        // What each batch has searched for lengths, so that the limit on that holds over all levels.
-        let mut spent = [0; BATCHES];
+        // Each batch keeps what it has looked up from level to level, and has a limit of its own on that.
+        let mut histories: [History; BATCHES] = Default::default();
         let (mut first, mut image) = (0, None);
         for depth in 0.. {
             let level = &mut fields.arrays[first..];
@@ -62,12 +62,15 @@ impl Fields {
             let bytes: usize = level.iter().map(|array| array.records.len()).sum();
             let batches =
                 level.chunks_mut(level.len().div_ceil(bytes.div_ceil(PART_BYTES).clamp(1, BATCHES)));
-            let found = ring.workers.map(batches.zip(&mut spent).collect(), |(arrays, spent)| {
-                let mut lengths = on_demand(memory, &map.bounds);
-                lengths.spent = *spent;
+            let found = ring.workers.map(batches.zip(&mut histories).collect(), |(arrays, history)| {
+                let mut lengths = match &image {
+                    Some(image) => Memory::held(&map.bounds, image),
+                    None => on_demand(memory, &map.bounds),
+                };
+                lengths.history = std::mem::take(history);
                 let children: Result<Vec<_>> =
                     arrays.iter_mut().map(|array| array.search(&mut lengths)).collect();
-                *spent = lengths.spent;
+                *history = lengths.history;
                 children
             })?;
             let numbers = first..fields.arrays.len();

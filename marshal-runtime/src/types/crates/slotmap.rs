@@ -53,6 +53,8 @@ copied!(
 
 /// The slots of a map, up to its last value. They are listed on first use.
 struct Slots<'v, V, I> {
+    /// That of the map.
+    address: usize,
     len: usize,
     entries: I,
     listed: OnceLock<Vec<Option<(u32, &'v V)>>>,
@@ -68,7 +70,7 @@ impl<'v, K: Key, V: Element, I: Fn() -> E + Send + Sync + 'v, E: Iterator<Item =
     }
 
     fn address(&self) -> usize {
-        0
+        self.address
     }
 
     fn pack<S: Sink<'v>>(&self, row: usize, slot: &Slot, sink: &mut S) -> BoxedResult {
@@ -195,7 +197,7 @@ macro_rules! maps {
             pack: |map, slot, sink| {
                 let len = map.keys().map(|key| split(&key)[0] as usize + 1).max().unwrap_or(0);
                 sink.put_word(slot.offset + WORD, len);
-                sink.point(slot, Slots { len, entries: || map.iter(), listed: OnceLock::new() })
+                sink.point(slot, Slots { address: std::ptr::from_ref(map).addr(), len, entries: || map.iter(), listed: OnceLock::new() })
             },
             // The map keeps its keys, and with them what it knows of removed ones.
             take: |map, placeholders| {

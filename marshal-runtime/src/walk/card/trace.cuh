@@ -102,6 +102,7 @@ extern "C" __global__ void SCAN_BOUNDS list(Parameters walk) {
     const Targets& targets = walk.targets;
     auto make = [&](u64 number) { return examine(walk, number); };
     // Slots with no targets, such as a tree's leaves have, matter only to the parents at either end, which may have others.
+    // The parents between keep the empty range of children that `add_target` has given them.
     auto skip = [&](u64 first, u64 end, const Sums<3>& before) {
         if (walk.purpose == CLONE) return false;
         for (int side = 0; side < 2 && threadIdx.x == 0; side++) {
