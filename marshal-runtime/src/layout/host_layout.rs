@@ -24,6 +24,7 @@ pub struct Owner {
     pub target: unsafe fn(*const u8) -> *const u8,
     /// Whether measuring reads the target.
     pub is_measured: bool,
+    pub is_text: bool,
 }
 
 /// Where one byte of an element on the device comes from.
@@ -51,14 +52,16 @@ impl HostLayout {
         }
     }
 
-    /// Its first pointer that is not in an array.
-    pub const fn first_owner(&self) -> Option<Owner> {
-        let Self::Struct(_, fields) = self else {
-            return if let Self::Owner(owner) = self { Some(*owner) } else { None };
+    /// Its first string that is not in an array, or if not `is_text`, its first other pointer.
+    pub const fn first_owner(&self, is_text: bool) -> Option<Owner> {
+        let fields = match self {
+            Self::Owner(owner) if owner.is_text == is_text => return Some(*owner),
+            Self::Struct(_, fields) => fields,
+            _ => return None,
         };
         let mut index = 0;
         while index < fields.len() {
-            if let Some(owner) = fields[index].1.first_owner() {
+            if let Some(owner) = fields[index].1.first_owner(is_text) {
                 return Some(Owner { offset: fields[index].0 + owner.offset, ..owner });
             }
             index += 1;

@@ -5,9 +5,10 @@ use std::mem::MaybeUninit;
 use crate::error::BoxedResult;
 use crate::image::route::At;
 use crate::image::shape::{Borrowed, Owned};
+use crate::image::tuning::prefetch;
 use crate::image::unpack::{Placeholders, Reader, Text};
 use crate::image::{Element, Sink, Slot, Source};
-use crate::layout::{Pointer, Type, WORD};
+use crate::layout::{HostLayout, Pointer, Type, WORD};
 
 impl Text for String {
     #[inline]
@@ -31,7 +32,7 @@ impl Text for Box<str> {
 
 macro_rules! string {
     ($string:ty, $shape:ty $(, $owned:ident)?) => {
-        // SAFETY: both constants are false, and a pointer is not flat. `marshal_placeholder` writes an empty
+        // SAFETY: both flags are false, the layout is that of `Self`, and a pointer is not flat. `marshal_placeholder` writes an empty
         // string, or for a borrowed type is the default, which panics.
         unsafe impl Element for $string {
             const MARSHAL_TYPE: &'static Type = &Type::pointer(Pointer::Text { shared: false }, || Type::BYTE);
@@ -47,6 +48,8 @@ macro_rules! string {
             }
 
             $(
+                const MARSHAL_HOST_LAYOUT: &'static HostLayout = &prefetch::text::<Self>();
+
                 #[inline(always)]
                 fn marshal_unpack<'v>(this: &'v mut Self, source: &Source, reader: &mut Reader<'v, '_>) -> BoxedResult {
                     reader.follow_text(source, this)

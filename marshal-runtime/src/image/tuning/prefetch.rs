@@ -49,21 +49,40 @@ pub fn later<T, U>(rest: &[T], target: impl FnOnce(&T) -> *const U) {
     }
 }
 
-/// The layout of a `P`, for [`later_target`]. Strings have none, since most are short and lie in order.
+/// The layout of a `P`, for [`later_target`].
 pub const fn owner<P: Deref>(is_measured: bool) -> HostLayout {
-    #[inline(always)]
-    unsafe fn target<P: Deref>(pointer: *const u8) -> *const u8 {
-        // SAFETY: by `Owner`'s contract it is a live `P`.
-        std::ptr::from_ref(unsafe { &**pointer.cast::<P>() }).cast()
+    HostLayout::Owner(Owner { offset: 0, target: target_of::<P>, is_measured, is_text: false })
+}
+
+/// The layout of a string, for [`later_text`].
+pub const fn text<P: Deref>() -> HostLayout {
+    HostLayout::Owner(Owner { offset: 0, target: target_of::<P>, is_measured: false, is_text: true })
+}
+
+#[inline(always)]
+unsafe fn target_of<P: Deref>(pointer: *const u8) -> *const u8 {
+    // SAFETY: by `Owner`'s contract it is a live `P`.
+    std::ptr::from_ref(unsafe { &**pointer.cast::<P>() }).cast()
+}
+
+/// For a read that has `rest` to go: prefetches a later item's string. Those that an earlier read has recycled are out of
+/// order, but too near for any test to be predictable.
+#[inline(always)]
+pub fn later_text<T: Element>(rest: &[T]) {
+    if let Some(Owner { offset, target, .. }) = const { T::MARSHAL_HOST_LAYOUT.first_owner(true) }
+        && let Some(item) = rest.get(2 * ITEMS_AHEAD)
+    {
+        // SAFETY: by `Element`'s contract a `T` has such a pointer at this offset.
+        hint::<true>(unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) }.cast());
     }
-    HostLayout::Owner(Owner { offset: 0, target: target::<P>, is_measured })
 }
 
 /// For a loop that is at `items[row]`: prefetches what a later one owns, which may be anywhere. If the loop
 /// `only_measures`, that is left out unless it will be read.
 #[inline(always)]
 pub fn later_target<T: Element>(items: &[T], row: usize, only_measures: bool) {
-    if let Some(Owner { offset, target, is_measured }) = const { T::MARSHAL_HOST_LAYOUT.first_owner() }
+    if let Some(Owner { offset, target, is_measured, .. }) =
+        const { T::MARSHAL_HOST_LAYOUT.first_owner(false) }
         && (is_measured || !only_measures)
         && let Some(item) = items.get(row + ITEMS_AHEAD)
     {

@@ -425,6 +425,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         while let ([item, rest @ ..], Some((record, later))) = (items, bytes.split_at_checked(size)) {
             prefetch::value(item);
             prefetch::later_target(rest, 0, self.list.is_some());
+            prefetch::later_text(rest);
             prefetch::buffer(record);
             let trail = pointer.then(index.and(Some(Step::Index(row))));
             T::marshal_unpack(item, &Source { bytes: record, trail }, self)?;
