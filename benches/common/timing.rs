@@ -31,8 +31,12 @@ pub fn median_with<I, R>(
     while times.len() < 7 || (times.len() < 501 && times.iter().sum::<f64>() < 150.0) {
         times.push(time()?);
     }
+    Ok(middle(times))
+}
+
+pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    times[times.len() / 2]
 }
 
 /// One copy of `bytes` from pinned memory, and one to it. `None` on the host device.

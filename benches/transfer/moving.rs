@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use marshal_runtime::{OnDevice, ReadBack};
 
 use crate::common::table::{figure, heading, line};
-use crate::common::timing::{link, median, median_with};
+use crate::common::timing::{link, median, median_with, middle, once};
 use crate::compare::Bench;
 use crate::shapes;
 use crate::shuffle;
@@ -18,9 +18,9 @@ const OPERATIONS: [&str; 11] = [
     "from_portable",
     "save",
     "load",
+    "from_device",
     "read_into",
     "read_into, first",
-    "from_device",
 ];
 
 pub fn measure(bench: &Bench) -> Result<()> {
@@ -37,26 +37,23 @@ fn time<T: ReadBack + PartialEq + Clone>(
     value: T,
     shuffle: impl FnOnce(&mut OnDevice<T>, &T) -> Result<T>,
 ) -> Result<()> {
-    let mut dev = value.to_device(&bench.device)?;
-    let link = link(&bench.device, dev.capacity())?;
-    let print = |order: &str, times: [f64; 11]| {
-        let figures = times.map(Some).into_iter().chain([link.map(|[_, down]| down)]).map(figure);
+    let (dev, mut moved) = (value.to_device(&bench.device)?, value.to_device(&bench.device)?);
+    let (link, shuffled) = (link(&bench.device, dev.capacity())?, shuffle(&mut moved, &value)?);
+    let cases = [(&dev, &value), (&moved, &shuffled)];
+    for ((order, (dev, expected)), reads) in
+        ["uploaded", "shuffled"].into_iter().zip(cases).zip(reads(cases, &value)?)
+    {
+        let times = operations(dev, expected)?.into_iter().chain(reads);
+        let figures = times.map(Some).chain([link.map(|[_, down]| down)]).map(figure);
         line(&Vec::from_iter([name.to_owned(), order.to_owned()].into_iter().chain(figures)));
-    };
-    print("uploaded", operations(&dev, &value, &value)?);
-    let shuffled = shuffle(&mut dev, &value)?;
-    print("shuffled", operations(&dev, &value, &shuffled)?);
+    }
     Ok(())
 }
 
-/// `dev` was uploaded from `original`, and now holds `expected`.
-fn operations<T: ReadBack + PartialEq + Clone>(
-    dev: &OnDevice<T>,
-    original: &T,
-    expected: &T,
-) -> Result<[f64; 11]> {
+/// `dev` holds `expected`.
+fn operations<T: ReadBack + PartialEq>(dev: &OnDevice<T>, expected: &T) -> Result<[f64; 9]> {
     let (device, clone) = (dev.device(), || Ok(dev.try_clone()?));
-    let (portable, mut saved, mut back) = (dev.to_portable()?, Vec::new(), original.clone());
+    let (portable, mut saved) = (dev.to_portable()?, Vec::new());
     let times = [
         median(device, clone)?,
         median_with(device, clone, |twin| Ok(twin.reserve(1 << 20)?))?,
@@ -69,13 +66,31 @@ fn operations<T: ReadBack + PartialEq + Clone>(
             Ok(dev.save(&mut saved)?)
         })?,
         median(device, || Ok(OnDevice::<T>::load(device, &mut &saved[..])?))?,
-        median(device, || Ok(dev.read_into(&mut back)?))?,
-        // The handle has yet to find out what has moved, and the host's vectors have their old lengths.
-        median_with(device, || Ok((clone()?, original.clone())), |(twin, stale)| Ok(twin.read_into(stale)?))?,
         median(device, || Ok(T::from_device(dev)?))?,
     ];
-    ensure!(back == *expected, "read_into gave another value");
     let loaded = OnDevice::<T>::load(device, &mut &saved[..])?.try_clone()?;
     ensure!(T::from_device(&loaded)? == *expected, "saving, loading and cloning gave another value");
     Ok(times)
+}
+
+/// A later `read_into` and a first one, for each handle that was uploaded from `original`, with what it holds now.
+fn reads<T: ReadBack + PartialEq + Clone>(
+    cases: [(&OnDevice<T>, &T); 2],
+    original: &T,
+) -> Result<[[f64; 2]; 2]> {
+    let (device, mut back) = (cases[0].0.device(), cases.map(|_| original.clone()));
+    let later = medians_in_turn(25, |case| once(device, || Ok(cases[case].0.read_into(&mut back[case])?)))?;
+    ensure!(back.iter().eq(cases.map(|(_, expected)| expected)), "read_into gave another value");
+    // The handle has yet to find out what has moved, and the host's vectors have their old lengths.
+    let first = medians_in_turn(7, |case| {
+        let (twin, mut stale) = (cases[case].0.try_clone()?, original.clone());
+        once(device, || Ok(twin.read_into(&mut stale)?))
+    })?;
+    Ok([0, 1].map(|case| [later[case], first[case]]))
+}
+
+/// The warm medians of two cases that take turns, so that both meet the same state of the host.
+fn medians_in_turn(turns: usize, mut time: impl FnMut(usize) -> Result<f64>) -> Result<[f64; 2]> {
+    let times = (0..=turns).map(|_| Ok([time(0)?, time(1)?])).collect::<Result<Vec<_>>>()?;
+    Ok([0, 1].map(|case| middle(times[1..].iter().map(|turn| turn[case]).collect())))
 }

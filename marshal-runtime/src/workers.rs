@@ -94,12 +94,7 @@ impl WorkerPool {
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         if tasks.len() < 2 {
-            // A plain loop, since collecting into a `Result` copies a large `R` several times.
-            let mut results = Vec::with_capacity(tasks.len());
-            for task in tasks {
-                results.push(work(task)?);
-            }
-            return Ok(results);
+            return tasks.into_iter().map(work).collect();
         }
         self.distribute(usize::MAX, tasks.len(), tasks, |_, queue| {
             while let Some((ticket, task)) = queue.take() {

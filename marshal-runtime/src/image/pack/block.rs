@@ -115,8 +115,10 @@ impl<'v> Block<'v> {
 
 /// Calls [`Items::prepare`] for those of `blocks` that are long.
 pub fn prepare<'a, 'v: 'a>(blocks: impl Iterator<Item = &'a Block<'v>>, workers: &WorkerPool) {
-    let long = blocks.filter(|block| block.needs_preparing && block.len >= MANY_ITEMS);
-    workers.each(long.collect(), |block| block.items.prepare(workers));
+    let long = Vec::from_iter(blocks.filter(|block| block.needs_preparing && block.len >= MANY_ITEMS));
+    if !long.is_empty() {
+        workers.each(long, |block| block.items.prepare(workers));
+    }
 }
 
 pub struct Run {

@@ -52,8 +52,8 @@ impl<'v> Measurement<'v, '_> {
             let blocks = &measured.found.blocks;
             block::prepare(blocks[prepared..].iter().filter(|block| !block.ty.flat), workers);
             prepared = blocks.len();
-            match self.round(&mut measured.found, sharing, workers) {
-                Ok(batches) => measured.merge(batches, self.split_limits, self.workers),
+            match self.round(&mut measured, sharing, workers) {
+                Ok(()) => measured.rounds += 1,
                 // The error may be within a shared target, and then lacks the start of its path.
                 Err(Error::InvalidValue { .. }) if !self.keeps_paths && measured.shared.len() > 0 => {
                     return Self { keeps_paths: true, ..self }.run(sharing);
@@ -64,23 +64,27 @@ impl<'v> Measurement<'v, '_> {
         Ok(measured)
     }
 
-    /// Does the tasks of `all`, and returns what each batch of them finds.
-    fn round(
-        &self,
-        all: &mut Findings<'v>,
-        sharing: &Sharing,
-        workers: &WorkerPool,
-    ) -> Result<Vec<Findings<'v>>> {
+    /// Does the tasks that have been `measured` so far, and adds what they find.
+    fn round(&self, measured: &mut Measured<'v>, sharing: &Sharing, workers: &WorkerPool) -> Result<()> {
         let Self { split_limits, locks, keeps_paths, indexes_targets, .. } = *self;
-        let (mut tasks, blocks) = (std::mem::take(&mut all.tasks), &all.blocks);
+        let (mut tasks, blocks) = (std::mem::take(&mut measured.found.tasks), &measured.found.blocks);
         let round =
             Round { split_limits, sharing, keeps_paths, indexes_targets, locks, first_block: blocks.len() };
+        // A small value, and every round of a list, has one task. Handing that out would take longer than doing it.
+        if let [task] = &mut tasks[..] {
+            let mut measurer = Measurer::new(round);
+            measurer.run(task, blocks)?;
+            measured.merge(std::slice::from_mut(&mut measurer.found), split_limits, self.workers);
+            return Ok(());
+        }
         let batch_tasks = (tasks.len() / BATCHES).max(1);
-        workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
+        let mut batches = workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
             let mut measurer = Measurer::new(round);
             tasks.iter_mut().try_for_each(|task| measurer.run(task, blocks))?;
             Ok(measurer.found)
-        })
+        })?;
+        measured.merge(&mut batches, split_limits, self.workers);
+        Ok(())
     }
 }
 
@@ -95,12 +99,11 @@ struct Offsets {
 }
 
 impl<'v> Measured<'v> {
-    fn merge(&mut self, mut batches: Vec<Findings<'v>>, split_limits: SplitLimits, workers: &WorkerPool) {
+    fn merge(&mut self, batches: &mut [Findings<'v>], split_limits: SplitLimits, workers: &WorkerPool) {
         let (all, alone) = (&mut self.found, WorkerPool::new(1));
-        self.rounds += 1;
-        // Most small values, and every round of a list, have nothing to number anew.
         let holes = |found: &Findings| found.holdings.len() + found.device_only.len() + found.indexed.len();
-        if let [found] = &mut batches[..]
+        // A lone batch has numbered its blocks rightly.
+        if let [found] = batches
             && holes(found) == 0
         {
             return append(all, found);
@@ -186,6 +189,9 @@ fn append<'v>(all: &mut Findings<'v>, found: &mut Findings<'v>) {
         all.residents.entry(key).or_insert(resident);
     }
     all.pointers += found.pointers;
+    if all.runs.capacity() == 0 {
+        std::mem::swap(&mut all.runs, &mut found.runs);
+    }
     all.runs.append(&mut found.runs);
     all.tasks.append(&mut found.tasks);
     all.temporaries.0.append(&mut found.temporaries.0);

@@ -73,7 +73,11 @@ pub fn later_text<T: Element>(rest: &[T]) {
         && let Some(item) = rest.get(2 * ITEMS_AHEAD)
     {
         // SAFETY: by `Element`'s contract a `T` has such a pointer at this offset.
-        hint::<true>(unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) }.cast());
+        let text = unsafe { target(std::ptr::from_ref(item).cast::<u8>().add(offset)) };
+        // A placeholder dangles, and every hint for an address that is not mapped walks the page tables.
+        if text != std::ptr::dangling() {
+            hint::<true>(text.cast());
+        }
     }
 }
 
