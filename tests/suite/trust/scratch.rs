@@ -176,12 +176,8 @@ fn a_field_never_inherits_the_contents_of_another() {
     assert_eq!(dev.field(|stage| stage.Weigh()._0()).unwrap().read().unwrap(), [0.0]);
 }
 
-#[test]
-fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
-    #[derive(DeviceDeep)]
-    struct Step(Scratch<u32>, Option<Box<Step>>, CString);
-    let step = |rest: Option<Step>| Step(Scratch::zeroed(1), rest.map(Box::new), c"step".into());
-    let list = (0..500).fold(step(None), |rest, _| step(Some(rest)));
+/// The copies that an `update` takes after a kernel has swapped the scratch arrays at the ends of a `list` of `Step`s.
+fn copies_to_update<T: DeviceDeep>(list: &T) -> usize {
     let device = single_device();
     let mut dev = list.to_device(&device).unwrap();
     let last = "Step* last = &v; while (last->_1) last = last->_1;";
@@ -191,9 +187,28 @@ fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
         &format!("{last} v._0[0] = 5; auto first = v._0; v._0 = last->_0; last->_0 = first;"),
     );
     let before = device.counters().copies;
-    dev.update(&list).unwrap();
-    assert!(device.counters().copies - before < 200);
+    dev.update(list).unwrap();
+    let copies = device.counters().copies - before;
     run(&mut dev, "Step", &format!("{last} CHECK(v._0[0] == 0 && last->_0[0] == 5);"));
+    copies
+}
+
+#[test]
+fn scratch_arrays_down_a_long_list_are_found_in_few_copies() {
+    #[derive(DeviceDeep)]
+    struct Step(Scratch<u32>, Option<Box<Step>>);
+    let list = (0..500)
+        .fold(Step(Scratch::zeroed(1), None), |rest, _| Step(Scratch::zeroed(1), Some(Box::new(rest))));
+    assert!(copies_to_update(&list) < 100);
+}
+
+#[test]
+fn c_strings_down_a_long_list_do_not_take_a_copy_each() {
+    #[derive(DeviceDeep)]
+    struct Step(Scratch<u32>, Option<Box<Step>>, CString);
+    let step = |rest: Option<Step>| Step(Scratch::zeroed(1), rest.map(Box::new), c"step".into());
+    let list = (0..500).fold(step(None), |rest, _| step(Some(rest)));
+    assert!(copies_to_update(&list) < 200);
 }
 
 #[test]

@@ -421,7 +421,7 @@ impl<'v, 'w> Reader<'v, 'w> {
         // Plain loops, since each type gets its own copy of any iterator adapter. An adapter that stores nothing still
         // has something to restore, so a size of zero is not left out.
         let (mut items, mut bytes, mut row) = (items, bytes, index.unwrap_or(0));
-        debug_assert!(bytes.len() >= items.len() * size);
+        assert!(bytes.len() >= items.len() * size);
         while let ([item, rest @ ..], Some((record, later))) = (items, bytes.split_at_checked(size)) {
             prefetch::value(item);
             prefetch::later_target(rest, 0, self.list.is_some());
