@@ -153,6 +153,11 @@ impl Span {
         self.host + (self.height - 1) * self.host_pitch + self.width
     }
 
+    /// The size of a host buffer that has all of `spans`.
+    pub fn host_bytes(spans: &[Self]) -> usize {
+        spans.iter().map(Self::host_end).max().unwrap_or(0)
+    }
+
     /// Adds a line to `spans`, as part of the last copy if it continues that.
     pub fn append(spans: &mut Vec<Span>, image: Range<usize>, host: usize) {
         match spans.last_mut() {

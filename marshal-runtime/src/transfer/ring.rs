@@ -20,12 +20,8 @@ pub struct RingPiece<C> {
 
 impl<C> RingPiece<C> {
     pub(super) fn bytes(&self) -> usize {
-        host_bytes(&self.spans)
+        Span::host_bytes(&self.spans)
     }
-}
-
-fn host_bytes(spans: &[Span]) -> usize {
-    spans.iter().map(Span::host_end).max().unwrap_or(0)
 }
 
 /// Copies `spans` to the device from ordinary memory, once `fill` has written that.
@@ -35,7 +31,7 @@ pub fn send_directly(
     fill: impl FnOnce(&mut [u8]) -> Result<()>,
 ) -> Result<()> {
     let send = |bytes: &mut [u8]| fill(bytes).and_then(|()| memory.write(spans, bytes));
-    match host_bytes(spans) {
+    match Span::host_bytes(spans) {
         bytes @ ..=STACK_BYTES => send(&mut [0; STACK_BYTES][..bytes]),
         bytes => send(&mut vec![0; bytes]),
     }

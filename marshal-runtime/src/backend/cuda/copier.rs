@@ -40,7 +40,7 @@ impl Copier {
     ///
     /// Every span is within a live allocation and within `host`, which is writable if copied to.
     pub unsafe fn copy(&self, direction: Direction, host: *mut u8, spans: &[Span]) -> Result<usize> {
-        let bytes = spans.iter().map(Span::host_end).max().unwrap_or(0);
+        let bytes = Span::host_bytes(spans);
         if direction == Direction::ToDevice && bytes <= CHUNK_BYTES {
             let started = wait::bind(self.stream.context()).and_then(|()| {
                 let mut sources = self.sources.lock();
