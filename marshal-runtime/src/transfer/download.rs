@@ -23,8 +23,8 @@ const AHEAD_BYTES: usize = 256 << 10;
 /// The bytes that the bus could move in the time of a round trip.
 const WAVE_BYTES: usize = 64 << 10;
 /// A read tolerates `FEW_MOVED_TARGETS`, and one more for each this many bytes of the image. Each moved
-/// target takes a copy of its own, so beyond that it is quicker to repack first.
-const BYTES_PER_MOVED_TARGET: usize = 2 << 20;
+/// target takes a copy of its own, in about the time that the card repacks so many.
+const BYTES_PER_MOVED_TARGET: usize = 8 << 20;
 const FEW_MOVED_TARGETS: usize = 64;
 /// The same limit where targets are gathered, and for a field, whose first and last rows come without their heaps.
 const MANY_MOVED_TARGETS: usize = 4096;
