@@ -9,9 +9,6 @@ use crate::layout::Span;
 use crate::queue::Queue;
 use crate::workers::WorkerPool;
 
-/// So few bytes are sent from the stack, since allocating them takes as long as packing them.
-const STACK_BYTES: usize = 2048;
-
 /// What one buffer carries: its copies, and what the caller needs to fill or read it.
 pub struct RingPiece<C> {
     pub spans: Vec<Span>,
@@ -30,11 +27,9 @@ pub fn send_directly(
     spans: &[Span],
     fill: impl FnOnce(&mut [u8]) -> Result<()>,
 ) -> Result<()> {
-    let send = |bytes: &mut [u8]| fill(bytes).and_then(|()| memory.write(spans, bytes));
-    match Span::host_bytes(spans) {
-        bytes @ ..=STACK_BYTES => send(&mut [0; STACK_BYTES][..bytes]),
-        bytes => send(&mut vec![0; bytes]),
-    }
+    let mut bytes = vec![0; Span::host_bytes(spans)];
+    fill(&mut bytes)?;
+    memory.write(spans, &bytes)
 }
 
 pub struct Ring {

@@ -8,7 +8,6 @@ use super::measure::{Measurer, Round};
 use super::shared::{MANY_HOLDERS, Numbered, Numbers, SharedTargets};
 use super::sharing::Sharing;
 use crate::error::{Error, FieldPath, Result};
-use crate::image::tuning::pages;
 use crate::workers::WorkerPool;
 
 /// A round of more tasks than this is cut into about as many batches, since small tasks take longer to hand out than
@@ -70,20 +69,17 @@ impl<'v> Measurement<'v, '_> {
         let (mut tasks, blocks) = (std::mem::take(&mut measured.found.tasks), &measured.found.blocks);
         let round =
             Round { split_limits, sharing, keeps_paths, indexes_targets, locks, first_block: blocks.len() };
-        // A small value, and every round of a list, has one task. Handing that out would take longer than doing it.
-        if let [task] = &mut tasks[..] {
-            let mut measurer = Measurer::new(round);
-            measurer.run(task, blocks)?;
-            measured.merge(std::slice::from_mut(&mut measurer.found), split_limits, self.workers);
-            return Ok(());
-        }
-        let batch_tasks = (tasks.len() / BATCHES).max(1);
-        let mut batches = workers.map(tasks.chunks_mut(batch_tasks).collect(), |tasks| {
+        let measure = |tasks: &mut [MeasureTask]| {
             let mut measurer = Measurer::new(round);
             tasks.iter_mut().try_for_each(|task| measurer.run(task, blocks))?;
             Ok(measurer.found)
-        })?;
-        measured.merge(&mut batches, split_limits, self.workers);
+        };
+        // A small value, and every round of a list, has one task. Handing that out would take longer than doing it.
+        let batches: &mut [_] = match tasks.len() {
+            1 => &mut [measure(&mut tasks)?],
+            count => &mut workers.map(tasks.chunks_mut((count / BATCHES).max(1)).collect(), measure)?,
+        };
+        measured.merge(batches, split_limits, self.workers);
         Ok(())
     }
 }
@@ -129,8 +125,8 @@ impl<'v> Measured<'v> {
             workers.each(work.collect(), |(found, numbers, offsets)| renumber(found, numbers, offsets));
 
         all.blocks.reserve(next.new_blocks);
-        pages::reserve(&mut all.device_only, next.device_only);
-        pages::reserve(&mut all.indexed, next.indexed);
+        all.device_only.reserve(next.device_only - all.device_only.len());
+        all.indexed.reserve(next.indexed - all.indexed.len());
         all.runs.reserve(batches.iter().map(|found| found.runs.len()).sum());
         all.tasks.reserve(batches.iter().map(|found| found.tasks.len()).sum());
         batches.iter_mut().for_each(|found| append(all, found));
@@ -189,9 +185,6 @@ fn append<'v>(all: &mut Findings<'v>, found: &mut Findings<'v>) {
         all.residents.entry(key).or_insert(resident);
     }
     all.pointers += found.pointers;
-    if all.runs.capacity() == 0 {
-        std::mem::swap(&mut all.runs, &mut found.runs);
-    }
     all.runs.append(&mut found.runs);
     all.tasks.append(&mut found.tasks);
     all.temporaries.0.append(&mut found.temporaries.0);

@@ -17,7 +17,7 @@
 //! | `pages::zeroed` | flat `from_device` | 1.24 | 0.27, a loss |
 //! | `short::copy` | strings `update` | 1.11 | 1.10 |
 //! | `short::assign` | strings `read_into` | 2.25 | 2.28 |
-//! | `prefetch::later_text` | shuffled strings, later `read_into` | 1.11 | not timed |
+//! | `prefetch::later_text` | shuffled strings, later `read_into` | 1.11 | 1.12 |
 //! | `Recycler` | shuffled residues, growing `read_into` | 49 | 46 |
 //! | `arenas::merge_freed_blocks` | tree `from_device` | 2.65 | 1.12 |
 //! | `pages::with_capacity` | table `update` | 1.57 | 1.52 |

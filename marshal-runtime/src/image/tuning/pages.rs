@@ -44,13 +44,6 @@ pub fn with_capacity<T>(capacity: usize) -> Vec<T> {
     items
 }
 
-/// Makes room in `items`, which is about to be filled to `len`.
-#[inline]
-pub fn reserve<T>(items: &mut Vec<T>, len: usize) {
-    items.reserve(len - items.len());
-    ask_for_huge_pages(items.spare_capacity_mut());
-}
-
 /// Asks for huge pages for memory that is about to be written whole. Linux often gives them only on request.
 pub fn ask_for_huge_pages<T>(_memory: &[T]) {
     #[cfg(target_os = "linux")]

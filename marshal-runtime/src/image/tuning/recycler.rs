@@ -3,6 +3,9 @@
 //! After a kernel has sorted rows, half of them need more room and the others have as much to spare. Their
 //! memory is mostly from one thread's arena, so threads that each reallocated would queue for its lock, for a
 //! hundred times as long as the read takes.
+//!
+//! Only a block of exactly the wanted size is taken. A larger one would leave its vector with room to spare, so that it
+//! gives nothing after the next sort, and that read would allocate several times as often.
 
 #![allow(unsafe_code)]
 

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -55,7 +55,7 @@ pub struct ReadContext<'v, 'a> {
     pub(super) recyclers: Mutex<Vec<Recycler>>,
     /// The placeholder `Arc`s of finished readers. They can be large and live until the read is over, so later
     /// readers use them again.
-    placeholder_arcs: OnceLock<Mutex<Vec<PlaceholderArcs>>>,
+    pub(super) placeholder_arcs: Mutex<Vec<PlaceholderArcs>>,
 }
 
 impl<'v, 'a> ReadContext<'v, 'a> {
@@ -75,15 +75,6 @@ impl<'v, 'a> ReadContext<'v, 'a> {
             recyclers,
             placeholder_arcs,
         }
-    }
-
-    /// Until some have been kept it takes no lock, for which the threads that start a piece together would queue.
-    pub(super) fn take_placeholder_arcs(&self) -> PlaceholderArcs {
-        self.placeholder_arcs.get().and_then(|kept| kept.lock().pop()).unwrap_or_default()
-    }
-
-    pub(super) fn keep_placeholder_arcs(&self, arcs: PlaceholderArcs) {
-        self.placeholder_arcs.get_or_init(Mutex::default).lock().push(arcs);
     }
 
     #[inline]

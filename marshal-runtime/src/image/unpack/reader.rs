@@ -76,7 +76,7 @@ impl<'v, 'w> Reader<'v, 'w> {
     pub(crate) fn new(context: &'w ReadContext<'v, 'w>, windows: [Window<'w>; 2]) -> Self {
         let (path, unreported, postponed, missed) = Default::default();
         let mut placeholders = Placeholders::new();
-        placeholders.arcs = context.take_placeholder_arcs();
+        placeholders.arcs = context.placeholder_arcs.lock().pop().unwrap_or_default();
         let (level, position, depth, scope, unfinished) = (0, 0, 0, 0, 0);
         Self {
             context,
@@ -135,7 +135,7 @@ impl<'v, 'w> Reader<'v, 'w> {
             self.context.recyclers.lock().push(self.placeholders.recycler);
         }
         if !self.placeholders.arcs.is_empty() {
-            self.context.keep_placeholder_arcs(self.placeholders.arcs);
+            self.context.placeholder_arcs.lock().push(self.placeholders.arcs);
         }
         if let Some(list) = self.list.filter(|list| !list.chunks.is_empty()) {
             self.context.lists.lock().push(list);
