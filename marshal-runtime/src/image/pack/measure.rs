@@ -23,12 +23,12 @@ use crate::layout::Form;
 /// Into how many tasks the rest of an array is split.
 const FAN_OUT: usize = 16;
 
-/// A `Measurer`'s counters at one moment: what has been measured but not yet put in a run.
-#[derive(Clone, Copy, Default)]
+/// A `Measurer`'s counters at one moment: what has been measured but not yet put in a run. Every box takes one, so it
+/// is small enough for registers.
+#[derive(Clone, Copy)]
 struct Tally {
     heap: usize,
     pointers: usize,
-    holes: usize,
 }
 
 /// What all `Measurer`s of a round have in common.
@@ -55,10 +55,11 @@ pub struct Measurer<'v, 'j> {
     /// The path and level of the task's block.
     path: FieldPath,
     first_level: usize,
-    /// The `found.pointers` at which the task leaves the rest to others.
+    /// The `pointers` at which the task leaves the rest to others.
     most_pointers: usize,
     heap: usize,
     pointers: usize,
+    /// In the order of their pointers.
     holes: Vec<Hole>,
     /// Those of the group's run that is about to be cut.
     members: Vec<Member>,
@@ -166,7 +167,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// Measures `task`, whose block is among `blocks`, and takes its path.
     pub fn run(&mut self, task: &mut MeasureTask, blocks: &[Block<'v>]) -> BoxedResult {
-        self.most_pointers = self.found.pointers.saturating_add(self.round.split_limits.task_pointers);
+        self.most_pointers = self.round.split_limits.task_pointers;
         self.begin(std::mem::take(&mut task.path), task.level);
         self.measure_rows(&*blocks[task.block].items, task.block, task.rows.clone(), &Slot::at(0))
     }
@@ -190,19 +191,19 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     /// As `walk`, for the rows of a group.
     pub fn walk_group(&mut self, group: &Group<'v>, rows: Range<usize>) -> BoxedResult<usize> {
-        let (before, mut members) = (self.tally(), Vec::new());
+        let (before, first_hole, mut members) = (self.tally(), self.holes.len(), Vec::new());
         for row in rows.clone() {
             let (Holding { holder, level, .. }, number) = group.member(row);
             self.begin(group.paths.get(row).cloned().unwrap_or_default(), level);
             self.pointers += 1;
-            let Tally { heap, pointers, holes } = self.tally();
+            let (Tally { heap, pointers }, holes) = (self.tally(), self.holes.len());
             let (target, row_size) = holder.measure(self)?;
             let own = heap - before.heap..self.heap - before.heap;
             let place = match self.holes.get(holes).filter(|hole| hole.pointer == pointers) {
                 Some(Hole { target: Detached::Indexed(_), .. }) => {
                     MemberPlace::Heap(own.start + GAP..own.end)
                 }
-                Some(_) => MemberPlace::Hole(holes - before.holes),
+                Some(_) => MemberPlace::Hole(holes - first_hole),
                 None => MemberPlace::Heap(own),
             };
             members.push(Member { number, target, row_size, place });
@@ -245,7 +246,6 @@ impl<'v, 'j> Measurer<'v, 'j> {
             return false;
         }
         self.pointers += 1;
-        self.found.pointers += 1;
         if const { I::TYPE.size == 0 } {
             self.found.empty_elements = self.found.empty_elements.saturating_add(items.room());
         }
@@ -394,7 +394,7 @@ impl<'v, 'j> Measurer<'v, 'j> {
     /// Keeps a target in the heap. Its hole comes before those of its rows, which were measured since `before`.
     fn index(&mut self, target: &Block, before: Tally) {
         let hole = Hole { pointer: before.pointers, target: Detached::Indexed(self.found.indexed.len()) };
-        self.holes.insert(before.holes, hole);
+        self.holes.insert(self.first_hole_since(before), hole);
         self.found.indexed.push(HostTarget::of(target));
         self.heap += GAP + target.extent.reserved();
     }
@@ -418,7 +418,11 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     #[inline(always)]
     fn tally(&self) -> Tally {
-        Tally { heap: self.heap, pointers: self.pointers, holes: self.holes.len() }
+        Tally { heap: self.heap, pointers: self.pointers }
+    }
+
+    fn first_hole_since(&self, before: Tally) -> usize {
+        self.holes.len() - self.holes.iter().rev().take_while(|hole| hole.pointer > before.pointers).count()
     }
 
     #[inline(always)]
@@ -428,14 +432,18 @@ impl<'v, 'j> Measurer<'v, 'j> {
 
     #[inline(always)]
     fn is_spent(&self) -> bool {
-        self.found.pointers >= self.most_pointers
+        self.pointers >= self.most_pointers
     }
 
     /// Makes a run of all that was measured since `before`.
     fn cut(&mut self, block: usize, rows: Range<usize>, before: Tally) {
-        let holes = self.holes.drain(before.holes..);
+        let holes = self.holes.drain(self.first_hole_since(before)..);
         let holes = holes.map(|hole| Hole { pointer: hole.pointer - before.pointers, ..hole }).collect();
-        let (heap, members) = (0..self.heap - before.heap, std::mem::take(&mut self.members).into());
+        let (heap, pointers) = (0..self.heap - before.heap, self.pointers - before.pointers);
+        // A member takes a pointer's number, but is no pointer.
+        self.found.pointers += pointers - self.members.len();
+        self.most_pointers = self.most_pointers.saturating_sub(pointers);
+        let members = std::mem::take(&mut self.members).into();
         self.found.runs.push(Run { block, rows, heap, holes, members });
         (self.heap, self.pointers) = (before.heap, before.pointers);
     }

@@ -80,9 +80,10 @@ impl SharedTargets {
     /// Numbers the targets of a round's `batches`.
     pub fn number(&mut self, batches: &[&[Holding]], workers: &WorkerPool) -> Vec<Numbers> {
         let count: usize = batches.iter().map(|batch| batch.len()).sum();
-        if count > 0 {
-            self.0.resize_with(SHARDS, Shard::default);
+        if count == 0 {
+            return batches.iter().map(|_| Numbers(Vec::new())).collect();
         }
+        self.0.resize_with(SHARDS, Shard::default);
         if count < MANY_HOLDERS {
             let mut number =
                 |&Holding { address, holder, .. }| self.0[shard_of(address, SHARDS)].number(address, holder);
