@@ -18,8 +18,11 @@ use crate::error::Result;
 use crate::queue::Queue;
 use crate::stack;
 
-/// How long a thread spins before it sleeps.
-const PATIENCE: Duration = Duration::from_micros(200);
+/// How long a thread that waits keeps its core to itself.
+const SPINNING: Duration = Duration::from_micros(200);
+/// How long it stays awake. Helpers that sleep through the steps that only one thread does are slow to come back, which
+/// costs a tree's upload 5%.
+const PATIENCE: Duration = Duration::from_millis(1);
 
 /// The closure of one `distribute` call, or `None` once it is withdrawn. A helper holds the read lock while
 /// it runs it.
@@ -93,7 +96,7 @@ impl WorkerPool {
         tasks: Vec<T>,
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        if tasks.len() < 2 {
+        if tasks.len() < 2 || self.helpers.is_empty() {
             return tasks.into_iter().map(work).collect();
         }
         self.distribute(usize::MAX, tasks.len(), tasks, |_, queue| {
@@ -162,12 +165,13 @@ fn help(number: usize, offers: &Receiver<Arc<Offer>>) {
     }
 }
 
-/// Spins on `attempt` until it succeeds or `PATIENCE` has passed.
+/// Repeats `attempt` until it succeeds or `PATIENCE` has passed.
 pub fn eagerly<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
         match attempt() {
-            None if start.elapsed() < PATIENCE => (0..16).for_each(|_| hint::spin_loop()),
+            None if start.elapsed() < SPINNING => (0..16).for_each(|_| hint::spin_loop()),
+            None if start.elapsed() < PATIENCE => thread::yield_now(),
             outcome => return outcome,
         }
     }
