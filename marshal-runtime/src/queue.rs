@@ -77,6 +77,9 @@ impl<T, R> Queue<T, R> {
     pub fn into_results(self) -> Vec<R> {
         let State { tasks, results, .. } = self.state.into_inner();
         assert!(tasks.is_empty(), "the workers have left tasks undone");
-        results.into_iter().flatten().collect()
+        // `collect` would grow it, perhaps in a helper's arena (see `arenas::own_vec`).
+        let mut finished = Vec::with_capacity(results.len());
+        finished.extend(results.into_iter().flatten());
+        finished
     }
 }

@@ -6,7 +6,7 @@ use super::ring::Ring;
 use super::schedule::{CopySchedule, FEW_ROWS_BYTES};
 use crate::backend::Allocation;
 use crate::error::Result;
-use crate::image::tuning::cache;
+use crate::image::tuning::{arenas, cache};
 use crate::image::unpack::{Read, ReadContext, Reader, Window};
 use crate::image::{LISTED_ROW_BYTES, Map};
 use crate::layout::{Pointer, Region, Span, Type, WORD};
@@ -57,7 +57,7 @@ pub fn pieces<'v>(
     skips_heaps: bool,
 ) -> Vec<ReadPiece<'v>> {
     wave.sort_by_cached_key(|read| read.region.start());
-    let mut pieces: Vec<ReadPiece> = Vec::new();
+    let mut pieces = arenas::own_vec::<ReadPiece>();
     // In separate placement a gap would take copies of its own, so only padding is bridged.
     let gap = if map.bounds.is_separate() { WORD } else { kind.widest_gap() };
     let mut before = 0;

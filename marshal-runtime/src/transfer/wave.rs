@@ -11,6 +11,7 @@ use super::zero_copy::ZeroCopy;
 use crate::backend::Allocation;
 use crate::error::Result;
 use crate::image::Map;
+use crate::image::tuning::arenas;
 use crate::image::unpack::{Read, ReadContext};
 use crate::queue::Queue;
 
@@ -59,7 +60,9 @@ impl<'v> Fetcher<'_, '_, 'v> {
             self.start_lists()?;
             Ok(if schedule.grows && !self.has_overspent() { self.add_large(reads, queue) } else { reads })
         })?;
-        Ok(left.into_iter().flatten().collect())
+        let mut wave = arenas::own_vec();
+        wave.extend(left.into_iter().flatten());
+        Ok(wave)
     }
 
     /// Has a kernel complete the reads that have been listed so far.
