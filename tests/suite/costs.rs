@@ -84,11 +84,14 @@ fn a_small_value_pins_nothing_and_starts_no_thread() {
         assert_eq!((device.counters().pinned_bytes, threads()), (0, 0));
 
         let _dev = vec![0u8; 4 << 20].to_device(&device.with_threads(3)).unwrap();
-        // A thread names itself when it starts.
-        for _ in (0..1000).take_while(|_| threads() < 2) {
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-        assert_eq!(threads(), 2);
+        // A thread names itself when it starts, and of two that race to be one helper, the loser takes a moment to end.
+        let stays_at_two = || {
+            (0..5).all(|_| {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+                threads() == 2
+            })
+        };
+        assert!((0..1000).any(|_| stays_at_two()), "{} helpers", threads());
     });
 }
 
