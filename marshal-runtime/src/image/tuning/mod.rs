@@ -1,7 +1,7 @@
 //! Tricks for the caches and the allocator. None changes a result, and each stays only while it gains 5%.
 //!
 //! A gain is the time without the trick over the time with it, on the benchmark's row that gains most.
-//! The machine was an H100 with 16 cores. The last five rows are from an H200, and "on two" is the host device on two cores.
+//! The machine was an H100 with 16 cores. The last six rows are from an H200, and "on two" is the host device on two cores.
 //!
 //! | trick | row | gain with glibc | with mimalloc |
 //! |---|---|---|---|
@@ -25,6 +25,7 @@
 //! | `prefetch::target`, for groups | arcs `update` | 1.05; 1.15 on two | 1.01 |
 //! | `prefetch::later` | index `update` | 1.01; 1.28 on two | 1.02 |
 //! | `prefetch::lines`, for sorting | index `update` | 0.99; 1.12 on two | 0.98 |
+//! | `arenas::own_vec` | strings `from_device`, after residues | 1.31 | 1.06 |
 
 pub mod arenas;
 pub mod cache;
