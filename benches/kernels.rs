@@ -11,6 +11,7 @@ const SOURCE: &str = "#include <cuda_fp16.h>
     __global__ void scale(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
     __global__ void wait(float*) { for (int turn = 0; turn < 16; turn++) __syncthreads(); }";
 const THREADS: usize = 1 << 20;
+const RUNS: usize = 7;
 /// Set in the processes that this one starts, each of which times one kernel.
 const IS_CHILD: &str = "MARSHAL_BENCH_CHILD";
 
@@ -26,10 +27,13 @@ fn get_a_kernel() -> Result<f64> {
     Ok(start.elapsed().as_secs_f64() * 1e3)
 }
 
-fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let mut times = (0..7).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    times[times.len() / 2]
+}
+
+fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+    Ok(middle((0..RUNS).map(|_| measure()).collect::<Result<_>>()?))
 }
 
 fn in_a_new_process(device: &str, cache: &std::ffi::OsStr) -> Result<f64> {
@@ -66,23 +70,24 @@ fn launch(device: &Device) -> Result<[f64; 3]> {
     let pointer = program.kernel::<(*mut Vec<f32>,)>(device, "pointer")?;
     let value = program.kernel::<(Vec<f32>,)>(device, "value")?;
     let elements = program.kernel::<(*mut f32,)>(device, "elements")?;
-    let time = |launch: &dyn Fn(&mut OnDevice<Vec<f32>>) -> marshal_runtime::Result<()>| {
-        median(|| {
-            let (mut dev, start) = (vec![0f32].to_device(device)?, Instant::now());
-            (0..LAUNCHES).try_for_each(|_| launch(&mut dev))?;
-            device.synchronize()?;
-            Ok(start.elapsed().as_secs_f64() * 1e6 / LAUNCHES as f64)
-        })
+    let time = |launch: &dyn Fn(&mut OnDevice<Vec<f32>>) -> marshal_runtime::Result<()>| -> Result<f64> {
+        let (mut dev, start) = (vec![0f32].to_device(device)?, Instant::now());
+        (0..LAUNCHES).try_for_each(|_| launch(&mut dev))?;
+        device.synchronize()?;
+        Ok(start.elapsed().as_secs_f64() * 1e6 / LAUNCHES as f64)
     };
     let one = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-    // SAFETY: one thread writes one number.
-    unsafe {
-        Ok([
-            time(&|dev| pointer.launch(one, (dev,)))?,
-            time(&|dev| value.launch(one, (dev.by_value_mut(),)))?,
-            time(&|dev| elements.launch(one, (dev.elements_mut(),)))?,
-        ])
+    let mut times = <[Vec<f64>; 3]>::default();
+    // The three take turns, because the cost of any launch drifts.
+    for _ in 0..RUNS {
+        // SAFETY: one thread writes one number.
+        unsafe {
+            times[0].push(time(&|dev| pointer.launch(one, (dev,)))?);
+            times[1].push(time(&|dev| value.launch(one, (dev.by_value_mut(),)))?);
+            times[2].push(time(&|dev| elements.launch(one, (dev.elements_mut(),)))?);
+        }
     }
+    Ok(times.map(middle))
 }
 
 fn main() -> Result<()> {
