@@ -1,11 +1,15 @@
 //! What a kernel costs to get, in a first process and a second, to launch, and to run on the host device.
 
+mod common;
+
 use std::env;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use marshal_runtime::{Device, DeviceDeep, LaunchConfig, OnDevice, Program};
+
+use common::timing::{medians_in_turn, middle};
 
 const SOURCE: &str = "#include <cuda_fp16.h>
     __global__ void scale(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
@@ -25,11 +29,6 @@ fn get_a_kernel() -> Result<f64> {
     unsafe { scale.launch_n(256, (values.elements_mut(),)) }?;
     device.synchronize()?;
     Ok(start.elapsed().as_secs_f64() * 1e3)
-}
-
-fn middle(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }
 
 fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
@@ -77,17 +76,14 @@ fn launch(device: &Device) -> Result<[f64; 3]> {
         Ok(start.elapsed().as_secs_f64() * 1e6 / LAUNCHES as f64)
     };
     let one = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
-    let mut times = <[Vec<f64>; 3]>::default();
-    // The three take turns, because the cost of any launch drifts.
-    for _ in 0..RUNS {
-        // SAFETY: one thread writes one number.
-        unsafe {
-            times[0].push(time(&|dev| pointer.launch(one, (dev,)))?);
-            times[1].push(time(&|dev| value.launch(one, (dev.by_value_mut(),)))?);
-            times[2].push(time(&|dev| elements.launch(one, (dev.elements_mut(),)))?);
+    // SAFETY: one thread writes one number.
+    medians_in_turn(RUNS, |case| unsafe {
+        match case {
+            0 => time(&|dev| pointer.launch(one, (dev,))),
+            1 => time(&|dev| value.launch(one, (dev.by_value_mut(),))),
+            _ => time(&|dev| elements.launch(one, (dev.elements_mut(),))),
         }
-    }
-    Ok(times.map(middle))
+    })
 }
 
 fn main() -> Result<()> {

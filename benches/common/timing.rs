@@ -34,6 +34,15 @@ pub fn median_with<I, R>(
     Ok(middle(times))
 }
 
+/// The warm medians of `N` cases that take turns, so that all meet the same state of the host.
+pub fn medians_in_turn<const N: usize>(
+    turns: usize,
+    mut time: impl FnMut(usize) -> Result<f64>,
+) -> Result<[f64; N]> {
+    let times = (0..=turns).map(|_| (0..N).map(&mut time).collect()).collect::<Result<Vec<Vec<_>>>>()?;
+    Ok(std::array::from_fn(|case| middle(times[1..].iter().map(|turn| turn[case]).collect())))
+}
+
 pub fn middle(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use marshal_runtime::{OnDevice, ReadBack};
 
 use crate::common::table::{figure, heading, line};
-use crate::common::timing::{link, median, median_with, middle, once};
+use crate::common::timing::{link, median, median_with, medians_in_turn, once};
 use crate::compare::Bench;
 use crate::shapes;
 use crate::shuffle;
@@ -79,18 +79,13 @@ fn reads<T: ReadBack + PartialEq + Clone>(
     original: &T,
 ) -> Result<[[f64; 2]; 2]> {
     let (device, mut back) = (cases[0].0.device(), cases.map(|_| original.clone()));
-    let later = medians_in_turn(25, |case| once(device, || Ok(cases[case].0.read_into(&mut back[case])?)))?;
+    let later: [_; 2] =
+        medians_in_turn(25, |case| once(device, || Ok(cases[case].0.read_into(&mut back[case])?)))?;
     ensure!(back.iter().eq(cases.map(|(_, expected)| expected)), "read_into gave another value");
     // The handle has yet to find out what has moved, and the host's vectors have their old lengths.
-    let first = medians_in_turn(7, |case| {
+    let first: [_; 2] = medians_in_turn(7, |case| {
         let (twin, mut stale) = (cases[case].0.try_clone()?, original.clone());
         once(device, || Ok(twin.read_into(&mut stale)?))
     })?;
     Ok([0, 1].map(|case| [later[case], first[case]]))
-}
-
-/// The warm medians of two cases that take turns, so that both meet the same state of the host.
-fn medians_in_turn(turns: usize, mut time: impl FnMut(usize) -> Result<f64>) -> Result<[f64; 2]> {
-    let times = (0..=turns).map(|_| Ok([time(0)?, time(1)?])).collect::<Result<Vec<_>>>()?;
-    Ok([0, 1].map(|case| middle(times[1..].iter().map(|turn| turn[case]).collect())))
 }
